@@ -1,0 +1,38 @@
+# One make for the whole tree. Each folder lists its own targets in its local.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir) \
+	-I$(top_srcdir)/libgrunning/include -I$(top_srcdir)/runtime/include
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
+AM_CXXFLAGS = -std=gnu++17 -pthread $(WARNINGS)
+
+# Calls between our libraries are on the path of every switch, so they skip the PLT. Binding at
+# load time keeps the dynamic linker out of signal handlers and off small stacks.
+LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables
+LIBRARY_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,now -Wl,-z,nodelete
+
+grunningincludedir = $(includedir)/grunning
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+grunninginclude_HEADERS =
+pkgconfig_DATA =
+dist_pkgdata_DATA =
+BUILT_SOURCES =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs scripts
+
+include libgrunning/local.mk
+include runtime/local.mk
+include probes/local.mk
+include stress/local.mk
+include examples/local.mk
+include bench/local.mk
+include tests/local.mk

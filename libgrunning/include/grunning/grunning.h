@@ -1,0 +1,204 @@
+/*
+ * How much time a green thread, a query or a tenant has used.
+ *
+ * Calls return 0 or -errno, and times are nanoseconds. Any thread may make any call, and none
+ * switches green threads. A struct that starts with `size` may grow: set `size` to its sizeof.
+ */
+#ifndef GRUNNING_GRUNNING_H
+#define GRUNNING_GRUNNING_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * Clocks. Neither ever goes back, takes a lock or allocates.
+ */
+
+/* Wall time that the calling green thread has spent running. On a plain pthread, its CPU time. */
+int64_t grunning_time(void);
+
+/* CPU time that the caller has burnt. Time that the OS gave to someone else is not in it. */
+int64_t grunning_cpu_time(void);
+
+/* end - start, or 0 if that would be negative. Saturates at INT64_MAX. */
+int64_t grunning_elapsed(int64_t start, int64_t end);
+
+/* The distance between a and b. Saturates at INT64_MAX. */
+int64_t grunning_difference(int64_t a, int64_t b);
+
+/*
+ * Accounts: a tree, such as tenant, query, operator. A thread is charged to one account at a time,
+ * and through it to every ancestor. Wherever an account is passed or returned, NULL is the root.
+ */
+
+typedef struct grunning_account grunning_account;
+
+#define GRUNNING_ACCOUNT_NAME_MAX 255 /* bytes */
+#define GRUNNING_ACCOUNT_DEPTH_MAX 64
+
+/*
+ * The name is copied, and need not be unique. Pair with grunning_account_release().
+ * -EINVAL (no name), -ENAMETOOLONG, -E2BIG (too deep), -ENOMEM.
+ */
+int grunning_account_create(grunning_account **out, grunning_account *parent, const char *name);
+
+/*
+ * Gives up the creator's reference. The account lives on while it has children, or threads that
+ * were spawned into it. Its ancestors keep its time.
+ */
+void grunning_account_release(grunning_account *account);
+
+/*
+ * Charges the caller, a green thread or a plain pthread, to `account` from now on, and returns the
+ * previous account. This borrows: keep the account alive until you have entered another.
+ */
+grunning_account *grunning_account_enter(grunning_account *account);
+
+/* The account that the caller is charged to; borrowed. */
+grunning_account *grunning_account_current(void);
+
+/* The names from the root down, joined by '/'; "" for the root. Lives as long as the account. */
+const char *grunning_account_path(const grunning_account *account);
+
+/* Running time and CPU time, with descendants and slices in flight. Neither ever goes back. */
+int64_t grunning_account_time(const grunning_account *account);
+int64_t grunning_account_cpu_time(const grunning_account *account);
+
+/*
+ * Stopwatches, for nested calls such as an operator's Next(). One that is started while another
+ * runs on the same thread is its child for that lap. One thread uses a stopwatch at a time.
+ */
+
+typedef struct grunning_stopwatch grunning_stopwatch;
+
+struct grunning_stopwatch_times {
+	size_t size;
+	uint64_t laps;
+	int64_t inclusive_ns; /* by grunning_time() */
+	int64_t exclusive_ns; /* the same, less the children's laps */
+	int64_t inclusive_cpu_ns;
+	int64_t exclusive_cpu_ns;
+};
+
+/* Pair with grunning_stopwatch_destroy(), which needs it stopped. -ENOMEM. */
+int grunning_stopwatch_create(grunning_stopwatch **out);
+void grunning_stopwatch_destroy(grunning_stopwatch *watch);
+
+/* -EBUSY if it is running. */
+int grunning_stopwatch_start(grunning_stopwatch *watch);
+
+/* -EINVAL unless it is the caller's innermost running stopwatch. */
+int grunning_stopwatch_stop(grunning_stopwatch *watch);
+
+/* The sums over finished laps. */
+int grunning_stopwatch_read(const grunning_stopwatch *watch, struct grunning_stopwatch_times *out);
+
+/*
+ * Tasks. A task is the ledger of one green thread; its runtime hands out the pointer, and says how
+ * long it is valid (see grt_thread_task()).
+ */
+
+typedef struct grunning_task grunning_task;
+
+/* A task is in exactly one of these. Waiting is split by its reason. */
+enum grunning_state {
+	GRUNNING_RUNNING,
+	GRUNNING_SYSCALL,   /* in a blocking call that it announced */
+	GRUNNING_RUNNABLE,  /* new, woken or yielded, and waiting for a processor */
+	GRUNNING_PREEMPTED, /* the same, but against its will */
+	GRUNNING_DEAD,
+	GRUNNING_WAIT_OTHER,
+	GRUNNING_WAIT_SLEEP,
+	GRUNNING_WAIT_MUTEX,
+	GRUNNING_WAIT_COND,
+	GRUNNING_WAIT_GROUP,
+	GRUNNING_WAIT_CHANNEL,
+	GRUNNING_WAIT_JOIN,
+	GRUNNING_WAIT_IO,
+	GRUNNING_WAIT_SUSPENDED, /* stopped for a scan */
+};
+
+#define GRUNNING_STATES 16	  /* room for the states above and later ones */
+#define GRUNNING_TASK_NAME_MAX 63 /* bytes */
+
+/* "running", "wait:mutex" and so on; NULL for a number that is no state. */
+const char *grunning_state_name(enum grunning_state state);
+
+struct grunning_snapshot {
+	size_t size;
+	uint64_t id; /* unique in the process, and never 0 */
+	enum grunning_state state;
+	int64_t lifetime_ns;
+	int64_t state_ns[GRUNNING_STATES]; /* adds up to lifetime_ns exactly */
+	int64_t cpu_ns;
+	int64_t longest_slice_ns;
+	uint64_t switches; /* times that it was switched to */
+	uint64_t preemptions;
+	char name[GRUNNING_TASK_NAME_MAX + 1];
+	char account[256]; /* the path, cut to fit */
+};
+
+/* The caller's task, or NULL on a plain pthread. */
+grunning_task *grunning_task_self(void);
+
+/* A task's clocks as any thread sees them, slice in flight included. Neither ever goes back. */
+int64_t grunning_task_time(const grunning_task *task);
+int64_t grunning_task_cpu_time(const grunning_task *task);
+
+/* The whole ledger at one instant. -ESRCH if the task has been destroyed. */
+int grunning_task_snapshot(const grunning_task *task, struct grunning_snapshot *out);
+
+/*
+ * The process as a whole.
+ */
+
+/* Bucket 0 counts durations of 0, bucket i those in [2^(i-1), 2^i) ns, and the last the rest. */
+#define GRUNNING_BUCKETS 40
+
+struct grunning_histogram {
+	uint64_t count[GRUNNING_BUCKETS];
+	int64_t sum_ns;
+};
+
+struct grunning_stats {
+	size_t size;
+	const char *clock;	  /* "tsc" (the CPU's counter) or "monotonic" */
+	const char *cpu_clock;	  /* "perf" or "threshold" */
+	int64_t scheduler_cpu_ns; /* burnt by attached kernel threads outside any task */
+	uint64_t accounts;	  /* alive now, the root apart */
+
+	/* What the guards caught. */
+	uint64_t clock_steps;	  /* the clock went back */
+	uint64_t cpu_corrections; /* the kernel's CPU clock was over 20 us from our estimate */
+	uint64_t observer_clamps; /* an observer was held at the high-water mark */
+	uint64_t misbilled;	  /* for lack of memory, a slice went to an ancestor account */
+
+	struct grunning_histogram slices;    /* from being switched to until leaving RUNNING */
+	struct grunning_histogram latencies; /* from RUNNABLE or PREEMPTED until RUNNING */
+};
+
+int grunning_stats_read(struct grunning_stats *out);
+
+/* One attached kernel thread. The four parts add up to wall_ns exactly. */
+struct grunning_worker_snapshot {
+	size_t size;
+	int tid;
+	int64_t wall_ns; /* since it attached */
+	int64_t running_ns;
+	int64_t syscall_ns;
+	int64_t scheduler_ns;
+	int64_t idle_ns;
+};
+
+/* Count `index` up from 0 until -ENOENT. -ESRCH means that nobody is attached at this index. */
+int grunning_worker_snapshot(unsigned index, struct grunning_worker_snapshot *out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

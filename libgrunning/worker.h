@@ -1,0 +1,176 @@
+/* What libgrunning keeps for each kernel thread: its clocks, its open slice and its totals. */
+#ifndef GRUNNING_WORKER_H
+#define GRUNNING_WORKER_H
+
+#include "libgrunning/account.h"
+#include "libgrunning/ledger.h"
+
+/* Numbered so that the first two equal the state of the worker's task. */
+enum worker_state {
+	WORKER_RUNNING = GRUNNING_RUNNING,
+	WORKER_SYSCALL = GRUNNING_SYSCALL,
+	WORKER_SCHEDULER, /* attached, with no task */
+	WORKER_IDLE,
+	WORKER_PLAIN,  /* not attached, but a pthread that has entered an account */
+	WORKER_VACANT, /* charging nobody */
+	WORKER_STATES,
+};
+
+/* What a sampler reads, from a signal handler or from BPF. See debug.h. */
+struct record {
+	uint32_t version;
+	uint32_t state; /* an enum worker_state */
+	grunning_task *task;
+	grunning_account *account; /* NULL if nobody is being charged */
+};
+
+struct histogram {
+	uint64_t count[GRUNNING_BUCKETS];
+	ticks_t sum;
+};
+
+#define TASK_CACHE 64
+
+/*
+ * Written by its own kernel thread alone. When that thread exits, the next one takes the worker
+ * over, cells and histograms included; so workers are never freed, and no total is ever lost.
+ */
+struct worker {
+	struct record record;
+	seq_t seq;	      /* covers the record, `since`, `cell`, `ticks_in` and all our cells */
+	struct reading since; /* when the open slice began */
+	struct cell *cell;    /* where it will be booked, if anywhere */
+
+	/*
+	 * The latest values that the thread's own clock reads have used. They are kept apart from
+	 * `since` because a read can be interrupted by a switch, and then stores an old value.
+	 */
+	struct reading last_read;
+	struct cpu_clock cpu;
+
+	ticks_t ticks_in[WORKER_STATES]; /* since `attached_at` */
+	ticks_t attached_at;
+	ticks_t scheduler_cpu;
+	struct cell root_cell;
+	struct histogram slices;
+	struct histogram latencies;
+
+	uint64_t next_task_id; /* in a block reserved for this worker */
+	unsigned cached_tasks;
+	void *task_cache[TASK_CACHE];
+
+	struct worker *next; /* of all workers; fixed */
+	unsigned index;
+	int tid;
+	bool taken;
+};
+
+/* Each kernel thread's own. */
+struct self {
+	struct worker *worker;		 /* never NULL: a vacant stand-in at first */
+	unsigned busy;			 /* while above zero, the thread must not be parked */
+	grunning_account *plain_account; /* entered outside any task; NULL is the root */
+	grunning_stopwatch *stopwatch;	 /* the innermost, outside any task */
+};
+
+extern HIDDEN THREAD_LOCAL struct self gr_self;
+extern HIDDEN struct worker *gr_workers; /* newest first; only grows */
+
+/* Starts both clocks, once. -EINVAL if the environment names unknown ones. */
+int gr_init(void);
+
+/* Closes the open slice and opens one for the same task, or for none. The caller is busy. */
+void gr_worker_rebook(struct worker *worker, unsigned state, grunning_account *account,
+		      struct cell *cell);
+
+/* grunning_account_enter() outside any task. */
+void gr_worker_enter_plain(grunning_account *account);
+
+/* From any thread: the CPU time that the worker has burnt since one of its own readings. */
+ticks_t gr_worker_cpu_since(struct worker *worker, struct reading since);
+
+/* The calling thread's clocks, for a read that is not a switch. */
+struct reading gr_worker_read(struct worker *worker);
+
+static ALWAYS_INLINE void busy_begin(void)
+{
+	bump(gr_self.busy, 1);
+	signal_fence();
+}
+
+static ALWAYS_INLINE void busy_end(void)
+{
+	signal_fence();
+	bump(gr_self.busy, -1);
+}
+
+static ALWAYS_INLINE bool worker_is_attached(unsigned state)
+{
+	return state < WORKER_PLAIN;
+}
+
+static inline grunning_account *current_account(void)
+{
+	grunning_account *account = gr_self.worker->record.account;
+
+	if (!account)
+		account = gr_self.plain_account;
+	return account ? account : gr_root;
+}
+
+/* Both clocks, no earlier than `floor` or than any reading that this worker has used. */
+static ALWAYS_INLINE struct reading worker_clocks(struct worker *worker, ticks_t floor)
+{
+	struct reading now = {
+		.wall = max64(floor, max64(worker->since.wall, worker->last_read.wall)),
+		.cpu = max64(worker->since.cpu, worker->last_read.cpu),
+	};
+
+	now.wall = clock_not_before(now.wall);
+	if (unlikely(!cpu_is_settled(&worker->cpu, now.wall)))
+		return gr_cpu_settle(&worker->cpu, now);
+	now.cpu = cpu_estimate(&worker->cpu, now.wall, now.cpu);
+	return now;
+}
+
+/* Books the open slice to the worker and its accounts. */
+static ALWAYS_INLINE void worker_close_slice(struct worker *worker, struct reading now)
+{
+	unsigned state = worker->record.state;
+	ticks_t wall = now.wall - worker->since.wall;
+	ticks_t cpu = now.cpu - worker->since.cpu;
+
+	context(worker->seq & 1);
+
+	bump(worker->ticks_in[state], wall);
+	if (likely(state == WORKER_RUNNING))
+		cell_charge(worker->cell, wall, cpu);
+	else if (worker->cell) /* A plain pthread's running time is its CPU time. */
+		cell_charge(worker->cell, state == WORKER_PLAIN ? cpu : 0, cpu);
+	else if (worker_is_attached(state))
+		bump(worker->scheduler_cpu, cpu);
+	store(worker->since.wall, now.wall);
+	store(worker->since.cpu, now.cpu);
+}
+
+static ALWAYS_INLINE void worker_open_slice(struct worker *worker, unsigned state,
+					    grunning_account *account, struct cell *cell)
+{
+	store(worker->record.state, state);
+	store(worker->record.account, account);
+	store_release(worker->cell, cell);
+}
+
+static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks)
+{
+	/* The number of significant bits. Doubling and setting the low bit makes 0 no special case.
+	 */
+	unsigned bucket = 63 - __builtin_clzll((uint64_t)ticks_to_ns(ticks) * 2 + 1);
+
+	if (unlikely(bucket >= GRUNNING_BUCKETS))
+		bucket = GRUNNING_BUCKETS - 1;
+	bump(histogram->count[bucket], 1);
+	bump(histogram->sum, ticks);
+}
+
+#endif
