@@ -74,7 +74,7 @@ static void open_books(grunning_task *task, struct worker *worker, grunning_acco
 		       const char *name)
 {
 	struct ledger *ledger = &task->ledger;
-	ticks_t now = clock_now();
+	ticks_t now = worker ? clock_not_before(worker->since.wall) : clock_now();
 
 	seq_write_begin(&ledger->seq);
 	store(ledger->state, GRUNNING_RUNNABLE);
