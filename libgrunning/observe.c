@@ -53,6 +53,17 @@ struct copy {
 	const grunning_account *account;
 };
 
+static void copy_name(const grunning_task *task, char *name)
+{
+	seq_t seen;
+
+	do {
+		seen = seq_read_begin(&task->name_seq);
+		for (int i = 0; i < NAME_WORDS; i++)
+			memcpy(name + 8 * i, &(uint64_t){ load(task->name_words[i]) }, 8);
+	} while (seq_read_retry(&task->name_seq, seen));
+}
+
 /* In a read section, which keeps the account readable. */
 static void copy_task(const grunning_task *task, struct copy *copy, struct grunning_snapshot *out)
 {
@@ -66,8 +77,6 @@ static void copy_task(const grunning_task *task, struct copy *copy, struct grunn
 		out->state = load(ledger->state);
 		out->switches = load(ledger->switches);
 		out->preemptions = load(task->preemptions);
-		for (int i = 0; i < NAME_WORDS; i++)
-			memcpy(out->name + 8 * i, &(uint64_t){ load(task->name_words[i]) }, 8);
 		for (int state = 0; state < GRUNNING_STATES; state++)
 			copy->ticks_in[state] = load(ledger->ticks_in[state]);
 		copy->longest_slice = load(ledger->longest_slice);
@@ -115,6 +124,7 @@ EXPORT int grunning_task_snapshot(const grunning_task *task, struct grunning_sna
 	ticks_t cpu_mark = load_acquire(task->cpu_mark);
 	ticks_t cpu = cpu_ticks(task);
 
+	copy_name(task, snapshot.name);
 	read_section_begin();
 	copy_task(task, &copy, &snapshot);
 	if (snapshot.id)

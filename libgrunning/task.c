@@ -62,11 +62,11 @@ static void write_name(grunning_task *task, const char *name)
 {
 	uint64_t words[NAME_WORDS] = { 0 };
 
-	context(task->ledger.seq & 1);
-
 	memcpy(words, name, strlen(name));
+	seq_write_begin(&task->name_seq);
 	for (int i = 0; i < NAME_WORDS; i++)
 		store(task->name_words[i], words[i]);
+	seq_write_end(&task->name_seq);
 }
 
 /* A stale observer may still be reading the task, so it is reset under its sequence counter. */
@@ -161,9 +161,7 @@ EXPORT int grunning_task_set_name(grunning_task *task, const char *name)
 		return -EINVAL;
 	if (!name_fits(name))
 		return -ENAMETOOLONG;
-	seq_write_begin(&task->ledger.seq);
 	write_name(task, name);
-	seq_write_end(&task->ledger.seq);
 	return 0;
 }
 

@@ -32,9 +32,10 @@ struct grunning_task {
 	ticks_t running_mark;
 	ticks_t cpu_mark;
 
+	seq_t name_seq; /* Not the ledger's: observers take a write there to close the slice. */
 	union {
 		char name[GRUNNING_TASK_NAME_MAX + 1];
-		uint64_t name_words[NAME_WORDS]; /* copied by the word, under ledger.seq */
+		uint64_t name_words[NAME_WORDS]; /* copied by the word, under name_seq */
 	};
 
 	char data[GRUNNING_TASK_DATA_SIZE] CACHE_ALIGNED;
