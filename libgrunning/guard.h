@@ -20,7 +20,7 @@ extern HIDDEN struct guards gr_guards;
  * next observer would then see less. So observers pass each result through a shared mark.
  *
  * The caller loads `before` from the mark ahead of its reading. To be overtaken by another observer
- * during the reading is no event; to fall short of `before` is.
+ * during the reading is no event, and changes no result; to fall short of `before` is.
  */
 static inline ticks_t high_water(const ticks_t *shared, ticks_t before, ticks_t value)
 {
@@ -28,10 +28,9 @@ static inline ticks_t high_water(const ticks_t *shared, ticks_t before, ticks_t 
 
 	if (value < before)
 		add_fetch(gr_guards.observer_clamps, 1);
-	while (value > before)
-		if (compare_exchange(*mark, &before, value))
-			return value;
-	return before;
+	for (ticks_t seen = before; value > seen && !compare_exchange(*mark, &seen, value);)
+		continue;
+	return max64(value, before);
 }
 
 #endif

@@ -31,23 +31,34 @@ static ticks_t cpu_ticks(const grunning_task *task)
 	return seq_read_overtaken(&ledger->seq, seen) ? load(ledger->cpu) : total;
 }
 
+/*
+ * A task's marks count from its birth. So one that a late observer leaves on a newer task in the
+ * same memory lies before that task's birth, and holds nobody.
+ */
+static ticks_t task_high_water(const ticks_t *mark, ticks_t before, ticks_t born, ticks_t value)
+{
+	return high_water(mark, before, born + value) - born;
+}
+
 EXPORT int64_t grunning_task_time(const grunning_task *task)
 {
 	ticks_t before = load_acquire(task->running_mark);
 
-	return ticks_to_ns(high_water(&task->running_mark, before, running_ticks(task)));
+	return ticks_to_ns(
+		task_high_water(&task->running_mark, before, task->born, running_ticks(task)));
 }
 
 EXPORT int64_t grunning_task_cpu_time(const grunning_task *task)
 {
 	ticks_t before = load_acquire(task->cpu_mark);
 
-	return ticks_to_ns(high_water(&task->cpu_mark, before, cpu_ticks(task)));
+	return ticks_to_ns(task_high_water(&task->cpu_mark, before, task->born, cpu_ticks(task)));
 }
 
 /* A task as it was at one instant, with its open state closed at that instant. */
 struct copy {
 	ticks_t ticks_in[GRUNNING_STATES];
+	ticks_t born;
 	ticks_t lifetime;
 	ticks_t longest_slice;
 	const grunning_account *account;
@@ -83,9 +94,10 @@ static void copy_task(const grunning_task *task, struct copy *copy, struct grunn
 		copy->account = load_acquire(task->account);
 		lastsched = load(ledger->lastsched);
 		now = out->state == GRUNNING_DEAD ? lastsched : gr_clock_at_least(lastsched);
-		copy->lifetime = now - load(task->born);
+		copy->born = load(task->born);
 	} while (seq_read_retry(&ledger->seq, seen));
 
+	copy->lifetime = now - copy->born;
 	copy->ticks_in[out->state] += now - lastsched;
 	if (out->state == GRUNNING_RUNNING)
 		copy->longest_slice = max64(copy->longest_slice, now - lastsched);
@@ -134,9 +146,10 @@ EXPORT int grunning_task_snapshot(const grunning_task *task, struct grunning_sna
 	if (!id || snapshot.id != id)
 		return -ESRCH;
 
-	snapshot.cpu_ns = ticks_to_ns(high_water(&task->cpu_mark, cpu_mark, cpu));
+	snapshot.cpu_ns = ticks_to_ns(task_high_water(&task->cpu_mark, cpu_mark, copy.born, cpu));
 	convert(&copy,
-		high_water(&task->running_mark, running_mark, copy.ticks_in[GRUNNING_RUNNING]),
+		task_high_water(&task->running_mark, running_mark, copy.born,
+				copy.ticks_in[GRUNNING_RUNNING]),
 		&snapshot);
 	return sized_write(out, &snapshot, sizeof(snapshot));
 }
