@@ -1,0 +1,16 @@
+# The profiler. Each stage adds its files to libstages, which libgrunning-probes, the command and
+# the tests all link.
+
+if BUILD_PROBES
+
+noinst_LTLIBRARIES += probes/libstages.la
+probes_libstages_la_SOURCES =
+probes_libstages_la_CFLAGS = $(LIBRARY_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)
+probes_libstages_la_LIBADD = $(ELF_LIBS) $(ZLIB_LIBS)
+
+include probes/base/local.mk
+include probes/target/local.mk
+include probes/profile/local.mk
+include probes/cli/local.mk
+
+endif

@@ -1,0 +1,62 @@
+/* Bytes that grow. Lack of memory sticks, so that a writer checks once, at the end. */
+#ifndef GRUNNING_PROBES_BUFFER_H
+#define GRUNNING_PROBES_BUFFER_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* All zeros is empty. */
+struct buffer {
+	char *bytes;
+	size_t size;
+	size_t room;
+	bool failed;
+};
+
+/* Makes room for `more` bytes and a NUL after them. */
+static inline bool buffer_reserve(struct buffer *buffer, size_t more)
+{
+	if (buffer->failed || (buffer->bytes && buffer->room - buffer->size > more))
+		return !buffer->failed;
+
+	size_t room = buffer->size + (more > buffer->size ? more : buffer->size) + 64;
+	char *bytes = realloc(buffer->bytes, room);
+
+	if (!bytes) {
+		buffer->failed = true;
+		return false;
+	}
+	buffer->bytes = bytes;
+	buffer->room = room;
+	return true;
+}
+
+/* Keeps a NUL after the last byte. */
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+	if (!buffer_reserve(buffer, size))
+		return;
+	if (size)
+		memcpy(buffer->bytes + buffer->size, bytes, size);
+	buffer->size += size;
+	buffer->bytes[buffer->size] = '\0';
+}
+
+static inline void buffer_add_string(struct buffer *buffer, const char *string)
+{
+	buffer_add(buffer, string, strlen(string));
+}
+
+static inline const char *buffer_string(const struct buffer *buffer)
+{
+	return buffer->size ? buffer->bytes : "";
+}
+
+static inline void buffer_free(struct buffer *buffer)
+{
+	free(buffer->bytes);
+	*buffer = (struct buffer){ 0 };
+}
+
+#endif

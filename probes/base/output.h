@@ -1,0 +1,16 @@
+/* Writing a file so that readers see all of it or none. */
+#ifndef GRUNNING_PROBES_OUTPUT_H
+#define GRUNNING_PROBES_OUTPUT_H
+
+#include "probes/base/problem.h"
+
+/*
+ * Writes beside `path` and renames, so a failure leaves the old file whole. A link is followed,
+ * and a pipe or a device is written in place.
+ */
+int output_write(const char *path, const void *bytes, size_t size, struct problem *why);
+
+/* Whether output_write() is likely to work: ask before a long job. Leaves nothing behind. */
+int output_check(const char *path, struct problem *why);
+
+#endif

@@ -1,0 +1,20 @@
+/* Making any bytes fit to be shown or stored as text. */
+#ifndef GRUNNING_PROBES_TEXT_H
+#define GRUNNING_PROBES_TEXT_H
+
+#include "probes/base/buffer.h"
+
+#include <stdint.h>
+
+/* The length of the well-formed UTF-8 character at `text`, or 0. `size` is at least 1. */
+size_t text_decode(const char *text, size_t size, uint32_t *character);
+
+enum text_escapes {
+	TEXT_BYTES,    /* what is not UTF-8, and NUL */
+	TEXT_CONTROLS, /* also what would move the cursor, end the line or reorder it */
+};
+
+/* Appends `text`, with each unfit byte written as \xNN. */
+void text_escape(struct buffer *out, const char *text, size_t size, enum text_escapes escapes);
+
+#endif

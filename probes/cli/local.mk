@@ -1,0 +1,9 @@
+bin_PROGRAMS += grunning
+grunning_SOURCES = \
+	probes/cli/cli.h \
+	probes/cli/main.c \
+	probes/cli/options.c \
+	probes/cli/table.c probes/cli/table.h \
+	probes/cli/terminal.c
+grunning_CFLAGS = $(AM_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)
+grunning_LDADD = probes/libstages.la libgrunning/libgrunning.la $(JANSSON_LIBS) $(CURSES_LIBS)

@@ -1,0 +1,85 @@
+/* The `grunning` command: finds the subcommand and runs it. */
+#include "probes/cli/cli.h"
+
+#include <locale.h>
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ NULL, NULL, NULL },
+};
+
+static void print_help(FILE *stream)
+{
+	fputs("Usage: grunning COMMAND [OPTION]...\n"
+	      "Show where the time of green threads, queries and tenants goes.\n"
+	      "\n"
+	      "Commands:\n",
+	      stream);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(stream, "  %-8s %s\n", command->name, command->summary);
+	fputs("\n"
+	      "Options:\n"
+	      "  -h, --help     show this help; after a command, that command's\n"
+	      "  -V, --version  show the version\n"
+	      "\n"
+	      "Examples:\n"
+	      "  grunning record -o cpu.pb.gz -- ./server\n"
+	      "  grunning report cpu.pb.gz --html flame.html\n"
+	      "  grunning top -p 4242\n",
+	      stream);
+}
+
+static int run(int argc, char **argv)
+{
+	struct suggestion near = { .typed = argv[0] };
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (!strcmp(command->name, argv[0])) {
+			cli_command = command->name;
+			return command->run(argc, argv);
+		}
+		cli_suggest(&near, command->name);
+	}
+	if (near.best)
+		cli_die_usage("unknown command '%s'; did you mean '%s'?", argv[0], near.best);
+	cli_die_usage("unknown %s '%s'", argv[0][0] == '-' ? "option" : "command", argv[0]);
+}
+
+static bool is_any(const char *word, const char *letter, const char *name)
+{
+	return !strcmp(word, letter) || !strcmp(word, name) || !strcmp(word, name + strlen("--"));
+}
+
+/* Runs at exit, since --help and errors leave from anywhere. */
+static void check_output(void)
+{
+	if (fflush(stdout) || ferror(stdout)) {
+		cli_note("cannot write to standard output: %m");
+		_Exit(EXIT_FAILURE);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	/* Only for the widths of characters; numbers are written the same everywhere. */
+	setlocale(LC_CTYPE, "");
+	atexit(check_output);
+
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (is_any(argv[1], "-V", "--version")) {
+		puts("grunning " PACKAGE_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (!is_any(argv[1], "-h", "--help"))
+		return run(argc - 1, argv + 1);
+	if (argc > 2)
+		return run(2, (char *[]){ argv[2], "--help", NULL });
+	print_help(stdout);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,1 @@
+probes_libstages_la_SOURCES += probes/target/target.h
