@@ -23,6 +23,9 @@ struct grunning_debug;
 int target_open(struct target **out, pid_t pid, struct problem *why);
 void target_close(struct target *target);
 
+/* What Yama forbids on this machine, beyond other users' processes; NULL if nothing. */
+const char *target_permission_advice(void);
+
 pid_t target_pid(const struct target *target);
 
 /* The command line, with spaces between the words. */
@@ -91,7 +94,8 @@ enum target_scope {
 
 /*
  * Each entry was true at some instant during the call. Pair with target_books_free(), also after
- * an error. -ESRCH (the process ended or called exec), -EBADMSG (its books make no sense), -ENOMEM.
+ * an error. -ESRCH (the process ended or called exec), -EBADMSG (its books make no sense), -E2BIG,
+ * -ENOMEM.
  */
 int target_read_books(struct target *target, enum target_scope scope, struct target_books *out,
 		      struct problem *why);
