@@ -9,7 +9,7 @@
 #include <pthread.h>
 
 /* Stands in for a thread that has no worker, so that no fast path tests for NULL. Never written. */
-static struct worker nobody = { .record = { LAYOUT_VERSION, WORKER_VACANT } };
+static struct worker nobody = { .record = { .version = LAYOUT_VERSION, .state = WORKER_VACANT } };
 
 THREAD_LOCAL struct self gr_self = { .worker = &nobody };
 struct worker *gr_workers;
