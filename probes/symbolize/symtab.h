@@ -1,0 +1,42 @@
+/* Names by address, for an ELF file or for the kernel. */
+#ifndef GRUNNING_SYMBOLIZE_SYMTAB_H
+#define GRUNNING_SYMBOLIZE_SYMTAB_H
+
+#include <libelf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symbol {
+	uint64_t start;
+	uint64_t end;
+	const char *name;
+	unsigned rank; /* among the aliases of one address, the lowest is shown */
+};
+
+/* Starts as all zeros. */
+struct symtab {
+	struct symbol *symbols;
+	size_t count;
+	size_t capacity;
+	char *text; /* holds the names, unless an Elf does */
+};
+
+/* Adds the functions of .symtab and .dynsym. `elf` must outlive the table. */
+void symtab_add_elf(struct symtab *table, Elf *elf);
+
+/* Adds the running kernel's functions, if this user may see their addresses. */
+void symtab_add_kernel(struct symtab *table);
+
+/* Call once, between the last addition and the first search. */
+void symtab_sort(struct symtab *table);
+
+/* The function that contains the address, or NULL. Never one that merely precedes it. */
+const char *symtab_find(const struct symtab *table, uint64_t address);
+
+void symtab_clear(struct symtab *table);
+
+/* The value of a defined symbol of any type, or 0. */
+uint64_t elf_symbol_value(Elf *elf, const char *name);
+
+#endif
