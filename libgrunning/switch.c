@@ -142,6 +142,16 @@ EXPORT void grunning_task_ready(grunning_task *task)
 		move_off_cpu(task, GRUNNING_RUNNABLE);
 }
 
+EXPORT void grunning_task_wait(grunning_task *task, enum grunning_state reason)
+{
+	unsigned state = task->ledger.state;
+
+	if (!state_is_waiting(reason) || reason > LAST_STATE)
+		misuse("grunning_task_wait() was given a state that is no reason to wait");
+	if (state_is_queued(state) || state_is_waiting(state))
+		move_off_cpu(task, reason);
+}
+
 EXPORT void grunning_task_exit(grunning_task *task)
 {
 	if (task == gr_self.worker->record.task)

@@ -165,6 +165,16 @@ EXPORT int grunning_task_set_name(grunning_task *task, const char *name)
 	return 0;
 }
 
+EXPORT const char *grunning_task_name(const grunning_task *task)
+{
+	return task->name;
+}
+
+EXPORT grunning_account *grunning_task_account(const grunning_task *task)
+{
+	return task->account == gr_root ? NULL : task->account;
+}
+
 EXPORT void grunning_task_set_stack(grunning_task *task, void *low, void *high,
 				    void *const *saved_sp, const void *pc)
 {

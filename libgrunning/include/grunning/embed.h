@@ -53,6 +53,9 @@ void grunning_switch(grunning_task *next, enum grunning_state why);
 /* Owner, optional. Ends a wait, so that the time until the switch counts as RUNNABLE. */
 void grunning_task_ready(grunning_task *task);
 
+/* Owner, optional. Makes a task that is off the CPU wait, for a GRUNNING_WAIT_* reason. */
+void grunning_task_wait(grunning_task *task, enum grunning_state reason);
+
 /* Owner. Stops the task's clocks, which stay readable. Does nothing if they are stopped. */
 void grunning_task_exit(grunning_task *task);
 
@@ -65,6 +68,10 @@ void grunning_syscall_end(void);
 
 /* Owner. -ENAMETOOLONG past GRUNNING_TASK_NAME_MAX. */
 int grunning_task_set_name(grunning_task *task, const char *name);
+
+/* Owner. Unlike a snapshot, these two are safe in a handler for a crash. */
+const char *grunning_task_name(const grunning_task *task);
+grunning_account *grunning_task_account(const grunning_task *task);
 
 /*
  * Owner, optional. Tells profilers where the task's stack is. If `saved_sp` is not NULL, then while
