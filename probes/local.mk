@@ -14,5 +14,6 @@ include probes/unwind/local.mk
 include probes/symbolize/local.mk
 include probes/profile/local.mk
 include probes/cli/local.mk
+include probes/report/local.mk
 
 endif

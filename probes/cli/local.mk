@@ -3,6 +3,7 @@ grunning_SOURCES = \
 	probes/cli/cli.h \
 	probes/cli/main.c \
 	probes/cli/options.c \
+	probes/cli/report.c \
 	probes/cli/table.c probes/cli/table.h \
 	probes/cli/terminal.c
 grunning_CFLAGS = $(AM_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)

@@ -8,6 +8,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "report", command_report, "show a profile as tables or as a flame graph" },
 	{ NULL, NULL, NULL },
 };
 
