@@ -45,6 +45,9 @@ int64_t cli_duration(const char *option, const char *text);
 int64_t cli_integer(const char *option, const char *text, int64_t least, int64_t most);
 pid_t cli_pid(const char *text);
 
+/* For a command that takes -p and no operands; `operands` ends with NULL. */
+void cli_expect_pid(pid_t pid, char **operands);
+
 /* The index of `text` in `choices`, which ends with NULL. */
 int cli_choice(const char *option, const char *text, const char *const *choices);
 
@@ -79,7 +82,8 @@ enum style {
 	STYLE_BAD
 };
 
-/* Whether `stream` is a terminal that has colours, and NO_COLOR is not set. */
+/* Whether `stream` is a terminal that is not dumb; and whether NO_COLOR is unset as well. */
+bool cli_is_terminal(FILE *stream);
 bool cli_has_color(FILE *stream);
 
 /* The escape sequence, or "" where there is no colour. */

@@ -9,6 +9,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "report", command_report, "show a profile as tables or as a flame graph" },
+	{ "top", command_top, "watch the accounts and green threads of a process" },
 	{ NULL, NULL, NULL },
 };
 

@@ -146,6 +146,14 @@ pid_t cli_pid(const char *text)
 	return (pid_t)cli_integer("-p", text, 1, INT_MAX);
 }
 
+void cli_expect_pid(pid_t pid, char **operands)
+{
+	if (!pid)
+		cli_die_usage("name a process with -p %s", operands[0] ? operands[0] : "PID");
+	if (operands[0])
+		cli_die_usage("unexpected argument '%s'", operands[0]);
+}
+
 int cli_choice(const char *option, const char *text, const char *const *choices)
 {
 	char list[256] = "";

@@ -12,7 +12,7 @@ const char *cli_command;
 
 static bool progress_shown;
 
-static bool is_smart_terminal(FILE *stream)
+bool cli_is_terminal(FILE *stream)
 {
 	const char *term = getenv("TERM");
 	int saved = errno;
@@ -26,7 +26,7 @@ bool cli_has_color(FILE *stream)
 {
 	const char *refusal = getenv("NO_COLOR");
 
-	return !(refusal && *refusal) && is_smart_terminal(stream);
+	return !(refusal && *refusal) && cli_is_terminal(stream);
 }
 
 const char *cli_style(FILE *stream, enum style style)
@@ -55,7 +55,7 @@ void cli_progress(const char *format, ...)
 	size_t room = sizeof(line);
 	va_list args;
 
-	if (!is_smart_terminal(stderr))
+	if (!cli_is_terminal(stderr))
 		return;
 	/* A line that wrapped could not be erased. */
 	if (!ioctl(STDERR_FILENO, TIOCGWINSZ, &window) && window.ws_col)

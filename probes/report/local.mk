@@ -14,3 +14,5 @@ CLEANFILES += $(flame_bytes)
 
 $(flame_bytes): %.bytes: %
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+$(grunning_OBJECTS): | $(flame_bytes)

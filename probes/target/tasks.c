@@ -21,7 +21,7 @@ static bool is_whole(const grunning_task *task)
 
 	for (int state = 0; state < GRUNNING_STATES; state++)
 		end = ticks_sum(end, task->ledger.ticks_in[state]);
-	return !(task->ledger.seq & 1) && end == task->ledger.lastsched;
+	return !((task->ledger.seq | task->name_seq) & 1) && end == task->ledger.lastsched;
 }
 
 static const char *path_of(struct census *census, const grunning_account *address)
