@@ -1,0 +1,126 @@
+/*
+ * The functions of context.h for arm64. As on x86-64, the lack of a .note.gnu.property keeps the
+ * linker from claiming a guarded control stack.
+ */
+#ifdef __aarch64__
+
+#define FRAME_SIZE 176
+
+.macro	function name
+	.globl	\name
+	.hidden	\name
+	.type	\name, %function
+	.p2align 4
+\name:
+	.cfi_startproc
+.endm
+
+.macro	end name
+	.cfi_endproc
+	.size	\name, . - \name
+.endm
+
+/* x19 to x30 lie at the top of the frame. */
+.macro	describe_frame
+	.irp	n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30
+	.cfi_offset \n, (\n - 31) * 8
+	.endr
+.endm
+
+.macro	each_pair op
+	\op	d8, d9, [sp, #16]
+	\op	d10, d11, [sp, #32]
+	\op	d12, d13, [sp, #48]
+	\op	d14, d15, [sp, #64]
+	\op	x19, x20, [sp, #80]
+	\op	x21, x22, [sp, #96]
+	\op	x23, x24, [sp, #112]
+	\op	x25, x26, [sp, #128]
+	\op	x27, x28, [sp, #144]
+	\op	x29, x30, [sp, #160]
+.endm
+
+/* Stores the stack pointer in [x0], and leaves FPCR in x9. */
+.macro	save_frame
+	sub	sp, sp, #FRAME_SIZE
+	.cfi_adjust_cfa_offset FRAME_SIZE
+	each_pair stp
+	describe_frame
+	mrs	x9, fpcr
+	str	x9, [sp]
+	mov	x10, sp
+	str	x10, [x0]
+.endm
+
+.macro	restore_frame
+	each_pair ldp
+	add	sp, sp, #FRAME_SIZE
+	.cfi_adjust_cfa_offset -FRAME_SIZE
+	.irp	n, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30
+	.cfi_restore \n
+	.endr
+.endm
+
+	.text
+
+/* Both stacks hold the same frame, so the unwind rules stay true across the move of sp. */
+function rt_context_switch
+	save_frame
+	mov	sp, x1
+
+	.globl	rt_context_pc
+	.hidden	rt_context_pc
+rt_context_pc:
+	/* Writing FPCR is slow, and it rarely differs. */
+	ldr	x10, [sp]
+	cmp	x9, x10
+	b.eq	1f
+	msr	fpcr, x10
+1:	restore_frame
+	mov	x0, x2
+	ret
+end rt_context_switch
+
+function rt_context_save
+	save_frame
+	mov	x0, x2
+	blr	x1
+	restore_frame
+	ret
+end rt_context_save
+
+function rt_context_pose
+	stp	x19, x30, [sp, #-16]!
+	.cfi_adjust_cfa_offset 16
+	.cfi_rel_offset 19, 0
+	.cfi_rel_offset 30, 8
+	mov	x19, x0
+	.cfi_remember_state
+	.cfi_def_cfa 19, FRAME_SIZE
+	describe_frame
+	mov	x0, x2
+	blr	x1
+	nop
+	.cfi_restore_state
+	ldp	x19, x30, [sp], #16
+	.cfi_adjust_cfa_offset -16
+	.cfi_restore 19
+	.cfi_restore 30
+	ret
+end rt_context_pose
+
+/* The outermost frame. Unwinders look just before a return address, hence the nop. */
+function rt_thread_base
+	.cfi_undefined 30
+	nop
+	.globl	rt_context_start
+	.hidden	rt_context_start
+rt_context_start:
+	mov	x1, x19
+	bl	rt_thread_main
+	brk	#0
+end rt_thread_base
+
+#endif
+
+	.section .note.GNU-stack, "", %progbits

@@ -1,0 +1,104 @@
+/*
+ * Switching stacks. A thread that is not running is one pointer, to this frame on its own stack:
+ *
+ *     high  | the caller's frames   |
+ *           | return address        |
+ *           | callee-saved registers|
+ *     sp -> | floating-point control|
+ */
+#ifndef GRT_CONTEXT_H
+#define GRT_CONTEXT_H
+
+#include "libgrunning/base/compiler.h"
+
+#include <ucontext.h>
+
+struct worker;
+
+/* Saves the caller in *save and resumes `to`, whose own call then returns `worker`. */
+HIDDEN struct worker *rt_context_switch(void **save, void *to, struct worker *worker);
+
+/* Saves the caller in *save, so that its stack can be walked, and calls fn(arg) on that stack. */
+HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);
+
+/* Calls fn(arg) on our own stack, such that an unwinder takes `saved` for the caller. */
+HIDDEN void rt_context_pose(void *saved, void (*fn)(void *), void *arg);
+
+/* Where a saved context stands, for unwinders; and where a new one begins. */
+extern HIDDEN const char rt_context_pc[], rt_context_start[];
+
+#ifdef __x86_64__
+
+struct frame {
+	uint64_t fp_control; /* MXCSR, then the x87 control word */
+	void *r15, *r14, *r13, *argument /* r12 */, *rbx, *rbp;
+	const void *return_address;
+};
+
+static ALWAYS_INLINE uint64_t fp_control_read(void)
+{
+	uint16_t x87;
+
+	__asm__ volatile("fnstcw %0" : "=m"(x87));
+	return (uint64_t)x87 << 32 | __builtin_ia32_stmxcsr();
+}
+
+/* Never cached by the compiler, as a thread-local's address would be across a switch. */
+#define tls_load(variable, result)                                    \
+	__asm__ volatile("movq " #variable "@gottpoff(%%rip), %0\n\t" \
+			 "movq %%fs:(%0), %0"                         \
+			 : "=r"(result))
+
+static inline char *interrupted_sp(const ucontext_t *context)
+{
+	return (char *)context->uc_mcontext.gregs[REG_RSP];
+}
+
+#else
+
+struct frame {
+	uint64_t fp_control; /* FPCR */
+	uint64_t padding;
+	double d8_to_d15[8];
+	void *argument /* x19 */, *x20_to_x28[9], *x29;
+	const void *return_address;
+};
+
+static ALWAYS_INLINE uint64_t fp_control_read(void)
+{
+	uint64_t control;
+
+	__asm__ volatile("mrs %0, fpcr" : "=r"(control));
+	return control;
+}
+
+#define tls_load(variable, result)                                         \
+	__asm__ volatile("adrp %0, :gottprel:" #variable "\n\t"            \
+			 "ldr %0, [%0, #:gottprel_lo12:" #variable "]\n\t" \
+			 "mrs x16, tpidr_el0\n\t"                          \
+			 "ldr %0, [x16, %0]"                               \
+			 : "=&r"(result)                                   \
+			 :                                                 \
+			 : "x16")
+
+static inline char *interrupted_sp(const ucontext_t *context)
+{
+	return (char *)context->uc_mcontext.sp;
+}
+
+#endif
+
+/* A context that calls rt_thread_main(worker, argument), with a null frame beneath it. */
+static ALWAYS_INLINE void *context_make(char *top, void *argument, uint64_t fp_control)
+{
+	struct frame *frame = (struct frame *)(top - 16) - 1;
+
+	*frame = (struct frame){
+		.fp_control = fp_control,
+		.argument = argument,
+		.return_address = rt_context_start,
+	};
+	return frame;
+}
+
+#endif

@@ -1,0 +1,220 @@
+/* The epoll set, which exists from the first descriptor on, and the records of what is in it. */
+#include "runtime/io/poller.h"
+
+#include "libgrunning/base/time.h"
+#include "runtime/sync/wait.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+static spinlock lock; /* guards the lists, and the making of the set */
+static grt_io *all, *unused;
+static int epoll_fd = -1;
+static int interrupt_fd = -1;
+static bool in_use;
+static spinlock sleeper; /* held by the processor that sleeps in epoll */
+static bool polled;	 /* since the monitor's last tick */
+
+static void close_set(void)
+{
+	if (epoll_fd >= 0)
+		close(epoll_fd);
+	if (interrupt_fd >= 0)
+		close(interrupt_fd);
+	epoll_fd = interrupt_fd = -1;
+}
+
+static int open_set(void)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = NULL };
+
+	if (in_use)
+		return 0;
+	if ((epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+	    (interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+	    epoll_ctl(epoll_fd, EPOLL_CTL_ADD, interrupt_fd, &event)) {
+		int error = -errno;
+
+		close_set();
+		return error;
+	}
+	store_release(in_use, true);
+	for_each_proc(proc) { /* All may be asleep, and one of them should now be polling. */
+		spin_lock(&proc->lock);
+		unlock_and_notify(proc);
+	}
+	return 0;
+}
+
+static void lock_poller(void)
+{
+	runtime_enter();
+	spin_lock(&lock);
+}
+
+static void unlock_poller(void)
+{
+	spin_unlock(&lock);
+	runtime_leave();
+}
+
+static void recycle(grt_io *io)
+{
+	lock_poller();
+	io->fd = -1;
+	io->next_free = unused;
+	unused = io;
+	unlock_poller();
+}
+
+static int take_record(grt_io **out)
+{
+	lock_poller();
+
+	int error = load_acquire(rt_state.open) ? open_set() : -ESRCH;
+
+	*out = error ? NULL : unused;
+	if (*out)
+		unused = unused->next_free;
+	unlock_poller();
+	if (error || *out)
+		return error;
+
+	*out = calloc(1, sizeof(**out));
+	if (!*out)
+		return -ENOMEM;
+	lock_poller();
+	(*out)->next = all;
+	all = *out;
+	unlock_poller();
+	return 0;
+}
+
+int rt_poller_add(grt_io **out, int fd, uint32_t events, bool any_event)
+{
+	grt_io *io;
+	int error = take_record(&io);
+
+	if (error)
+		return error;
+	runtime_enter();
+	spin_lock(&io->lock);
+	store(io->closing, false);
+	store(io->hung_up, false);
+	io->any_event = any_event;
+	spin_unlock(&io->lock);
+	runtime_leave();
+	io->fd = fd;
+	io->users = 1;
+	io->drained_at = 0;
+	if (epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd,
+		      &(struct epoll_event){ .events = events | EPOLLET, .data.ptr = io })) {
+		error = -errno;
+		recycle(io);
+		return error;
+	}
+	*out = io;
+	return 0;
+}
+
+void rt_poller_remove(grt_io *io)
+{
+	epoll_ctl(epoll_fd, EPOLL_CTL_DEL, io->fd, NULL);
+	recycle(io);
+}
+
+void rt_poller_destroy(void)
+{
+	for (grt_io *io = all, *next; io; io = next) {
+		next = io->next;
+		if (io->fd >= 0) /* The program left it open. */
+			close(io->fd);
+		free(io);
+	}
+	all = unused = NULL;
+	store(in_use, false);
+	close_set();
+}
+
+bool rt_poller_claim(void)
+{
+	return load_acquire(in_use) && spin_trylock(&sleeper);
+}
+
+void rt_poller_release(void)
+{
+	spin_unlock(&sleeper);
+}
+
+void rt_poller_interrupt(void)
+{
+	eventfd_write(interrupt_fd, 1);
+}
+
+static void fetch(struct poll_batch *batch, int timeout_ms)
+{
+	batch->count = epoll_wait(epoll_fd, batch->events, ARRAY_SIZE(batch->events), timeout_ms);
+	if (!load(polled))
+		store(polled, true);
+}
+
+void rt_poller_wait(struct poll_batch *batch, int64_t nanos)
+{
+	struct timespec timeout = to_timespec(nanos);
+
+	/* epoll_wait() counts in milliseconds, and epoll_pwait2() is not everywhere yet. */
+	if (nanos == GRT_FOREVER)
+		fetch(batch, -1);
+	else if (ppoll(&(struct pollfd){ epoll_fd, POLLIN, 0 }, 1, &timeout, NULL) > 0)
+		fetch(batch, 0);
+
+	/* Only the sleeper takes an interrupt back, or another poller could rob it of one. */
+	for (int i = 0; i < batch->count; i++)
+		if (!batch->events[i].data.ptr)
+			eventfd_read(interrupt_fd, &(eventfd_t){ 0 });
+}
+
+bool rt_poller_deliver(const struct poll_batch *batch, struct proc *proc)
+{
+	static const uint32_t wakes[] = {
+		[IN] = EPOLLIN | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
+		[OUT] = EPOLLOUT | EPOLLHUP | EPOLLERR,
+	};
+	struct claims claims = { 0 };
+
+	for (int i = 0; i < batch->count; i++) {
+		grt_io *io = batch->events[i].data.ptr;
+		uint32_t events = batch->events[i].events;
+
+		if (!io)
+			continue;
+		spin_lock(&io->lock);
+		if (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR | EPOLLPRI))
+			store(io->hung_up, true);
+		for (enum direction direction = IN; direction <= OUT; direction++) {
+			if ((events & wakes[direction]) || io->any_event) {
+				store_release(io->events[direction], io->events[direction] + 1);
+				rt_claim_all(&io->waiters[direction], 0, &claims);
+			}
+		}
+		spin_unlock(&io->lock);
+	}
+	return rt_wake_all(&claims, proc);
+}
+
+bool rt_poller_poll(struct proc *proc)
+{
+	struct poll_batch batch;
+
+	if (!load_acquire(in_use) || load(sleeper.held))
+		return false;
+	fetch(&batch, 0);
+	return rt_poller_deliver(&batch, proc);
+}
+
+void rt_poller_poll_if_neglected(void)
+{
+	if (!load(polled))
+		rt_poller_poll(NULL);
+	store(polled, false);
+}

@@ -1,0 +1,64 @@
+/*
+ * One epoll set for all descriptors. An idle processor sleeps in it, one that has run out of work
+ * looks into it, and the monitor does so if a tick goes by in which nobody has.
+ */
+#ifndef GRT_POLLER_H
+#define GRT_POLLER_H
+
+#include "runtime/runtime.h"
+
+#include <sys/epoll.h>
+
+enum direction {
+	IN,
+	OUT
+};
+
+/*
+ * Registered once, edge-triggered. An event can be fetched just before its descriptor is closed, so
+ * these are recycled and not freed; a stale event is then a spurious wake-up, and no more.
+ */
+struct grt_io {
+	spinlock lock;
+	bool closing;
+	bool hung_up;	    /* or anything else after which a short read proves nothing */
+	bool any_event;	    /* counts for IN */
+	uint32_t events[2]; /* how many there have been, in each direction */
+	struct list waiters[2];
+
+	int fd;
+	bool is_socket;
+	bool is_tcp;
+	uint32_t users;	     /* the handle, and each call in progress; the last one closes */
+	uint64_t drained_at; /* events[IN] + 1 before a read that emptied the socket; else 0 */
+	grt_io *next_free;
+	grt_io *next;
+};
+
+/* Called outside the runtime. The descriptor is watched for `events`, a mask of EPOLL*. */
+int rt_poller_add(grt_io **out, int fd, uint32_t events, bool any_event);
+void rt_poller_remove(grt_io *io);
+
+/* Once the workers have ended. */
+void rt_poller_destroy(void);
+
+struct poll_batch {
+	int count;
+	struct epoll_event events[128];
+};
+
+/* The right to sleep in epoll, which one processor has at a time. False if there is no need. */
+bool rt_poller_claim(void);
+void rt_poller_release(void);
+void rt_poller_wait(struct poll_batch *batch, int64_t nanos);
+void rt_poller_interrupt(void);
+
+/* Wakes the batch's waiters onto the caller's own processor; true if there were any. */
+bool rt_poller_deliver(const struct poll_batch *batch, struct proc *proc);
+
+/* The same for what is ready now. */
+bool rt_poller_poll(struct proc *proc);
+
+void rt_poller_poll_if_neglected(void);
+
+#endif

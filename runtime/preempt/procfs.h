@@ -1,0 +1,14 @@
+/* What the monitor asks of /proc. Nothing here allocates. */
+#ifndef GRT_PROCFS_H
+#define GRT_PROCFS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether it is blocked, and not merely waiting for a CPU. True if /proc cannot say. */
+bool rt_kernel_thread_sleeps(pid_t tid);
+
+/* Of the whole process; 0 if /proc cannot say. */
+long rt_kernel_thread_count(void);
+
+#endif

@@ -1,0 +1,212 @@
+/*
+ * The signal handlers. They run on a stack of the worker's own, never switch green threads, and
+ * keep errno; the kernel keeps every register, and the thread stays on its kernel thread with its
+ * TLS.
+ */
+#include "runtime/preempt/signal.h"
+
+#include "libgrunning/base/seam.h"
+#include "runtime/scan/scan.h"
+#include "runtime/sched/handoff.h"
+#include "runtime/sched/queue.h"
+#include "runtime/stack/overflow.h"
+
+#include <signal.h>
+#include <sys/utsname.h>
+
+#define SIGNAL_STACK_SIZE ((size_t)128 << 10)
+
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+static struct sigaction previous_stop, previous_segv;
+
+/* CONFIG_POSIX_CPU_TIMERS_TASK_WORK is no choice: it is on wherever the architecture has it. */
+bool rt_kernel_can_park(void)
+{
+#ifdef __x86_64__
+	const char *first = "5.10";
+#else
+	const char *first = "5.16";
+#endif
+	struct utsname system;
+
+	return !uname(&system) && strverscmp(system.release, first) >= 0;
+}
+
+/* The timer fires once. One that outlives its reason finds nothing to do, so none is disarmed. */
+void rt_park_soon(struct worker *worker)
+{
+	static const struct itimerspec soon = { .it_value.tv_nsec = 20 * MICROSECOND };
+
+	if (rt_state.can_park && !(rt_state.opts.flags & GRT_COOPERATIVE))
+		timer_settime(worker->cpu_timer, 0, &soon, NULL);
+}
+
+void rt_signal_send(struct worker *worker)
+{
+	pthread_sigqueue(worker->pthread, rt_state.opts.signal,
+			 (union sigval){ .sival_ptr = &rt_state });
+}
+
+static void park_if_stray(struct worker *worker)
+{
+	struct proc *proc = worker->proc;
+	grt_thread *self = worker->thread;
+
+	spin_lock(&proc->lock);
+	if (proc->worker == worker || proc->lender == worker) {
+		spin_unlock(&proc->lock);
+		return;
+	}
+	if (injected(FAULT_MISSED_PREEMPT))
+		gr_seam_restart_slice(self->task);
+	store(worker->parked_order, add_fetch(rt_state.counts.parks, 1));
+	store(worker->parked, self);
+	queue_push(proc, self, LANE_FIFO);
+	rt_sleep_bound(worker, proc, GRUNNING_PREEMPTED);
+}
+
+static void interrupt(struct worker *worker, bool by_timer)
+{
+	if (!worker->thread)
+		return;
+	if (load(worker->in_runtime) || !grunning_interruptible()) {
+		if (by_timer) /* A scanner tries again by itself. */
+			rt_park_soon(worker);
+		return;
+	}
+	runtime_enter();
+	if (by_timer && !worker->thread->announced)
+		park_if_stray(worker);
+	rt_stop_if_scanned(worker);
+	runtime_leave();
+}
+
+/* Calls the handler that was there before ours. False if there was none. */
+static bool pass_on(const struct sigaction *previous, int signal, siginfo_t *info, void *context)
+{
+	if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN)
+		return false;
+	if (previous->sa_flags & SA_SIGINFO)
+		previous->sa_sigaction(signal, info, context);
+	else
+		previous->sa_handler(signal);
+	return true;
+}
+
+static void on_stop_signal(int signal, siginfo_t *info, void *context)
+{
+	struct worker *worker = this_worker();
+	int saved = errno;
+
+	if ((info->si_code != SI_TIMER && info->si_code != SI_QUEUE) ||
+	    info->si_value.sival_ptr != &rt_state)
+		pass_on(&previous_stop, signal, info, context);
+	else if (worker)
+		interrupt(worker, info->si_code == SI_TIMER);
+	errno = saved;
+}
+
+static void on_segv(int signal, siginfo_t *info, void *context)
+{
+	bool fault = info->si_code > 0;
+
+	if (fault)
+		rt_die_if_overflowed(this_thread(), info->si_addr, interrupted_sp(context));
+	if (pass_on(&previous_segv, signal, info, context))
+		return;
+	/* A fault happens again on return, and the core dump then shows it as it was. */
+	sigaction(SIGSEGV, &previous_segv, NULL);
+	if (!fault)
+		raise(signal);
+}
+
+int rt_signals_install(void)
+{
+	struct sigaction action = { .sa_sigaction = on_stop_signal,
+				    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
+
+	/* The program's handlers must not run on a kernel thread whose green thread stands still.
+	 */
+	sigfillset(&action.sa_mask);
+	if (sigaction(rt_state.opts.signal, &action, &previous_stop))
+		return -errno;
+	action.sa_sigaction = on_segv;
+	sigemptyset(&action.sa_mask);
+	sigaction(SIGSEGV, &action, &previous_segv);
+	return 0;
+}
+
+/* A handler that the program has installed in the meantime stays. */
+static void restore(int signal, void (*ours)(int, siginfo_t *, void *),
+		    const struct sigaction *previous)
+{
+	struct sigaction present;
+
+	if (!sigaction(signal, NULL, &present) && present.sa_sigaction == ours)
+		sigaction(signal, previous, NULL);
+}
+
+void rt_signals_restore(void)
+{
+	restore(rt_state.opts.signal, on_stop_signal, &previous_stop);
+	restore(SIGSEGV, on_segv, &previous_segv);
+}
+
+/* A sanitizer may have given the thread a signal stack already, and will want to free it. */
+static int use_signal_stack(struct worker *worker)
+{
+	stack_t present;
+
+	worker->signal_stack = NULL;
+	if (!sigaltstack(NULL, &present) && !(present.ss_flags & SS_DISABLE))
+		return 0;
+	worker->signal_stack = rt_stack_from_pool(stack_class(SIGNAL_STACK_SIZE), NULL);
+	if (!worker->signal_stack)
+		return -ENOMEM;
+	sigaltstack(&(stack_t){ .ss_sp = worker->signal_stack->low, .ss_size = SIGNAL_STACK_SIZE },
+		    NULL);
+	return 0;
+}
+
+static void drop_signal_stack(struct worker *worker)
+{
+	if (worker->signal_stack) {
+		sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
+		rt_stack_to_pool(worker->signal_stack);
+	}
+}
+
+int rt_signals_attach(struct worker *worker)
+{
+	struct sigevent event = {
+		.sigev_notify = SIGEV_THREAD_ID,
+		.sigev_signo = rt_state.opts.signal,
+		.sigev_value.sival_ptr = &rt_state,
+	};
+	sigset_t ours;
+	int error = use_signal_stack(worker);
+
+	if (error)
+		return error;
+	event.sigev_notify_thread_id = worker->tid;
+	if (rt_state.can_park &&
+	    timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &worker->cpu_timer)) {
+		error = -errno;
+		drop_signal_stack(worker);
+		return error;
+	}
+	sigemptyset(&ours);
+	sigaddset(&ours, rt_state.opts.signal);
+	sigaddset(&ours, SIGSEGV);
+	return -pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+}
+
+void rt_signals_detach(struct worker *worker)
+{
+	if (rt_state.can_park)
+		timer_delete(worker->cpu_timer);
+	drop_signal_stack(worker);
+}

@@ -1,0 +1,160 @@
+/* Starting the runtime, and taking it down again. */
+#include "libgrunning/base/sized.h"
+#include "runtime/io/poller.h"
+#include "runtime/keeper.h"
+#include "runtime/options.h"
+#include "runtime/preempt/monitor.h"
+#include "runtime/preempt/signal.h"
+#include "runtime/scan/stall.h"
+#include "runtime/sched/handoff.h"
+#include "runtime/sched/worker.h"
+#include "runtime/thread.h"
+
+struct runtime rt_state;
+
+/* Static, so that a plain pthread that comes too late still finds a lock to take. */
+struct proc rt_procs[PROCS_MAX];
+
+static bool running;
+
+static void reset(const struct grt_opts *opts)
+{
+	rt_state.opts = *opts;
+	rt_state.can_park = rt_kernel_can_park();
+	rt_state.counts = (struct grt_stats){ .guards = rt_stacks_init() };
+	store(rt_state.stopping, false);
+	store(rt_state.procs, opts->workers);
+	for_each_proc(proc) {
+		spin_lock(&proc->lock);
+		store(proc->worker, NULL);
+		proc->lender = NULL;
+		proc->spawned = proc->ended = proc->steals = 0;
+		proc->stacks = (struct stack_cache){ 0 };
+		spin_unlock(&proc->lock);
+	}
+}
+
+static int start_workers(void)
+{
+	for_each_proc(proc) {
+		int error = rt_worker_start();
+
+		if (error)
+			return error;
+		spin_lock(&proc->lock);
+		struct worker *worker = rt_hand_off(proc);
+
+		spin_unlock(&proc->lock);
+		rt_worker_wake(worker);
+	}
+	return 0;
+}
+
+/* Opens or closes the runtime to spawns. It closes only if no thread is alive. */
+static bool set_open(bool open)
+{
+	for_each_proc(proc)
+		spin_lock(&proc->lock);
+
+	bool done = open || !rt_threads_alive();
+
+	if (done) {
+		rt_state.stack_class = stack_class(rt_state.opts.stack_size);
+		store_release(rt_state.open, open);
+	}
+	for_each_proc(proc)
+		spin_unlock(&proc->lock);
+	return done;
+}
+
+static int run_threads(void (*main_fn)(void *), void *arg)
+{
+	set_open(true);
+
+	int error = grt_spawn(
+		NULL, main_fn, arg,
+		&(struct grt_spawn_opts){ sizeof(struct grt_spawn_opts), .name = "main" });
+
+	/* Attached, the monitor's CPU time counts as the scheduler's. */
+	bool attached = !grunning_worker_attach();
+
+	if (attached)
+		grunning_worker_idle(true);
+	do
+		rt_monitor();
+	while (!set_open(false));
+	if (attached)
+		grunning_worker_detach();
+	return error;
+}
+
+static int run_with_helpers(void (*main_fn)(void *), void *arg)
+{
+	int error = rt_keeper_start();
+
+	if (error)
+		return error;
+	error = rt_stall_watch_start();
+	if (!error) {
+		error = run_threads(main_fn, arg);
+		rt_stall_watch_stop();
+	}
+	rt_keeper_stop();
+	return error;
+}
+
+static int run_with_workers(void (*main_fn)(void *), void *arg)
+{
+	int error = rt_signals_install();
+
+	if (error)
+		return error;
+	error = start_workers();
+	if (!error)
+		error = run_with_helpers(main_fn, arg);
+	rt_workers_stop();
+	rt_signals_restore();
+	rt_poller_destroy();
+	rt_stacks_destroy();
+	return error;
+}
+
+EXPORT int grt_run(void (*main_fn)(void *), void *arg, const struct grt_opts *given)
+{
+	struct grt_opts opts;
+	int error = main_fn ? rt_options_resolve(&opts, given) : -EINVAL;
+
+	if (error)
+		return error;
+	if (exchange(running, true))
+		return -EBUSY;
+	reset(&opts);
+	error = run_with_workers(main_fn, arg);
+	store_release(running, false);
+	return error;
+}
+
+EXPORT int grt_stats_read(struct grt_stats *out)
+{
+	if (!load_acquire(rt_state.open))
+		return -ESRCH;
+
+	const struct grt_stats *counts = &rt_state.counts;
+	struct grt_stats stats = {
+		.workers = rt_state.procs,
+		.kernel_threads = load(counts->kernel_threads),
+		.guards = counts->guards,
+		.can_park = rt_state.can_park,
+		.threads = rt_threads_alive(),
+		.retakes = load(counts->retakes),
+		.handoffs = load(counts->handoffs),
+		.loans = load(counts->loans),
+		.parks = load(counts->parks),
+		.stops = load(counts->stops),
+		.cap_hits = load(counts->cap_hits),
+	};
+
+	for_each_proc(proc)
+		stats.steals += load(proc->steals);
+	return sized_write(out, &stats, sizeof(stats));
+}

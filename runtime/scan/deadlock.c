@@ -1,0 +1,66 @@
+/*
+ * A waiting thread can be woken by a running thread, a timer, I/O or a plain pthread. If there is
+ * none of these, twice in a row and with no processor woken in between, it never will be.
+ */
+#include "runtime/scan/deadlock.h"
+
+#include "runtime/preempt/procfs.h"
+#include "runtime/scan/dump.h"
+#include "runtime/thread.h"
+
+#define THREADS_SHOWN 100
+
+static bool plain_pthreads_exist(void)
+{
+	long ours = load(rt_state.counts.kernel_threads) + 2 /* the monitor and the keeper */ +
+		    (rt_state.opts.on_stall != NULL);
+
+	return !(rt_state.opts.flags & GRT_NO_FOREIGN_WAKERS) && rt_kernel_thread_count() != ours;
+}
+
+static int awaits_io(grunning_task *task, UNUSED void *arg)
+{
+	grt_thread *thread = thread_of(task);
+
+	return thread && load(thread->awaits_io);
+}
+
+/* 0 if anything could still wake a thread. Otherwise a number that changes with any activity. */
+static uint64_t stillness(void)
+{
+	uint64_t rests = 0;
+
+	if (load(rt_state.world_stopped) && !load(rt_state.world_stopper))
+		return 0;
+	for_each_worker(worker)
+		if (load(worker->thread) && !load(worker->stopped))
+			return 0;
+	for_each_proc(proc) {
+		spin_lock(&proc->lock);
+		bool still = load(proc->rest) >= ASLEEP && !proc->timers;
+
+		rests += proc->rests;
+		spin_unlock(&proc->lock);
+		if (!still)
+			return 0;
+	}
+	return plain_pthreads_exist() || grunning_task_foreach(awaits_io, NULL) ? 0 : rests;
+}
+
+void rt_check_for_deadlock(void)
+{
+	static uint64_t last;
+	uint64_t now = stillness();
+
+	if (now && now == last && rt_threads_alive()) {
+		/* A dump needs the world's lock, and malloc's. A stopped thread may hold either. */
+		bool can_dump = !load(rt_state.world_stopped);
+
+		for_each_worker(worker)
+			can_dump &= !load(worker->stopped) && !load(worker->parked);
+		if (can_dump)
+			rt_dump(STDERR_FILENO, THREADS_SHOWN);
+		misuse("deadlock: all threads are blocked for ever");
+	}
+	last = now;
+}

@@ -1,0 +1,64 @@
+/* The stall watch has a kernel thread of its own, since the user's callback may block or allocate.
+ */
+#include "runtime/scan/stall.h"
+
+#include "runtime/futex.h"
+#include "runtime/runtime.h"
+
+#define LOOKS_PER_THRESHOLD 8
+
+static pthread_t pthread;
+static uint32_t dismissed; /* a futex */
+
+/* A stall is timed from our first look at the slice, and by the thread's own running time. */
+static void look_at(struct worker *worker)
+{
+	struct stall *stall = &worker->stall;
+	uint32_t slices = load_acquire(worker->slices);
+	grt_thread *thread = load(worker->thread);
+	struct grunning_snapshot snapshot = { .size = sizeof(snapshot) };
+
+	if (!is_thread(thread) || grunning_task_snapshot(load(thread->task), &snapshot))
+		return;
+
+	int64_t running = snapshot.state_ns[GRUNNING_RUNNING];
+
+	if (stall->slices != slices || stall->thread_id != snapshot.id) {
+		*stall = (struct stall){ .slices = slices,
+					 .thread_id = snapshot.id,
+					 .running = running };
+	} else if (!stall->reported && running - stall->running >= rt_state.opts.stall_ns &&
+		   load(worker->slices) == slices) {
+		stall->reported = true;
+		rt_state.opts.on_stall(&snapshot, running - stall->running,
+				       rt_state.opts.stall_arg);
+	}
+}
+
+static void *watch_main(UNUSED void *arg)
+{
+	int64_t period = max64(rt_state.opts.stall_ns / LOOKS_PER_THRESHOLD, 200 * MICROSECOND);
+
+	pthread_setname_np(pthread_self(), "grt-stalls");
+	while (!load_acquire(dismissed)) {
+		for_each_worker(worker)
+			look_at(worker);
+		futex_wait(&dismissed, 0, period);
+	}
+	return NULL;
+}
+
+int rt_stall_watch_start(void)
+{
+	dismissed = 0;
+	return rt_state.opts.on_stall ? -pthread_create(&pthread, NULL, watch_main, NULL) : 0;
+}
+
+void rt_stall_watch_stop(void)
+{
+	if (!rt_state.opts.on_stall)
+		return;
+	store_release(dismissed, 1);
+	futex_wake(&dismissed);
+	pthread_join(pthread, NULL);
+}

@@ -1,0 +1,133 @@
+/* Who gets a processor when its worker cannot go on, and how a bound thread waits for one. */
+#include "runtime/sched/handoff.h"
+
+#include "runtime/futex.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sched/queue.h"
+#include "runtime/sched/worker.h"
+
+static struct worker *grant(struct proc *proc, struct worker *worker)
+{
+	store_release(proc->worker, worker);
+	store(worker->proc, proc);
+	return worker;
+}
+
+struct worker *rt_grant_bound(struct proc *proc, grt_thread *thread)
+{
+	struct worker *worker = thread->bound;
+
+	thread->bound = NULL;
+	store(thread->worker, worker);
+	store(worker->thread, thread);
+	store(worker->parked, NULL);
+	store(worker->preempt, false);
+	return grant(proc, worker);
+}
+
+void rt_loan_return(struct proc *proc)
+{
+	store_release(proc->worker, proc->lender);
+	proc->lender = NULL;
+}
+
+void rt_worker_wake(struct worker *worker)
+{
+	store_release(worker->granted, 1);
+	futex_wake(&worker->granted);
+}
+
+/* The last to be parked anywhere or, given a processor, the first of those queued there. */
+static grt_thread *find_parked(const struct proc *proc)
+{
+	grt_thread *found = NULL;
+	uint64_t best = 0;
+
+	for_each_worker(worker) {
+		grt_thread *thread = load(worker->parked);
+		uint64_t order = load(worker->parked_order);
+		struct proc *queue = thread ? load(thread->queued_on) : NULL;
+
+		if (!queue || (proc && queue != proc) || load(thread->suspends))
+			continue;
+		if (!found || (proc ? order < best : order > best)) {
+			found = thread;
+			best = order;
+		}
+	}
+	return found;
+}
+
+grt_thread *rt_parked_last(void)
+{
+	return find_parked(NULL);
+}
+
+struct worker *rt_hand_off(struct proc *proc)
+{
+	grt_thread *next = rt_queue_pick(proc);
+
+	if (next && next->bound)
+		return rt_grant_bound(proc, next);
+	if (next)
+		queue_push(proc, next, LANE_FRONT);
+
+	struct worker *spare = rt_spare_take();
+
+	if (spare)
+		return grant(proc, spare);
+	if (load(rt_state.world_stopped))
+		return NULL;
+
+	/* Others must wait, but parked threads keep rotating: one may hold what all are waiting
+	 * for. */
+	next = find_parked(proc);
+	if (!next || !next->bound)
+		return NULL;
+	queue_remove(proc, next);
+	bump(proc->turn, 1);
+	proc->turn_over = false;
+	return rt_grant_bound(proc, next);
+}
+
+static void give_up_and_sleep(void *arg)
+{
+	struct worker *worker = arg;
+	struct proc *proc = worker->proc;
+
+	worker->thread->bound = worker;
+	store(worker->thread->worker, NULL);
+	store(worker->thread, NULL);
+	store(worker->granted, 0);
+
+	if (proc->worker == worker) {
+		struct worker *taker = rt_hand_off(proc);
+
+		if (!taker && proc->lender)
+			rt_loan_return(proc);
+		else if (!taker) /* The monitor will find it a worker. */
+			store(proc->worker, NULL);
+		spin_unlock(&proc->lock);
+		if (taker == worker)
+			return;
+		if (taker)
+			rt_worker_wake(taker);
+	} else {
+		rt_loan_forget(proc, worker);
+		unlock_and_notify(proc);
+	}
+	grunning_worker_idle(true);
+	while (!load_acquire(worker->granted))
+		futex_wait(&worker->granted, 0, GRT_FOREVER);
+}
+
+void rt_sleep_bound(struct worker *worker, struct proc *proc, enum grunning_state why)
+{
+	grt_thread *self = worker->thread;
+
+	context(load(proc->lock.held) && worker->proc == proc && worker->in_runtime);
+
+	grunning_switch(NULL, why);
+	rt_context_save(&self->sp, give_up_and_sleep, worker);
+	grunning_switch(self->task, GRUNNING_RUNNABLE);
+}

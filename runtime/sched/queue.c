@@ -1,0 +1,113 @@
+/* The run queue's less common paths: turns, loans, scans, and moving threads between processors. */
+#include "runtime/sched/queue.h"
+
+/* At most this many move at once, which bounds the time for which a thief holds its victim. */
+#define MOVE_MAX 64
+
+static grt_thread *queued_stopper(struct proc *proc)
+{
+	grt_thread *stopper = load(rt_state.world_stopper);
+
+	return stopper && load(stopper->queued_on) == proc ? stopper : NULL;
+}
+
+bool rt_queue_has_work(struct proc *proc)
+{
+	if (load_acquire(rt_state.world_stopped))
+		return queued_stopper(proc);
+	return load(proc->length) || load(proc->next);
+}
+
+static grt_thread *choose(struct proc *proc)
+{
+	if (load_acquire(rt_state.world_stopped))
+		return queued_stopper(proc);
+	if (proc->urgent.first)
+		return queued_thread(proc->urgent.first);
+	if (proc->next && !proc->turn_over)
+		return proc->next;
+	if (proc->lender)
+		return NULL;
+	if (proc->next) {
+		grt_thread *next = proc->next;
+
+		queue_remove(proc, next);
+		queue_push(proc, next, LANE_FIFO);
+	}
+	proc->turn_over = false;
+	bump(proc->turn, 1);
+	return queued_thread(proc->fifo.first);
+}
+
+/*
+ * Holds a suspended thread until grt_resume(). Each side stores its word and then loads the
+ * other's, so either we see the last resume or it sees `held_on`.
+ */
+static bool set_aside(struct proc *proc, grt_thread *thread)
+{
+	if (!load(thread->suspends))
+		return false;
+	store_ordered(thread->held_on, proc);
+	if (!load_ordered(thread->suspends)) {
+		store(thread->held_on, NULL);
+		return false;
+	}
+	grunning_task_wait(thread->task, GRUNNING_WAIT_SUSPENDED);
+	return true;
+}
+
+grt_thread *rt_queue_pick(struct proc *proc)
+{
+	grt_thread *thread;
+
+	context(load(proc->lock.held));
+
+	do {
+		thread = choose(proc);
+		if (thread)
+			queue_remove(proc, thread);
+	} while (thread && set_aside(proc, thread));
+
+	store(proc->attention, proc->urgent.first || proc->turn_over || proc->lender ||
+				       load(rt_state.world_stopped));
+	return thread;
+}
+
+void rt_queue_demote(struct proc *proc)
+{
+	grt_thread *thread;
+
+	while ((thread = queued_thread(proc->urgent.first))) {
+		queue_remove(proc, thread);
+		queue_push(proc, thread, LANE_FIFO);
+	}
+}
+
+unsigned rt_queue_move(struct proc *from, struct proc *to, unsigned count)
+{
+	grt_thread *moving[MOVE_MAX];
+	unsigned moved = 0, urgent = 0;
+
+	spin_lock(&from->lock);
+	while (moved < count && moved < MOVE_MAX) {
+		grt_thread *thread = queued_thread(from->urgent.first);
+
+		if (thread)
+			urgent++;
+		else
+			thread = from->fifo.first ? queued_thread(from->fifo.first) : from->next;
+		if (!thread)
+			break;
+		queue_remove(from, thread);
+		moving[moved++] = thread;
+	}
+	spin_unlock(&from->lock);
+	if (!moved)
+		return 0;
+
+	spin_lock(&to->lock);
+	for (unsigned i = 0; i < moved; i++)
+		queue_push(to, moving[i], i < urgent ? LANE_URGENT : LANE_FIFO);
+	spin_unlock(&to->lock);
+	return moved;
+}

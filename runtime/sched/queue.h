@@ -1,0 +1,105 @@
+/*
+ * A processor's run queue. All of it needs the processor's lock.
+ *
+ * Threads run in turns. One from the FIFO starts a turn. Those in the `next` slot and the urgent
+ * lane run within the present one, so no chain of wake-ups keeps the FIFO waiting past a quantum.
+ */
+#ifndef GRT_QUEUE_H
+#define GRT_QUEUE_H
+
+#include "runtime/runtime.h"
+
+enum lane {
+	LANE_FIFO,
+	LANE_NEXT,
+	LANE_URGENT,
+	LANE_FRONT, /* of the urgent lane */
+};
+
+static ALWAYS_INLINE grt_thread *queued_thread(struct link *link)
+{
+	return link ? container_of(link, grt_thread, link) : NULL;
+}
+
+static ALWAYS_INLINE void queue_push(struct proc *proc, grt_thread *thread, enum lane lane)
+{
+	context(load(proc->lock.held) && !thread->queued_on);
+
+	store(thread->queued_on, proc);
+	if (lane == LANE_NEXT) {
+		grt_thread *displaced = proc->next;
+
+		store(proc->next, thread);
+		if (!displaced)
+			return;
+		thread = displaced;
+	}
+	bump(proc->length, 1);
+	if (lane == LANE_FIFO || lane == LANE_NEXT) {
+		list_append(&proc->fifo, &thread->link);
+		return;
+	}
+	thread->urgent = true;
+	store(proc->attention, true);
+	if (lane == LANE_FRONT)
+		list_prepend(&proc->urgent, &thread->link);
+	else
+		list_append(&proc->urgent, &thread->link);
+}
+
+static ALWAYS_INLINE void queue_remove(struct proc *proc, grt_thread *thread)
+{
+	context(load(proc->lock.held) && thread->queued_on == proc);
+
+	store(thread->queued_on, NULL);
+	if (proc->next == thread) {
+		store(proc->next, NULL);
+		return;
+	}
+	bump(proc->length, -1);
+	list_remove(thread->urgent ? &proc->urgent : &proc->fifo, &thread->link);
+	thread->urgent = false;
+}
+
+/* Whether a worker can simply switch to the thread. */
+static ALWAYS_INLINE bool is_plain(const grt_thread *thread)
+{
+	return !load(thread->suspends) && !thread->bound;
+}
+
+/* rt_queue_pick() for the common case. NULL means that it takes the real thing. */
+static ALWAYS_INLINE grt_thread *queue_pick_plain(struct proc *proc)
+{
+	grt_thread *thread = proc->next;
+
+	if (unlikely(proc->attention))
+		return NULL;
+	if (thread) {
+		if (unlikely(!is_plain(thread)))
+			return NULL;
+		store(proc->next, NULL);
+	} else {
+		thread = queued_thread(proc->fifo.first);
+		if (unlikely(!thread || !is_plain(thread)))
+			return NULL;
+		list_pop(&proc->fifo);
+		bump(proc->length, -1);
+		bump(proc->turn, 1);
+	}
+	store(thread->queued_on, NULL);
+	return thread;
+}
+
+/* Takes the thread that is to run now, which may be bound. Sets suspended ones aside. */
+grt_thread *rt_queue_pick(struct proc *proc);
+
+/* Whether rt_queue_pick() has anything to do. A hint, if the caller lacks the lock. */
+bool rt_queue_has_work(struct proc *proc);
+
+/* Sends the urgent lane to the back of the FIFO. */
+void rt_queue_demote(struct proc *proc);
+
+/* Moves up to `count` threads that have waited longest. Takes both locks, one after the other. */
+unsigned rt_queue_move(struct proc *from, struct proc *to, unsigned count);
+
+#endif

@@ -1,0 +1,117 @@
+/* Yields, checkpoints, and every switch that is not the plain one in switch.h. */
+#include "runtime/sched/switch.h"
+
+#include "runtime/sched/handoff.h"
+
+grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc)
+{
+	if (proc->worker != worker) {
+		rt_loan_forget(proc, worker);
+		return NULL;
+	}
+
+	grt_thread *next = rt_queue_pick(proc);
+
+	if (next && next->bound) { /* The scheduler will hand the processor over. */
+		queue_push(proc, next, LANE_FRONT);
+		return NULL;
+	}
+	return next;
+}
+
+void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunning_state why)
+{
+	grt_thread *self = worker->thread;
+
+	if (self->announced)
+		misuse("a call that may switch, between grt_blocking_begin() and "
+		       "grt_blocking_end()");
+	store(worker->preempt, false);
+	if (self->pins) {
+		rt_sleep_bound(worker, proc, why);
+		return;
+	}
+
+	grt_thread *next = rt_pick_successor(worker, proc);
+
+	if (next == self) {
+		spin_unlock(&proc->lock);
+		return;
+	}
+	if (load(self->held_on))
+		why = GRUNNING_WAIT_SUSPENDED;
+	if (next) {
+		dispatch(worker, proc, next, why);
+		switch_stacks(worker, self, next->sp, &next->fiber);
+	} else {
+		grunning_switch(NULL, why);
+		switch_stacks(worker, self, worker->scheduler_sp, &worker->fiber);
+	}
+}
+
+/* Whether a yield would find nothing to do. These are hints; the monitor makes up for stale ones.
+ */
+static ALWAYS_INLINE bool is_alone(const struct worker *worker, const struct proc *proc)
+{
+	return !load(proc->length) && !load(proc->next) && !load(worker->preempt) &&
+	       (worker->slices + 1) % TIMER_PERIOD;
+}
+
+EXPORT void grt_yield(void)
+{
+	struct worker *worker = this_worker();
+
+	if (unlikely(!worker)) {
+		sched_yield();
+		return;
+	}
+	runtime_enter();
+
+	grt_thread *self = worker->thread;
+
+	if (unlikely(is_alone(worker, worker->proc))) {
+		bump(worker->slices, 1);
+	} else if (likely(!self->pins) || !self->noswitch) {
+		struct proc *proc = lock_for_switch(worker);
+
+		queue_push(proc, self, LANE_FIFO);
+		switch_away(worker, proc, self, GRUNNING_RUNNABLE);
+	}
+	runtime_leave();
+}
+
+NOINLINE void rt_give_way(void)
+{
+	grt_thread *self = this_thread();
+
+	if (self->noswitch || self->announced)
+		return;
+
+	struct worker *worker = runtime_enter();
+	struct proc *proc = lock_for_switch(worker);
+	bool turn_over = proc->worker != worker || proc->turn_over;
+	bool preempted = turn_over || proc->urgent.first;
+	bool scanned = load(self->suspends) ||
+		       (load(rt_state.world_stopped) && load(rt_state.world_stopper) != self);
+
+	if (preempted || scanned) {
+		if (injected(preempted ? FAULT_MISSED_PREEMPT : FAULT_MISSED_SCAN))
+			gr_seam_restart_slice(self->task);
+		/* A thread that only lets a timer or a scan by keeps the rest of its turn. */
+		queue_push(proc, self, turn_over ? LANE_FIFO : LANE_NEXT);
+		rt_switch_away_slowly(worker, proc,
+				      preempted ? GRUNNING_PREEMPTED : GRUNNING_RUNNABLE);
+	} else { /* The flag was meant for an earlier thread. */
+		store(worker->preempt, false);
+		spin_unlock(&proc->lock);
+	}
+	runtime_leave();
+}
+
+EXPORT void grt_checkpoint(void)
+{
+	struct worker *worker = this_worker();
+
+	if (likely(worker) && unlikely(load(worker->preempt)))
+		rt_give_way();
+}

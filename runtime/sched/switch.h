@@ -1,0 +1,89 @@
+/* Leaving one thread for another, with the processor's lock held and no scheduler in between. */
+#ifndef GRT_SWITCH_H
+#define GRT_SWITCH_H
+
+#include "libgrunning/base/seam.h"
+#include "runtime/sched/queue.h"
+#include "runtime/sched/timer.h"
+
+/* A busy worker looks at its timers once in this many slices. */
+#define TIMER_PERIOD 64
+
+/* Ends a slice, for a call that may switch. The worker may turn out to be a stray. */
+static ALWAYS_INLINE struct proc *lock_for_switch(struct worker *worker)
+{
+	struct proc *proc = worker->proc;
+
+	while (injected(FAULT_ADD_IN_RETRY) && load(proc->lock.held))
+		gr_seam_add_slice(worker->thread->task);
+	spin_lock(&proc->lock);
+	bump(worker->slices, 1);
+	if (unlikely(proc->timers) && worker->slices % TIMER_PERIOD == 0)
+		rt_timers_fire(proc, grt_now());
+	return proc;
+}
+
+/* Gives a thread its first frame. */
+void rt_thread_prepare(struct proc *proc, grt_thread *thread);
+
+/* Books the switch to a thread that was just picked; the caller then switches stacks. */
+static ALWAYS_INLINE void dispatch(struct worker *worker, struct proc *proc, grt_thread *next,
+				   enum grunning_state why)
+{
+	if (unlikely(!next->sp))
+		rt_thread_prepare(proc, next);
+	store(next->worker, worker);
+	grunning_switch(next->task, why);
+}
+
+/* The first thing that a thread does on its own stack. */
+static ALWAYS_INLINE void arrive(struct worker *worker, grt_thread *self)
+{
+	fiber_arrive(&self->fiber);
+	store(worker->thread, self);
+	spin_unlock(&worker->proc->lock);
+}
+
+/* Returns when the caller runs again, perhaps on another worker. */
+static ALWAYS_INLINE void switch_stacks(struct worker *worker, grt_thread *self, void *sp,
+					struct fiber *fiber)
+{
+	int saved_errno = *worker->errno_location;
+
+	store(self->worker, NULL);
+	fiber_leave(&self->fiber, fiber, false);
+	worker = rt_context_switch(&self->sp, sp, worker);
+	arrive(worker, self);
+	*worker->errno_location = saved_errno;
+}
+
+/* The thread to switch to directly; NULL if the scheduler has to take over. */
+grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc);
+
+void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunning_state why);
+
+/*
+ * The caller has locked its processor, and has queued itself or begun a wait. Runs something else,
+ * and returns without the lock when the caller runs again.
+ */
+static ALWAYS_INLINE void switch_away(struct worker *worker, struct proc *proc, grt_thread *self,
+				      enum grunning_state why)
+{
+	grt_thread *next =
+		likely(proc->worker == worker && !self->pins) ? queue_pick_plain(proc) : NULL;
+
+	if (unlikely(!next || next == self)) {
+		if (next)
+			spin_unlock(&proc->lock);
+		else
+			rt_switch_away_slowly(worker, proc, why);
+		return;
+	}
+	dispatch(worker, proc, next, why);
+	switch_stacks(worker, self, next->sp, &next->fiber);
+}
+
+/* What a checkpoint does once it has seen the flag. Called outside the runtime. */
+void rt_give_way(void);
+
+#endif

@@ -1,0 +1,121 @@
+/* The timer heap, and sleeping. */
+#include "runtime/sched/timer.h"
+
+#include "libgrunning/base/time.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sync/wait.h"
+
+#define FIRE_MAX 256
+
+static void attach(struct wait **referrer, struct wait *wait)
+{
+	*referrer = wait;
+	if (wait)
+		wait->timer.referrer = referrer;
+}
+
+/* Of two roots, the later becomes the first child of the earlier. */
+static struct wait *meld(struct wait *a, struct wait *b)
+{
+	if (!a || !b)
+		return a ? a : b;
+
+	struct wait *root = b->timer.deadline < a->timer.deadline ? b : a;
+	struct wait *child = root == a ? b : a;
+
+	attach(&child->timer.sibling, root->timer.child);
+	attach(&root->timer.child, child);
+	return root;
+}
+
+/* Melds siblings in pairs from the left, and then the pairs from the right. */
+static struct wait *meld_siblings(struct wait *first)
+{
+	struct wait *pairs = NULL, *root = NULL;
+
+	while (first) {
+		struct wait *second = first->timer.sibling;
+		struct wait *rest = second ? second->timer.sibling : NULL;
+		struct wait *pair = meld(first, second);
+
+		pair->timer.sibling = pairs;
+		pairs = pair;
+		first = rest;
+	}
+	while (pairs) {
+		struct wait *next = pairs->timer.sibling;
+
+		root = meld(root, pairs);
+		pairs = next;
+	}
+	return root;
+}
+
+static void set_root(struct proc *proc, struct wait *root)
+{
+	if (root)
+		root->timer.sibling = NULL;
+	attach(&proc->timers, root);
+}
+
+void rt_timer_add(struct proc *proc, struct wait *wait)
+{
+	wait->timer.child = NULL;
+	set_root(proc, meld(proc->timers, wait));
+}
+
+void rt_timer_remove(struct proc *proc, struct wait *wait)
+{
+	attach(wait->timer.referrer, wait->timer.sibling);
+	if (wait->timer.child)
+		set_root(proc, meld(proc->timers, meld_siblings(wait->timer.child)));
+}
+
+int64_t rt_timers_earliest(const struct proc *proc)
+{
+	return proc->timers ? proc->timers->timer.deadline : GRT_FOREVER;
+}
+
+void rt_timers_fire(struct proc *proc, int64_t now)
+{
+	int fired = 0;
+
+	context(load(proc->lock.held));
+
+	for (; fired < FIRE_MAX && rt_timers_earliest(proc) <= now; fired++) {
+		struct wait *wait = proc->timers;
+
+		wait_claim(wait, -ETIMEDOUT);
+		grunning_task_ready(wait->thread->task);
+		queue_push(proc, wait->thread, LANE_URGENT);
+	}
+	if (fired && proc->length > 1)
+		call_for_help();
+}
+
+EXPORT int64_t grt_now(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+EXPORT int grt_sleep(int64_t nanos)
+{
+	struct wait wait;
+	int64_t deadline;
+
+	if (nanos <= 0) {
+		grt_yield();
+		return 0;
+	}
+	/* Too long a sleep still has a timer, or it would be taken for a deadlock. */
+	if (__builtin_add_overflow(grt_now(), nanos, &deadline) || deadline == GRT_FOREVER)
+		deadline = GRT_FOREVER - 1;
+
+	struct worker *worker = runtime_enter();
+	int result = wait_begin(worker, &wait, deadline, true);
+
+	if (!result)
+		result = wait_commit(worker, &wait, GRUNNING_WAIT_SLEEP);
+	runtime_leave();
+	return result == -ETIMEDOUT ? 0 : result;
+}

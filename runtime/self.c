@@ -1,0 +1,127 @@
+/* What a thread can say and ask about itself: its name, its errno, pinning, and blocking calls. */
+#include "runtime/sched/switch.h"
+
+#define NESTING_MAX 10000
+
+/* The asm keeps the optimizer from finding out that this is the constant function in libc. */
+EXPORT int *grt_errno_location(void)
+{
+	int *location = __errno_location();
+
+	__asm__ volatile("" : "+r"(location));
+	return location;
+}
+
+EXPORT grt_thread *grt_self(void)
+{
+	return this_thread();
+}
+
+EXPORT int grt_set_name(const char *name)
+{
+	struct worker *worker = runtime_enter();
+	int result = worker ? grunning_task_set_name(worker->thread->task, name) : -EPERM;
+
+	runtime_leave();
+	return result;
+}
+
+EXPORT grunning_task *grt_thread_task(const grt_thread *thread)
+{
+	if (!is_thread(thread))
+		misuse("a thread's handle was used after grt_join() or grt_detach()");
+	return thread->task;
+}
+
+EXPORT int64_t grt_thread_time(const grt_thread *thread)
+{
+	return grunning_task_time(grt_thread_task(thread));
+}
+
+static int begin_section(bool noswitch)
+{
+	grt_thread *self = this_thread();
+
+	if (!self)
+		return -EPERM;
+	if (self->pins >= NESTING_MAX)
+		return -E2BIG;
+	self->pins++;
+	self->noswitch += noswitch;
+	return 0;
+}
+
+static int end_section(bool noswitch)
+{
+	grt_thread *self = this_thread();
+
+	if (!self)
+		return -EPERM;
+	if (noswitch ? !self->noswitch : self->pins == self->noswitch + self->announced)
+		return -EINVAL;
+	self->pins--;
+	self->noswitch -= noswitch;
+	return 0;
+}
+
+EXPORT int grt_pin(void)
+{
+	return begin_section(false);
+}
+
+EXPORT int grt_unpin(void)
+{
+	return end_section(false);
+}
+
+EXPORT int grt_noswitch_begin(void)
+{
+	return begin_section(true);
+}
+
+EXPORT int grt_noswitch_end(void)
+{
+	return end_section(true);
+}
+
+/*
+ * The worker keeps its processor, since most calls are short. If the monitor finds it still in the
+ * call and takes the processor, it raises the flag too, and the end of the call is a checkpoint.
+ */
+EXPORT void grt_blocking_begin(void)
+{
+	struct worker *worker = runtime_enter();
+
+	if (!worker)
+		return;
+
+	grt_thread *self = worker->thread;
+
+	if (self->announced)
+		misuse("grt_blocking_begin() does not nest");
+	self->pins++;
+	bump(worker->slices, 1);
+	store(self->announced, true);
+	grunning_syscall_begin();
+	runtime_leave();
+}
+
+EXPORT void grt_blocking_end(void)
+{
+	struct worker *worker = runtime_enter();
+
+	if (!worker)
+		return;
+
+	grt_thread *self = worker->thread;
+
+	if (!self->announced)
+		misuse("grt_blocking_end() without grt_blocking_begin()");
+	grunning_syscall_end();
+	store(self->announced, false);
+	bump(worker->slices, 1);
+	self->pins--;
+	runtime_leave();
+	if (load(worker->preempt))
+		rt_give_way();
+}

@@ -1,0 +1,143 @@
+/* Mutexes and conditions. */
+#include "runtime/sync/wait.h"
+
+/*
+ * An unlock frees the mutex and wakes one waiter, who must then race for it; handing it over each
+ * time would make every lock a switch. A waiter who has lost once is handed it, so none starves.
+ */
+struct mutex {
+	spinlock lock;
+	const void *owner;
+	struct list waiters; /* an item is the owner that a waiter asks to be made, or NULL */
+} __attribute__((may_alias));
+
+struct cond {
+	spinlock lock;
+	struct list waiters;
+} __attribute__((may_alias));
+
+_Static_assert(sizeof(struct mutex) <= sizeof(grt_mutex), "fits its public storage");
+_Static_assert(sizeof(struct cond) <= sizeof(grt_cond), "fits its public storage");
+
+static void *identity(const struct worker *worker)
+{
+	return worker ? (void *)worker->thread : (void *)pthread_self();
+}
+
+/* Called with the spinlock, and returns without. */
+static NOINLINE int contend(struct mutex *mutex, void *self, int64_t deadline, bool uncancellable)
+{
+	for (bool lost = false; mutex->owner; lost = true) {
+		int result = wait_on(this_worker(), &mutex->lock, &mutex->waiters,
+				     (struct terms){ .reason = GRUNNING_WAIT_MUTEX,
+						     .deadline = deadline,
+						     .item = lost ? self : NULL,
+						     .uncancellable = uncancellable,
+						     .at_front = lost });
+
+		if (result || lost)
+			return result;
+		spin_lock(&mutex->lock);
+	}
+	store(mutex->owner, self);
+	spin_unlock(&mutex->lock);
+	return 0;
+}
+
+static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool uncancellable)
+{
+	void *self = identity(runtime_enter());
+	int result = 0;
+
+	spin_lock(&mutex->lock);
+	if (likely(!mutex->owner)) {
+		store(mutex->owner, self);
+		spin_unlock(&mutex->lock);
+	} else if (mutex->owner == self) {
+		spin_unlock(&mutex->lock);
+		result = -EDEADLK;
+	} else {
+		result = contend(mutex, self, deadline, uncancellable);
+	}
+	runtime_leave();
+	return result;
+}
+
+static ALWAYS_INLINE int release(struct worker *worker, struct mutex *mutex)
+{
+	if (unlikely(load(mutex->owner) != identity(worker)))
+		return -EPERM;
+	spin_lock(&mutex->lock);
+
+	struct waiter *waiter = claim_first(&mutex->waiters, 0);
+
+	store(mutex->owner, waiter ? waiter->item : NULL);
+	spin_unlock(&mutex->lock);
+	if (waiter)
+		wake_claimed(worker, waiter->wait);
+	return 0;
+}
+
+EXPORT int grt_mutex_lock(grt_mutex *mutex)
+{
+	return acquire((struct mutex *)mutex, GRT_FOREVER, true);
+}
+
+EXPORT int grt_mutex_lock_until(grt_mutex *mutex, int64_t deadline)
+{
+	return acquire((struct mutex *)mutex, deadline, false);
+}
+
+EXPORT int grt_mutex_unlock(grt_mutex *mutex)
+{
+	int result = release(runtime_enter(), (struct mutex *)mutex);
+
+	runtime_leave();
+	return result;
+}
+
+EXPORT int grt_cond_wait(grt_cond *storage, grt_mutex *mutex, int64_t deadline)
+{
+	struct cond *cond = (struct cond *)storage;
+	struct worker *worker = runtime_enter();
+
+	/* Locked before the mutex is let go, so that no signal falls in between. */
+	spin_lock(&cond->lock);
+	if (release(worker, (struct mutex *)mutex)) {
+		spin_unlock(&cond->lock);
+		runtime_leave();
+		return -EPERM;
+	}
+
+	int result = wait_on(worker, &cond->lock, &cond->waiters,
+			     (struct terms){ .reason = GRUNNING_WAIT_COND, .deadline = deadline });
+
+	runtime_leave();
+	grt_mutex_lock(mutex);
+	return result;
+}
+
+EXPORT void grt_cond_signal(grt_cond *storage)
+{
+	struct cond *cond = (struct cond *)storage;
+	struct worker *worker = runtime_enter();
+
+	spin_lock(&cond->lock);
+
+	struct waiter *waiter = claim_first(&cond->waiters, 0);
+
+	spin_unlock(&cond->lock);
+	if (waiter)
+		wake_claimed(worker, waiter->wait);
+	runtime_leave();
+}
+
+EXPORT void grt_cond_broadcast(grt_cond *storage)
+{
+	struct cond *cond = (struct cond *)storage;
+
+	runtime_enter();
+	spin_lock(&cond->lock);
+	rt_unlock_and_wake_all(&cond->lock, &cond->waiters, 0);
+	runtime_leave();
+}

@@ -1,0 +1,120 @@
+/* The parts of waiting that are off the fast path: plain pthreads, crowds, and cancellation. */
+#include "runtime/sync/wait.h"
+
+#include "runtime/futex.h"
+
+struct proc rt_outside;
+
+int rt_wait_outside(struct wait *wait)
+{
+	int64_t deadline = wait->timer.deadline;
+
+	spin_unlock(&rt_outside.lock);
+	while (!load_acquire(wait->woken)) {
+		int64_t left = deadline == GRT_FOREVER ? GRT_FOREVER : deadline - grt_now();
+
+		if (left > 0) {
+			futex_wait(&wait->woken, 0, left);
+			continue;
+		}
+		spin_lock(&rt_outside.lock);
+		bool timed_out = wait_claim(wait, -ETIMEDOUT);
+
+		spin_unlock(&rt_outside.lock);
+		if (timed_out)
+			break;
+		deadline = GRT_FOREVER; /* Somebody has claimed it, and is about to wake us. */
+	}
+	return wait->result;
+}
+
+/* The waiter may be gone before the system call. Whoever then has the address wakes for nothing. */
+void rt_wake_outside(struct wait *wait)
+{
+	store_release(wait->woken, 1);
+	futex_wake(&wait->woken);
+}
+
+void rt_waiter_unlink(spinlock *lock, struct list *list, struct waiter *waiter)
+{
+	spin_lock(lock);
+	if (waiter->linked)
+		list_remove(list, &waiter->link);
+	spin_unlock(lock);
+}
+
+void rt_claim_all(struct list *list, int result, struct claims *claims)
+{
+	struct waiter *waiter;
+
+	while ((waiter = claim_first(list, result))) {
+		struct wait *wait = waiter->wait;
+
+		spin_unlock(&wait->proc->lock);
+		wait->next_claimed = NULL;
+		if (claims->first)
+			claims->last->next_claimed = wait;
+		else
+			claims->first = wait;
+		claims->last = wait;
+	}
+}
+
+bool rt_wake_all(const struct claims *claims, struct proc *proc)
+{
+	for (struct wait *wait = claims->first, *next; wait; wait = next) {
+		struct proc *target = proc ? proc : wait->proc;
+
+		next = wait->next_claimed;
+		if (!wait->thread) {
+			rt_wake_outside(wait);
+			continue;
+		}
+		grunning_task_ready(wait->thread->task);
+		spin_lock(&target->lock);
+		queue_push(target, wait->thread, LANE_FIFO);
+		if (proc &&
+		    target->length == 1) /* The caller is its scheduler, and will run this. */
+			spin_unlock(&target->lock);
+		else
+			unlock_and_notify(target);
+	}
+	return claims->first;
+}
+
+void rt_unlock_and_wake_all(spinlock *lock, struct list *list, int result)
+{
+	struct claims claims = { 0 };
+
+	rt_claim_all(list, result, &claims);
+	spin_unlock(lock);
+	rt_wake_all(&claims, NULL);
+}
+
+/* A wait that begins on a processor after our visit sees the flag; an earlier one is found there.
+ */
+EXPORT int grt_cancel(grt_thread *thread)
+{
+	if (!is_thread(thread))
+		return -EINVAL;
+	runtime_enter();
+	store(thread->cancelled, true);
+	for_each_proc(proc) {
+		spin_lock(&proc->lock);
+		if (load(thread->waits_on) == proc) {
+			wait_claim(thread->wait, -ECANCELED);
+			wake_claimed(NULL, thread->wait);
+			break;
+		}
+		spin_unlock(&proc->lock);
+	}
+	runtime_leave();
+	return 0;
+}
+
+EXPORT bool grt_cancelled(void)
+{
+	grt_thread *self = this_thread();
+
+	return self && load(self->cancelled);
+}

@@ -1,0 +1,214 @@
+/*
+ * Waiting and waking. Every wait, on whatever and by whomever, goes like this:
+ *
+ * 1. The waiter locks the object, and finds that it must wait.
+ * 2. wait_begin() locks the waiter's processor. The waiter links itself into the object's list.
+ * 3. It unlocks the object. wait_commit() switches away, which unlocks the processor.
+ * 4. A waker, the timer or a cancel CLAIMS the wait under that processor's lock. One succeeds, and
+ *    owns the thread. Having the lock proves that the switch is over, so nobody spins for that.
+ * 5. A waker unlocks the object, and only then wakes the thread, which may at once free the object.
+ * 6. A waiter that no waker unlinked locks the object again and unlinks itself.
+ *
+ * A plain pthread waits the same way, on a futex, under a lock that stands in for a processor's.
+ */
+#ifndef GRT_WAIT_H
+#define GRT_WAIT_H
+
+#include "runtime/sched/idle.h"
+#include "runtime/sched/switch.h"
+
+/* On the waiter's stack. */
+struct wait {
+	grt_thread *thread; /* NULL for a plain pthread */
+	struct proc *proc;  /* whose lock guards the rest */
+	bool claimed;
+	int result;
+	struct waiter *by; /* the link through which it was claimed, if any */
+	struct timer timer;
+	struct wait *next_claimed;
+	uint32_t woken; /* a plain pthread's futex */
+};
+
+/* A wait's link in one object's list, under that object's lock. A select has several. */
+struct waiter {
+	struct link link;
+	struct wait *wait;
+	void *item; /* the object's to use */
+	bool linked;
+};
+
+extern HIDDEN struct proc rt_outside;
+
+int rt_wait_outside(struct wait *wait);
+void rt_wake_outside(struct wait *wait);
+
+/* Returns 0 with the processor locked, or the reason why there will be no wait. */
+static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, int64_t deadline,
+				    bool cancellable)
+{
+	if (unlikely(deadline != GRT_FOREVER) && (deadline <= 0 || deadline <= grt_now()))
+		return -ETIMEDOUT;
+	wait->claimed = false;
+	wait->by = NULL;
+	wait->timer.deadline = deadline;
+	if (unlikely(!worker)) {
+		wait->thread = NULL;
+		wait->woken = 0;
+		wait->proc = &rt_outside;
+		spin_lock(&rt_outside.lock);
+		return 0;
+	}
+
+	grt_thread *self = wait->thread = worker->thread;
+	struct proc *proc = wait->proc = lock_for_switch(worker);
+
+	if (cancellable) {
+		if (unlikely(load(self->cancelled))) {
+			spin_unlock(&proc->lock);
+			return -ECANCELED;
+		}
+		self->wait = wait;
+		store(self->waits_on, proc);
+	}
+	if (unlikely(deadline != GRT_FOREVER))
+		rt_timer_add(proc, wait);
+	return 0;
+}
+
+/* Returns what the claimer said. `worker` is stale afterwards. */
+static ALWAYS_INLINE int wait_commit(struct worker *worker, struct wait *wait,
+				     enum grunning_state reason)
+{
+	if (unlikely(!worker))
+		return rt_wait_outside(wait);
+	switch_away(worker, wait->proc, wait->thread, reason);
+	return wait->result;
+}
+
+static ALWAYS_INLINE bool wait_claim(struct wait *wait, int result)
+{
+	context(load(wait->proc->lock.held));
+
+	if (unlikely(wait->claimed))
+		return false;
+	wait->claimed = true;
+	wait->result = result;
+	if (likely(wait->thread)) {
+		store(wait->thread->waits_on, NULL);
+		if (unlikely(wait->timer.deadline != GRT_FOREVER))
+			rt_timer_remove(wait->proc, wait);
+	}
+	return true;
+}
+
+static ALWAYS_INLINE void waiter_link(struct list *list, struct waiter *waiter, struct wait *wait,
+				      bool at_front)
+{
+	waiter->wait = wait;
+	waiter->linked = true;
+	if (at_front)
+		list_prepend(list, &waiter->link);
+	else
+		list_append(list, &waiter->link);
+}
+
+/* Step 6. */
+void rt_waiter_unlink(spinlock *lock, struct list *list, struct waiter *waiter);
+
+/* What a wait on a single object is for. */
+struct terms {
+	enum grunning_state reason;
+	int64_t deadline;
+	void *item;
+	bool uncancellable;
+	bool at_front;
+	grt_thread *first; /* a thread to run next, if it is queued on our processor */
+};
+
+/* Steps 2, 3 and 6 for one object. Called with its lock, and returns without. */
+static ALWAYS_INLINE int wait_on(struct worker *worker, spinlock *lock, struct list *list,
+				 struct terms terms)
+{
+	struct waiter waiter;
+	struct wait wait;
+	int result = wait_begin(worker, &wait, terms.deadline, !terms.uncancellable);
+
+	if (unlikely(result)) {
+		spin_unlock(lock);
+		return result;
+	}
+	waiter.item = terms.item;
+	waiter_link(list, &waiter, &wait, terms.at_front);
+	if (terms.first && load(terms.first->queued_on) == wait.proc) {
+		queue_remove(wait.proc, terms.first);
+		queue_push(wait.proc, terms.first, LANE_NEXT);
+	}
+	spin_unlock(lock);
+	result = wait_commit(worker, &wait, terms.reason);
+	if (unlikely(!wait.by))
+		rt_waiter_unlink(lock, list, &waiter);
+	return result;
+}
+
+/* With the object locked: claims its first waiter, and returns with that one's processor locked. */
+static ALWAYS_INLINE struct waiter *claim_first(struct list *list, int result)
+{
+	struct link *link;
+
+	while ((link = list_pop(list))) {
+		struct waiter *waiter = container_of(link, struct waiter, link);
+		struct wait *wait = waiter->wait;
+
+		waiter->linked = false;
+		spin_lock(&wait->proc->lock);
+		if (likely(wait_claim(wait, result))) {
+			wait->by = waiter;
+			return waiter;
+		}
+		spin_unlock(&wait->proc->lock);
+	}
+	return NULL;
+}
+
+/* Step 5 after claim_first(). The thread runs next on the waker's processor. */
+static ALWAYS_INLINE void wake_claimed(struct worker *worker, struct wait *wait)
+{
+	grt_thread *thread = wait->thread;
+	struct proc *proc = wait->proc;
+
+	if (unlikely(!thread)) {
+		spin_unlock(&proc->lock);
+		rt_wake_outside(wait);
+		return;
+	}
+	grunning_task_ready(thread->task);
+	if (unlikely(!worker)) {
+		queue_push(proc, thread, LANE_FIFO);
+	} else {
+		if (unlikely(proc != worker->proc)) {
+			spin_unlock(&proc->lock);
+			proc = worker->proc;
+			spin_lock(&proc->lock);
+		}
+		queue_push(proc, thread, LANE_NEXT);
+	}
+	unlock_and_notify(proc);
+}
+
+/* Waits that have been claimed together, in order. */
+struct claims {
+	struct wait *first;
+	struct wait *last;
+};
+
+/* With the object locked. Adds to `claims`, and holds no processor afterwards. */
+void rt_claim_all(struct list *list, int result, struct claims *claims);
+
+/* Queues them on `proc`, or with NULL each where it went to sleep. Returns whether there were any.
+ */
+bool rt_wake_all(const struct claims *claims, struct proc *proc);
+
+/* Both of these, and between them the object's unlock. */
+void rt_unlock_and_wake_all(spinlock *lock, struct list *list, int result);
+
+#endif

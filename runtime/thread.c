@@ -1,0 +1,296 @@
+/* Spawning, ending, joining and detaching threads. */
+#include "runtime/thread.h"
+
+#include "libgrunning/base/sized.h"
+#include "runtime/sync/wait.h"
+
+uint64_t rt_threads_alive(void)
+{
+	uint64_t alive = 0;
+
+	/* Ends first, so that none is counted without its spawn. */
+	for_each_proc(proc)
+		alive -= load_acquire(proc->ended);
+	for_each_proc(proc)
+		alive += load(proc->spawned);
+	return alive;
+}
+
+static void destroy(grt_thread *thread)
+{
+	store(thread->brand, NULL);
+	grunning_task_destroy(thread->task);
+}
+
+/* For a plain pthread: a processor that sleeps if there is one, or else each in turn. */
+static struct proc *proc_for_outsider(void)
+{
+	static unsigned turn;
+	unsigned procs = load(rt_state.procs);
+
+	for_each_proc(proc)
+		if (load(proc->rest) >= ASLEEP)
+			return proc;
+	return &rt_procs[procs ? add_fetch(turn, 1) % procs : 0];
+}
+
+/* Field by field, because stale pointers to the last thread that lived here may still be read. */
+static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), void *arg)
+{
+	thread->sp = NULL;
+	store(thread->task, task);
+	store(thread->worker, NULL);
+	thread->bound = NULL;
+	store(thread->queued_on, NULL);
+	store(thread->suspends, 0);
+	thread->pins = thread->noswitch = 0;
+	thread->urgent = thread->cancelled = false;
+	store(thread->announced, false);
+	store(thread->awaits_io, false);
+	store(thread->waits_on, NULL);
+	store(thread->held_on, NULL);
+	thread->lock.held = 0;
+	thread->ended = thread->joined = false;
+	thread->waiters.first = NULL;
+	thread->fn = fn;
+	thread->arg = arg;
+	thread->fp_control = fp_control_read();
+	thread->values = NULL;
+}
+
+static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread **out)
+{
+	spin_lock(&proc->lock);
+
+	unsigned size_class = size ? stack_class(size) : rt_state.stack_class;
+
+	thread->stack = likely(rt_state.open) ? stack_get(&proc->stacks, size_class) : NULL;
+	if (unlikely(!thread->stack)) {
+		int error = rt_state.open ? -ENOMEM : -ESRCH;
+
+		spin_unlock(&proc->lock);
+		return error;
+	}
+	thread->detached = !out;
+	store_release(thread->brand, (const void *)&rt_state);
+	if (out) /* Before the thread can run, since it may look there. */
+		*out = thread;
+	bump(proc->spawned, 1);
+	queue_push(proc, thread, LANE_FIFO);
+	unlock_and_notify(proc);
+	return 0;
+}
+
+EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
+		     const struct grt_spawn_opts *given)
+{
+	struct grt_spawn_opts opts;
+	grunning_task *task;
+	int error = sized_read(&opts, sizeof(opts), given);
+
+	if (unlikely(error))
+		return error;
+	if (unlikely(!fn || opts.stack_size > stack_size(STACK_CLASSES - 1)))
+		return -EINVAL;
+
+	struct grunning_task_opts task_opts = { sizeof(task_opts), opts.name, opts.account };
+	struct worker *worker = runtime_enter();
+
+	error = grunning_task_create(&task, given ? &task_opts : NULL);
+	if (likely(!error)) {
+		grt_thread *thread = grunning_task_data(task);
+
+		init(thread, task, fn, arg);
+		error = launch(likely(worker) ? worker->proc : proc_for_outsider(), thread,
+			       opts.stack_size, out);
+		if (unlikely(error))
+			grunning_task_destroy(task);
+	}
+	runtime_leave();
+	return error;
+}
+
+void rt_thread_prepare(struct proc *proc, grt_thread *thread)
+{
+	struct stack *stack = thread->stack = stack_warm(&proc->stacks, thread->stack);
+
+	fiber_create(&thread->fiber, stack->low, stack_size(stack->size_class));
+	thread->sp = context_make(stack->top, thread, thread->fp_control);
+	grunning_task_set_stack(thread->task, stack->low, stack->top, &thread->sp, rt_context_pc);
+}
+
+/*
+ * Claims those who wait for the thread's end, and locks its processor. The usual case is one joiner
+ * who went to sleep right here. If that one may run at once it is returned, and needs no queue.
+ */
+static grt_thread *claim_waiters(struct worker *worker, grt_thread *self, struct claims *claims)
+{
+	struct link *first = self->waiters.first;
+	struct wait *wait = first ? container_of(first, struct waiter, link)->wait : NULL;
+
+	if (wait && !first->next && wait->proc == worker->proc) {
+		struct proc *proc = lock_for_switch(worker);
+
+		if (likely(proc->worker == worker && !proc->attention && is_plain(wait->thread) &&
+			   wait_claim(wait, 0))) {
+			wait->by = container_of(first, struct waiter, link);
+			self->waiters.first = NULL;
+			return wait->thread;
+		}
+		spin_unlock(&proc->lock);
+	}
+	if (first)
+		rt_claim_all(&self->waiters, 0, claims);
+	lock_for_switch(worker);
+	return NULL;
+}
+
+/* Queues the green waiters, who cannot run before the processor is unlocked. Returns the others. */
+static struct wait *queue_waiters(struct proc *proc, struct wait *claimed)
+{
+	struct wait *outsiders = NULL;
+
+	for (struct wait *wait = claimed, *next; wait; wait = next) {
+		next = wait->next_claimed;
+		if (wait->thread) {
+			grunning_task_ready(wait->thread->task);
+			queue_push(proc, wait->thread, LANE_NEXT);
+		} else {
+			wait->next_claimed = outsiders;
+			outsiders = wait;
+		}
+	}
+	return outsiders;
+}
+
+/* Once its lock is dropped, a joiner may free the thread. From there on we use only its stack. */
+static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
+{
+	struct worker *worker = runtime_enter();
+	struct proc *proc = worker->proc;
+	struct claims claims = { 0 };
+
+	spin_lock(&self->lock);
+
+	grt_thread *next = claim_waiters(worker, self, &claims);
+
+	if (!next) {
+		claims.first = queue_waiters(proc, claims.first);
+		next = rt_pick_successor(worker, proc);
+	}
+	if (next)
+		dispatch(worker, proc, next, GRUNNING_DEAD);
+	else
+		grunning_switch(NULL, GRUNNING_DEAD);
+
+	UNUSED struct fiber fiber = self->fiber;
+	bool detached = self->detached;
+
+	stack_put(&proc->stacks, self->stack);
+	self->stack = NULL;
+	self->ended = true;
+	store(self->worker, NULL);
+	store(worker->thread, NULL);
+	store_release(proc->ended, proc->ended + 1);
+	spin_unlock(&self->lock);
+	if (detached)
+		destroy(self);
+	if (unlikely(claims.first))
+		rt_wake_all(&claims, NULL);
+
+	void *sp = next ? next->sp : worker->scheduler_sp;
+
+	fiber_leave(&fiber, next ? &next->fiber : &worker->fiber, true);
+	rt_context_switch(&worker->discarded_sp, sp, worker);
+	bug("a thread ran on after its end");
+}
+
+__attribute__((used)) void rt_thread_main(struct worker *worker, grt_thread *self)
+{
+	arrive(worker, self);
+	*worker->errno_location = 0;
+	runtime_leave();
+
+	self->fn(self->arg);
+
+	if (unlikely(self->values))
+		rt_keys_destroy(self);
+	if (unlikely(self->announced))
+		misuse("a thread ended between grt_blocking_begin() and grt_blocking_end()");
+	if (unlikely(load(rt_state.world_stopper) == self))
+		misuse("a thread ended between grt_stop_world() and grt_start_world()");
+	end(self);
+}
+
+/*
+ * Called with the thread's lock, and returns without. A thread that is queued here runs at once, in
+ * our turn. So a tree of spawns and joins is walked depth first, on a handful of warm stacks.
+ */
+static ALWAYS_INLINE int wait_for_end(struct worker *worker, grt_thread *thread, int64_t deadline,
+				      bool uncancellable)
+{
+	if (thread->ended) {
+		spin_unlock(&thread->lock);
+		return 0;
+	}
+	return wait_on(worker, &thread->lock, &thread->waiters,
+		       (struct terms){ .reason = GRUNNING_WAIT_JOIN,
+				       .deadline = deadline,
+				       .uncancellable = uncancellable,
+				       .first = thread });
+}
+
+/* Enters the runtime and locks the thread, if the handle may still be ended. */
+static ALWAYS_INLINE bool lock_handle(grt_thread *thread)
+{
+	if (unlikely(!is_thread(thread)))
+		return false;
+	runtime_enter();
+	spin_lock(&thread->lock);
+	if (likely(!thread->detached && !thread->joined))
+		return true;
+	spin_unlock(&thread->lock);
+	runtime_leave();
+	return false;
+}
+
+EXPORT int grt_join(grt_thread *thread)
+{
+	if (unlikely(thread && thread == this_thread()))
+		return -EDEADLK;
+	if (!lock_handle(thread))
+		return -EINVAL;
+	thread->joined = true;
+	wait_for_end(this_worker(), thread, GRT_FOREVER, true);
+	destroy(thread);
+	runtime_leave();
+	return 0;
+}
+
+EXPORT int grt_wait(grt_thread *thread, int64_t deadline)
+{
+	if (thread && thread == this_thread())
+		return -EDEADLK;
+	if (!lock_handle(thread))
+		return -EINVAL;
+
+	int result = wait_for_end(this_worker(), thread, deadline, false);
+
+	runtime_leave();
+	return result;
+}
+
+EXPORT int grt_detach(grt_thread *thread)
+{
+	if (!lock_handle(thread))
+		return -EINVAL;
+
+	bool ended = thread->ended;
+
+	thread->detached = true;
+	spin_unlock(&thread->lock);
+	if (ended)
+		destroy(thread);
+	runtime_leave();
+	return 0;
+}
