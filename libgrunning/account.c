@@ -17,6 +17,7 @@ static union {
 grunning_account *const gr_root = &root.account;
 CDS_LIST_HEAD(gr_accounts);
 uint64_t gr_account_count;
+account_hook *gr_account_hook;
 
 /* Guards the list, the count and these. */
 static spinlock lock;
@@ -112,6 +113,10 @@ void gr_account_put(grunning_account *account)
 		if (account == grunning_account_current())
 			misuse("an account was released by a thread that is still inside it");
 
+		account_hook *hook = load_acquire(gr_account_hook);
+
+		if (hook)
+			hook(account, gr_account_closed_cpu(account));
 		lock_accounts();
 		cds_list_del_rcu(&account->link);
 		bump(gr_account_count, -1);

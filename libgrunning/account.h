@@ -43,6 +43,11 @@ extern HIDDEN grunning_account *const gr_root;
 extern HIDDEN struct cds_list_head gr_accounts;
 extern HIDDEN uint64_t gr_account_count;
 
+/* Told of an account's final CPU time as it dies, under the same rules as a transition_hook. */
+typedef void account_hook(const grunning_account *account, int64_t cpu_ns);
+
+extern HIDDEN account_hook *gr_account_hook;
+
 /* Never calls free(), so a scheduler may drop the last reference. */
 void gr_account_put(grunning_account *account);
 
@@ -56,6 +61,7 @@ static inline void account_get(grunning_account *account)
 struct cell *gr_cell_find(grunning_account *account, struct worker *worker);
 void gr_cell_link(struct cell *cell, grunning_account *account, struct worker *worker);
 void gr_cells_free(grunning_account *account);
+int64_t gr_account_closed_cpu(const grunning_account *account);
 
 static ALWAYS_INLINE void cell_charge(struct cell *cell, ticks_t running, ticks_t cpu)
 {

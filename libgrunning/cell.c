@@ -54,6 +54,15 @@ void gr_cells_free(grunning_account *account)
 	busy_end();
 }
 
+int64_t gr_account_closed_cpu(const grunning_account *account)
+{
+	ticks_t total = 0;
+
+	for (const struct cell *cell = load_acquire(account->cells); cell; cell = cell->next)
+		total += load(cell->cpu);
+	return ticks_to_ns(total);
+}
+
 /* In a read section, since the worker may leave its account, and the account may then die. */
 static bool is_charging(const struct worker *worker, const struct cell *cell)
 {

@@ -23,6 +23,7 @@ struct grunning_debug {
 	grunning_account *const *root;
 	const struct cds_list_head *accounts; /* read under liburcu-bp */
 	transition_hook **hook;		      /* for one tool in the process to set */
+	account_hook **account_hook;	      /* likewise */
 };
 
 extern __attribute__((visibility("default"))) struct grunning_debug grunning_debug;

@@ -55,7 +55,7 @@ EXPORT int grunning_stats_read(struct grunning_stats *out)
 	return sized_write(out, &stats, sizeof(stats));
 }
 
-EXPORT int grunning_worker_snapshot(unsigned index, struct grunning_worker_snapshot *out)
+EXPORT int grunning_worker_read(unsigned index, struct grunning_worker_snapshot *out)
 {
 	struct grunning_worker_snapshot snapshot = { 0 };
 	struct worker *worker = load_acquire(gr_workers);

@@ -23,6 +23,7 @@ struct grunning_debug grunning_debug = {
 	.root = &gr_root,
 	.accounts = &gr_accounts,
 	.hook = &gr_hook,
+	.account_hook = &gr_account_hook,
 };
 
 __attribute__((constructor)) static void publish_tls_offset(void)

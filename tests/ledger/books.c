@@ -72,7 +72,7 @@ Test(books, a_workers_four_parts_are_its_wall_time)
 	grunning_syscall_begin();
 	advance(4000);
 
-	assert_equal(grunning_worker_snapshot(0, &worker), 0);
+	assert_equal(grunning_worker_read(0, &worker), 0);
 	assert_equal(worker.tid, gettid());
 	assert_equal(worker.scheduler_ns, 1);
 	assert_equal(worker.idle_ns, 20);
@@ -81,10 +81,10 @@ Test(books, a_workers_four_parts_are_its_wall_time)
 	assert_equal(worker.wall_ns, 4321);
 	assert_equal(stats_now().scheduler_cpu_ns, 1);
 
-	assert_equal(grunning_worker_snapshot(1, &worker), -ENOENT);
+	assert_equal(grunning_worker_read(1, &worker), -ENOENT);
 	grunning_switch(NULL, GRUNNING_RUNNABLE);
 	assert_equal(grunning_worker_detach(), 0);
-	assert_equal(grunning_worker_snapshot(0, &worker), -ESRCH);
+	assert_equal(grunning_worker_read(0, &worker), -ESRCH);
 }
 
 Test(books, slices_fall_into_buckets_by_powers_of_two)

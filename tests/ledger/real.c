@@ -145,7 +145,7 @@ Test(real, nanoseconds_add_up_although_ticks_are_rounded)
 		grunning_switch(NULL, GRUNNING_WAIT_OTHER + i % 9);
 		grunning_worker_idle(true);
 		snapshot_of(task);
-		assert_equal(grunning_worker_snapshot(0, &worker), 0);
+		assert_equal(grunning_worker_read(0, &worker), 0);
 		assert_equal(worker.running_ns + worker.syscall_ns + worker.scheduler_ns +
 				     worker.idle_ns,
 			     worker.wall_ns);

@@ -194,13 +194,8 @@ struct grunning_worker_snapshot {
 	int64_t idle_ns;
 };
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wshadow" /* As with stat(), C++ must say `struct` for the type. */
-
 /* Count `index` up from 0 until -ENOENT. -ESRCH means that nobody is attached at this index. */
-int grunning_worker_snapshot(unsigned index, struct grunning_worker_snapshot *out);
-
-#pragma GCC diagnostic pop
+int grunning_worker_read(unsigned index, struct grunning_worker_snapshot *out);
 
 #ifdef __cplusplus
 }
