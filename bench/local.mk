@@ -1,0 +1,59 @@
+# Built only by `make bench` and `make bench-programs`, since the peers need more packages.
+bench_binaries =
+EXTRA_PROGRAMS += $(bench_binaries)
+CLEANFILES += $(bench_binaries) bench/go bench/go-patched bench/go-overlay/*
+EXTRA_DIST += bench/cases bench/lib.sh bench/peers/go bench/peers/patch-go bench/run
+
+# With -no-install, libtool links a real program against the shared libraries, not a wrapper script.
+BENCH_LINK = -no-install
+BENCH_LIBS = runtime/libgrunning-rt.la libgrunning/libgrunning.la
+
+bench_binaries += bench/accuracy
+bench_accuracy_SOURCES = bench/ours/accuracy.c bench/bench.h
+bench_accuracy_LDADD = $(BENCH_LIBS)
+bench_accuracy_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/backsteps
+bench_backsteps_SOURCES = bench/ours/backsteps.c bench/bench.h
+bench_backsteps_LDADD = $(BENCH_LIBS)
+bench_backsteps_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/echo
+bench_echo_SOURCES = bench/ours/echo.c bench/bench.h
+bench_echo_LDADD = $(BENCH_LIBS)
+bench_echo_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/hogs
+bench_hogs_SOURCES = bench/ours/hogs.c bench/bench.h
+bench_hogs_LDADD = $(BENCH_LIBS)
+bench_hogs_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/micro
+bench_micro_SOURCES = bench/ours/micro.c bench/bench.h
+bench_micro_LDADD = $(BENCH_LIBS)
+bench_micro_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/sleepers
+bench_sleepers_SOURCES = bench/ours/sleepers.c bench/bench.h
+bench_sleepers_LDADD = $(BENCH_LIBS)
+bench_sleepers_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/load
+bench_load_SOURCES = bench/load.c bench/bench.h
+
+bench_binaries += bench/fiber
+bench_fiber_SOURCES = bench/peers/fiber.cc
+bench_fiber_LDADD = -lboost_fiber -lboost_context
+
+bench_binaries += bench/st
+bench_st_SOURCES = bench/peers/st.c bench/bench.h
+bench_st_LDADD = -lst
+
+.PHONY: bench bench-programs
+bench-programs: $(bench_binaries)
+
+# make bench BENCH="yield handoff" runs only those cases.
+bench: all
+	@$(top_srcdir)/scripts/deps bench
+	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory bench-programs
+	@$(top_srcdir)/bench/run . $(BENCH)

@@ -1,0 +1,31 @@
+# a loopback echo server with 10,000 connections, each with its own account
+# shellcheck shell=bash
+
+connections=10000
+ulimit -n $((connections + 100)) 2>/dev/null || skip "needs $((connections + 100)) descriptors"
+((${#CORES[@]} >= 2)) || skip "needs one core for the server and one for the load"
+
+# load_server LABEL COMMAND...: adds a line of results to the label's file.
+load_server() {
+	local port
+
+	start_background taskset -c "${CORES[0]}" "${@:2}" >&3
+	read -r -t 10 -u 3 port
+	taskset -c "${CORES[1]}" ./load "$BACKGROUND" "$port" $connections 2 >>"$SCRATCH/echo-$1"
+	stop_background
+}
+
+build_go
+rm -f "$SCRATCH"/{port,echo-*}
+mkfifo "$SCRATCH/port"
+exec 3<>"$SCRATCH/port"
+for _ in 1 2 3; do
+	load_server grunning ./echo
+	load_server Go ./go echo
+done
+for label in grunning Go; do
+	RESULT["$label"]=$(cut -d ' ' -f 1 "$SCRATCH/echo-$label" | median)
+	figure "$label" "${RESULT[$label]}" "round trips/s" 0
+	figure "$label: server CPU for each" "$(cut -d ' ' -f 2 "$SCRATCH/echo-$label" | median)" ns 0
+done
+ratio grunning Go '>=' 1

@@ -1,0 +1,9 @@
+# a spawn tree with a million leaves on two workers, per leaf
+# shellcheck shell=bash
+
+leaves=1000000
+build_go
+export GRUNNING_WORKERS=2 GOMAXPROCS=2
+race $leaves grunning "./micro tree $leaves" Go "./go tree $leaves" \
+	"patched Go" "./go-patched tree $leaves"
+ratio grunning Go '<=' 1
