@@ -1,1 +1,2 @@
 include tests/ledger/local.mk
+include tests/sql/local.mk
