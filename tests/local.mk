@@ -1,2 +1,3 @@
 include tests/ledger/local.mk
 include tests/sql/local.mk
+include tests/runtime/local.mk
