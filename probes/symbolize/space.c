@@ -167,6 +167,11 @@ struct place space_locate(const struct space *space, uint64_t address)
 	return (struct place){ region->image, address - region->bias };
 }
 
+struct image *space_program(const struct space *space)
+{
+	return space->count ? space->regions[0].image : NULL;
+}
+
 uint64_t space_symbol(const struct space *space, const char *name)
 {
 	for (size_t i = 0; i < space->count; i++) {

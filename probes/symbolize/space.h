@@ -26,6 +26,9 @@ int space_inherit(struct space *child, const struct space *parent);
 
 struct place space_locate(const struct space *space, uint64_t address);
 
+/* The lowest mapping, which is the executable; NULL if there is none. */
+struct image *space_program(const struct space *space);
+
 /* Where a symbol is in the process, or 0. The lowest definition wins, which is the executable's. */
 uint64_t space_symbol(const struct space *space, const char *name);
 
