@@ -8,6 +8,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "record", command_record, "sample a program, and write a profile" },
 	{ "report", command_report, "show a profile as tables or as a flame graph" },
 	{ "top", command_top, "watch the accounts and green threads of a process" },
 	{ NULL, NULL, NULL },

@@ -1,0 +1,30 @@
+/* What the two halves of the preload share. */
+#ifndef GRUNNING_PRELOAD_PRELOAD_H
+#define GRUNNING_PRELOAD_PRELOAD_H
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+
+/* The functions that ours stand in front of. */
+struct originals {
+	__typeof__(dlclose) *dlclose;
+	__typeof__(pthread_create) *pthread_create;
+	__typeof__(pthread_sigmask) *pthread_sigmask;
+	__typeof__(signal) *signal;
+	__typeof__(sigprocmask) *sigprocmask;
+	__typeof__(sigaction) *sigaction;
+};
+
+/* Other libraries' constructors may call us before ours has run. */
+const struct originals *preload_find_originals(void);
+
+#define ORIGINAL(name) (preload_find_originals()->name)
+
+bool preload_is_recording(void);
+
+/* In the calling thread, those that the agent has taken over. */
+void preload_unblock_signals(void);
+
+#endif

@@ -1,0 +1,20 @@
+probes_libstages_la_SOURCES += \
+	probes/record/books.c probes/record/books.h \
+	probes/record/door.c probes/record/door.h \
+	probes/record/internal.h \
+	probes/record/process.c \
+	probes/record/recorder.c probes/record/recorder.h \
+	probes/record/sources.c \
+	probes/record/tally.c probes/record/tally.h
+
+lib_LTLIBRARIES += probes/libgrunning-probes.la
+pkgconfig_DATA += probes/grunning-probes.pc
+grunninginclude_HEADERS += probes/include/grunning/probes.h
+EXTRA_DIST += probes/libgrunning-probes.map
+
+probes_libgrunning_probes_la_SOURCES = probes/record/profiler.c
+probes_libgrunning_probes_la_CFLAGS = $(probes_libstages_la_CFLAGS)
+probes_libgrunning_probes_la_LIBADD = probes/libstages.la libgrunning/libgrunning.la
+probes_libgrunning_probes_la_LDFLAGS = $(LIBRARY_LDFLAGS) \
+	-Wl,--version-script=$(top_srcdir)/probes/libgrunning-probes.map
+EXTRA_probes_libgrunning_probes_la_DEPENDENCIES = probes/libgrunning-probes.map

@@ -1,0 +1,226 @@
+/* The recorder's life, and its loop. */
+#include "libgrunning/base/atomic.h"
+#include "libgrunning/base/time.h"
+#include "probes/record/internal.h"
+#include "probes/sample/timers.h"
+
+#include <link.h>
+#include <poll.h>
+#include <unistd.h>
+
+#define TURN_MAX (50 * MILLISECOND)
+#define TURN_MIN (5 * MILLISECOND)
+#define SAMPLES_PER_TURN 5
+
+/* A second of typical samples from every CPU: naming a large library can take much of that. */
+#define TYPICAL_SAMPLE 16384
+#define RING_MIN (INT64_C(8) << 20)
+#define RING_MAX (INT64_C(128) << 20)
+
+/* Chores take at most one part in this many of a CPU. */
+#define CHORE_COST_RATIO 500
+
+static void fill_defaults(struct recorder_options *options)
+{
+	if (!options->frequency)
+		options->frequency = FREQUENCY_DEFAULT;
+	if (!options->period)
+		options->period = event_period(&options->event, options->frequency);
+	if (!options->memory_max)
+		options->memory_max = TALLY_MEMORY_DEFAULT;
+	if (!options->ring_size)
+		options->ring_size = min64(
+			max64(sysconf(_SC_NPROCESSORS_ONLN) * options->frequency * TYPICAL_SAMPLE,
+			      RING_MIN),
+			RING_MAX);
+}
+
+static int create_profile(struct recorder *recorder)
+{
+	const struct recorder_options *options = &recorder->options;
+	bool is_time = options->waits || options->event.is_time;
+	const char *what = options->waits ? "delay" : is_time ? "cpu" : options->event.name;
+	const char *kind = options->waits ? "wait" : is_time ? "cpu" : "event";
+	struct profile *profile;
+	int error = profile_create(&profile, kind);
+
+	if (error)
+		return error;
+	profile_add_type(profile, options->waits ? "waits" : "samples", "count");
+	profile_add_type(profile, what, is_time ? "nanoseconds" : "count");
+	profile->period_type = profile->types[1];
+	profile->period = options->waits ? 1 : (int64_t)options->period;
+	recorder->tally = (struct tally){
+		.profile = profile,
+		.kernel = images_kernel(recorder->images),
+		.memory_max = options->memory_max,
+	};
+	return 0;
+}
+
+int recorder_start(struct recorder **out, const struct recorder_options *options,
+		   struct problem *why)
+{
+	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	int error = 0;
+
+	if (!recorder)
+		return fail(why, -ENOMEM, "out of memory");
+	recorder->options = *options;
+	recorder->cookie = read_clock(CLOCK_MONOTONIC);
+	fill_defaults(&recorder->options);
+	if (images_create(&recorder->images) ||
+	    unwinder_create(&recorder->unwinder, options->unwind) || create_profile(recorder))
+		error = fail(why, -ENOMEM, "out of memory");
+	if (error || (error = sources_start(recorder, why))) {
+		profile_destroy(recorder_finish(recorder, &(struct recorder_totals){ 0 }));
+		return error;
+	}
+
+	struct profile *profile = recorder->tally.profile;
+
+	recorder->started_at = read_clock(CLOCK_MONOTONIC);
+	profile->start_ns = read_clock(CLOCK_REALTIME);
+	if (!options->waits) {
+		profile->sampler =
+			profile_add_string(profile, sampler_names[recorder->options.sampler]);
+		profile->event = profile_add_string(profile, options->event.name);
+	}
+	*out = recorder;
+	return 0;
+}
+
+void recorder_note_trouble(struct recorder *recorder, const struct problem *why)
+{
+	if (!recorder->totals.trouble.text[0])
+		recorder->totals.trouble = *why;
+}
+
+void recorder_catch_up(struct recorder *recorder)
+{
+	uint64_t now = read_clock(CLOCK_MONOTONIC);
+
+	if (recorder->bpf)
+		bpf_sampler_drain(recorder->bpf, now);
+	if (recorder->feed)
+		feed_advance(recorder->feed, now);
+	for (struct process *process = recorder->processes; process; process = process->next)
+		process_drain(recorder, process, false);
+}
+
+static void read_books(struct recorder *recorder)
+{
+	for (struct process *process = recorder->processes; process; process = process->next)
+		process_read_books(recorder, process, false);
+}
+
+static void sweep(struct recorder *recorder)
+{
+	for (struct process *process = recorder->processes, *next; process; process = next) {
+		next = process->next;
+		if (process->is_gone)
+			process_end(recorder, process);
+		else
+			process->is_gone = kill(process->pid, 0) && errno == ESRCH;
+	}
+}
+
+static int count_unloads(struct dl_phdr_info *info, UNUSED size_t size, void *unloads)
+{
+	*(uint64_t *)unloads = info->dlpi_subs;
+	return 1;
+}
+
+/* With no preload to tell us of new threads and unloaded libraries, we look for ourselves. */
+static void look_at_self(struct recorder *recorder)
+{
+	uint64_t unloads = 0;
+
+	timers_scan();
+	dl_iterate_phdr(count_unloads, &unloads);
+	if (unloads != recorder->unloads)
+		process_refresh(recorder, recorder->processes);
+	recorder->unloads = unloads;
+}
+
+static void do_when_due(struct recorder *recorder, void (*chore)(struct recorder *), int64_t *due,
+			int64_t interval)
+{
+	int64_t now = read_clock(CLOCK_MONOTONIC);
+
+	if (now < *due)
+		return;
+
+	int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+	chore(recorder);
+	*due = now +
+	       max64(interval, (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) * CHORE_COST_RATIO);
+}
+
+bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
+{
+	const struct recorder_options *options = &recorder->options;
+	int64_t turn = max64(SAMPLES_PER_TURN * SECOND / options->frequency, TURN_MIN);
+	struct timespec timeout = to_timespec(max64(0, min64(timeout_ns, min64(turn, TURN_MAX))));
+	struct pollfd fds[] = {
+		{ .fd = fd, .events = POLLIN },
+		{ .fd = options->door ? options->door->fd : -1, .events = POLLIN },
+		{ .fd = recorder->feed ? feed_fd(recorder->feed) : -1, .events = POLLIN },
+		{ .fd = recorder->bpf ? bpf_sampler_fd(recorder->bpf) : -1, .events = POLLIN },
+	};
+
+	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
+	if (fds[2].revents)
+		feed_acknowledge(recorder->feed);
+	if (fds[1].revents)
+		sources_answer_call(recorder);
+	else
+		recorder_catch_up(recorder);
+	if (options->subject == SUBJECT_SELF && !recorder->feed)
+		do_when_due(recorder, look_at_self, &recorder->next_scan, 0);
+	do_when_due(recorder, read_books, &recorder->next_reading, 2 * TURN_MAX);
+	do_when_due(recorder, sweep, &recorder->next_sweep, TURN_MAX);
+	return fds[0].revents;
+}
+
+struct recorder_totals recorder_totals(const struct recorder *recorder)
+{
+	struct recorder_totals totals = recorder->totals;
+
+	totals.samples = recorder->tally.samples;
+	totals.weight = recorder->tally.weight;
+	totals.coarsened = recorder->tally.coarsened;
+	if (recorder->bpf)
+		totals.lost += bpf_sampler_lost(recorder->bpf);
+	for (struct process *process = recorder->processes; process; process = process->next)
+		if (process->ring.header)
+			totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
+	return totals;
+}
+
+struct profile *recorder_finish(struct recorder *recorder, struct recorder_totals *totals)
+{
+	int64_t duration = read_clock(CLOCK_MONOTONIC) - recorder->started_at;
+
+	/* The books first: an account that closes after this is still reported by its agent. */
+	for (struct process *process = recorder->processes; process; process = process->next)
+		process_read_books(recorder, process, true);
+	sources_stop(recorder);
+	recorder_catch_up(recorder);
+	while (recorder->processes)
+		process_end(recorder, recorder->processes);
+	sources_close(recorder);
+	*totals = recorder_totals(recorder);
+
+	struct profile *profile = tally_finish(&recorder->tally);
+
+	if (profile) {
+		profile->duration_ns = duration;
+		profile->lost = totals->lost;
+	}
+	unwinder_destroy(recorder->unwinder);
+	images_destroy(recorder->images);
+	free(recorder);
+	return profile;
+}
