@@ -1,0 +1,105 @@
+/*
+ * The board: memory that a scenario's process shares with its supervisor. All that a report needs
+ * is on it at all times, so a crash or a hang is reported as fully as a failed check.
+ */
+#ifndef GRUNNING_STRESS_BOARD_H
+#define GRUNNING_STRESS_BOARD_H
+
+#include "libgrunning/base/atomic.h"
+#include "libgrunning/base/compiler.h"
+
+#include <grunning/rt.h>
+#include <pthread.h>
+
+/* report.c has their names. */
+enum counter {
+	/* Checks. */
+	READS,	   /* of a clock, each compared with the one before */
+	IN_FLIGHT, /* observations in which a slice that was still open had grown */
+	AUDITS,	   /* snapshots whose parts were added up */
+
+	/* Transitions. */
+	SWITCHES,
+	YIELDS,
+	SLEEPS,
+	SYSCALLS,
+	PREEMPTIONS, /* at a checkpoint or by force */
+	PARKS,	     /* by force */
+	SCANS,
+	STOPS, /* of running threads, for a scan */
+	SPAWNS,
+	MIGRATIONS,
+
+	/* Other paths. */
+	STEALS,
+	RETAKES,
+	HANDOFFS,
+	LOANS,
+	CAP_HITS,
+	ACCOUNTS,
+	MESSAGES,
+	LOCKS,
+	TIMEOUTS,
+	CANCELS,
+	PINS,
+	WORLD_STOPS,
+	DUMPS,
+	CLOCK_STEPS,
+	CLAMPS,
+	COUNTERS,
+};
+
+#define BIT(counter) (UINT32_C(1) << (counter))
+
+/* Something that an actor did or suffered, and its clocks just after. */
+struct step {
+	const char *what; /* a literal, so the supervisor has it at the same address */
+	int64_t time;
+	int64_t cpu;
+};
+
+#define TRAIL 16
+
+/* A long-lived thread of a scenario, green or plain. It alone writes all but the last group. */
+struct actor {
+	int64_t time; /* its latest readings */
+	int64_t cpu;
+	uint64_t count[COUNTERS];
+	uint64_t random;
+	const void *kernel_thread; /* at its latest step */
+	uint64_t steps;
+	struct step trail[TRAIL];	 /* the latest of them */
+	struct grunning_snapshot ledger; /* at its latest audit */
+	bool finished;
+
+	const char *role;
+	void (*play)(struct actor *self);
+	unsigned index;
+	unsigned flags;
+	grt_thread *thread; /* or, for a plain one: */
+	pthread_t pthread;
+} CACHE_ALIGNED;
+
+#define ACTORS_MAX 512
+
+struct violation {
+	char text[256];
+	const struct actor *finder;
+	const struct actor *subject;
+	struct grunning_snapshot ledger; /* the subject's, just after */
+};
+
+struct board {
+	bool stop CACHE_ALIGNED; /* the one field that the supervisor writes */
+	bool started;		 /* and so `can_park` is valid */
+	bool can_park;
+	unsigned workers;
+	unsigned cast_size;
+	uint32_t violations CACHE_ALIGNED;
+	struct violation first;
+	struct actor cast[ACTORS_MAX]; /* The first is the director. */
+};
+
+extern struct board *board;
+
+#endif

@@ -1,0 +1,110 @@
+/* The supervisor: it starts a scenario's process, tells it when to stop, and notices if it hangs.
+ */
+#include "stress/supervise.h"
+
+#include "libgrunning/base/time.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* How long a scenario may take to reach its paths on a slow machine, and then to wind down. */
+#define OVERTIME (20 * SECOND)
+#define GRACE (20 * SECOND)
+
+struct board *board;
+
+static void read_counters(const struct run *run, struct outcome *outcome)
+{
+	outcome->missing = 0;
+	for (int counter = 0; counter < COUNTERS; counter++) {
+		outcome->count[counter] = 0;
+		for (unsigned i = 0; i < load(board->cast_size); i++)
+			outcome->count[counter] += load(board->cast[i].count[counter]);
+		if (!outcome->count[counter])
+			outcome->missing |= run->scenario->paths & BIT(counter);
+	}
+}
+
+static uint32_t impossible_paths(void)
+{
+	return load_acquire(board->started) && !load(board->can_park) ? BIT(PARKS) : 0;
+}
+
+static _Noreturn void be_child(const struct run *run, pid_t supervisor)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (getppid() != supervisor)
+		_exit(1);
+	stage_run(run->scenario, run->workers, run->seed);
+	exit(0); /* Sanitizers have their say at exit. */
+}
+
+/* Returns false if the child had to be killed. */
+static bool watch(const struct run *run, pid_t child, struct outcome *outcome)
+{
+	int64_t start = read_clock(CLOCK_MONOTONIC), give_up = INT64_MAX;
+
+	while (!waitpid(child, &outcome->status, WNOHANG)) {
+		nanosleep(&(struct timespec){ .tv_nsec = 10 * MILLISECOND }, NULL);
+		outcome->elapsed_ns = read_clock(CLOCK_MONOTONIC) - start;
+		if (outcome->elapsed_ns > give_up) {
+			kill(child, SIGKILL);
+			waitpid(child, &outcome->status, 0);
+			return false;
+		}
+		if (!playing() || outcome->elapsed_ns < run->duration_ns)
+			continue;
+		read_counters(run, outcome);
+		if (!(outcome->missing & ~impossible_paths()) ||
+		    outcome->elapsed_ns > run->duration_ns + OVERTIME) {
+			store(board->stop, true);
+			give_up = outcome->elapsed_ns + GRACE;
+		}
+	}
+	return true;
+}
+
+int supervise(const struct run *run, struct outcome *outcome)
+{
+	if (!board) {
+		void *map = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
+				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+		if (map == MAP_FAILED)
+			return -errno;
+		board = map;
+	}
+	memset(board, 0, sizeof(*board));
+	*outcome = (struct outcome){ 0 };
+	signal(SIGCHLD,
+	       SIG_DFL); /* If it was left ignored, there would be no status to wait for. */
+	fflush(NULL);
+
+	pid_t supervisor = getpid(), child = fork();
+
+	if (child < 0)
+		return -errno;
+	if (!child)
+		be_child(run, supervisor);
+
+	bool ended = watch(run, child, outcome);
+
+	read_counters(run, outcome);
+	if (board->violations)
+		outcome->verdict = VIOLATED;
+	else if (!ended)
+		outcome->verdict = HUNG;
+	else if (outcome->status || !board->cast[0].finished)
+		outcome->verdict = CRASHED;
+	else if (outcome->missing & ~impossible_paths())
+		outcome->verdict = MISSED;
+	else
+		outcome->verdict = outcome->missing ? SKIPPED : PASSED;
+	return 0;
+}
