@@ -1,3 +1,4 @@
 include tests/ledger/local.mk
 include tests/sql/local.mk
 include tests/runtime/local.mk
+include tests/gdb/local.mk
