@@ -5,13 +5,17 @@
 static void play_nomad(struct actor *self)
 {
 	while (playing()) {
+		bool yields = pick(self, 4);
+
 		work(self, 1 << pick(self, 10));
 		errno = (int)self->index;
-		if (pick(self, 4))
-			yield(self);
+		if (yields)
+			grt_yield();
 		else
-			nap(self, 20 * MICROSECOND);
+			must(self, grt_sleep(pick(self, 20 * MICROSECOND) + 1));
 		expect(self, errno == (int)self->index, "it lost its errno in a switch");
+		tally(self, yields ? YIELDS : SLEEPS, 1);
+		step(self, yields ? "yielded" : "slept");
 		expect(self, grt_self() == self->thread, "it takes itself for another thread");
 	}
 }
