@@ -18,5 +18,6 @@ include probes/profile/local.mk
 include probes/record/local.mk
 include probes/cli/local.mk
 include probes/report/local.mk
+include probes/trace/local.mk
 
 endif

@@ -1,0 +1,54 @@
+/* `grunning trace`: finds its subcommand and runs it. */
+#include "probes/trace/commands.h"
+
+#include "probes/cli/cli.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+} commands[] = {
+	{ NULL, NULL, NULL },
+};
+
+static void print_help(FILE *stream)
+{
+	fputs("Usage: grunning trace COMMAND [OPTION]...\n"
+	      "Record a timeline of events, and answer questions from it.\n"
+	      "\n"
+	      "Commands:\n",
+	      stream);
+	for (const struct command *command = commands; command->name; command++)
+		fprintf(stream, "  %-12s %s\n", command->name, command->summary);
+	fputs("\n"
+	      "Each command takes --help.\n",
+	      stream);
+}
+
+int command_trace(int argc, char **argv)
+{
+	static char full_name[32];
+
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "-h") || !strcmp(argv[1], "--help")) {
+		print_help(stdout);
+		return EXIT_SUCCESS;
+	}
+
+	struct suggestion near = { .typed = argv[1] };
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (!strcmp(command->name, argv[1])) {
+			snprintf(full_name, sizeof(full_name), "trace %s", command->name);
+			cli_command = full_name;
+			return command->run(argc - 1, argv + 1);
+		}
+		cli_suggest(&near, command->name);
+	}
+	if (near.best)
+		cli_die_usage("unknown command '%s'; did you mean '%s'?", argv[1], near.best);
+	cli_die_usage("unknown %s '%s'", argv[1][0] == '-' ? "option" : "command", argv[1]);
+}
