@@ -1,6 +1,8 @@
 /* Choosing the values and samples to report, and naming their frames and accounts. */
 #include "probes/report/view.h"
 
+#include "probes/base/text.h"
+
 #include <grunning/grunning.h>
 
 /* Stacks share locations, and locations hold inlined frames, so a small file can hold many. */
@@ -22,7 +24,6 @@ struct builder {
 	struct view *view;
 	struct known *known;
 	const char *account; /* the filter */
-	size_t account_size;
 	int count_type; /* or -1 */
 };
 
@@ -89,10 +90,9 @@ static void name_frames(struct builder *b)
 /* NO_NODE if the filter leaves the account out. */
 static uint32_t add_account(struct builder *b, const char *path)
 {
-	size_t size = b->account_size;
 	uint32_t node = 0;
 
-	if (size && (strncmp(path, b->account, size) != 0 || (path[size] && path[size] != '/')))
+	if (!path_is_within(path, b->account))
 		return NO_NODE;
 	for (int depth = 1; *path; depth++) {
 		/* An empty name is no account, so a slash next to one is part of a name. */
@@ -230,8 +230,7 @@ int view_open(struct view *view, const struct profile *profile, const char *type
 	struct builder b = {
 		.view = view,
 		.known = calloc(profile->strings.count, sizeof(*b.known)),
-		.account = account,
-		.account_size = account ? strlen(account) : 0,
+		.account = account ? account : "",
 		.count_type =
 			strcmp(profile_string(profile, profile->types[0].unit), "count") ? -1 : 0,
 	};
@@ -248,7 +247,7 @@ int view_open(struct view *view, const struct profile *profile, const char *type
 	if (!view->error)
 		add_samples(&b);
 	free(b.known);
-	if (!view->error && b.account_size && view->accounts.nodes.count == 1)
+	if (!view->error && *b.account && view->accounts.nodes.count == 1)
 		return fail(why, -EINVAL, "it has no account '%s'; --by account lists them",
 			    account);
 	return view_check(view, why);
