@@ -19,5 +19,6 @@ include probes/record/local.mk
 include probes/cli/local.mk
 include probes/report/local.mk
 include probes/trace/local.mk
+include probes/stacks/local.mk
 
 endif

@@ -11,6 +11,7 @@ static const struct command {
 	{ "record", command_record, "sample a program, and write a profile" },
 	{ "report", command_report, "show a profile as tables or as a flame graph" },
 	{ "top", command_top, "watch the accounts and green threads of a process" },
+	{ "dump", command_dump, "list the green threads of a process, with their stacks" },
 	{ "trace", command_trace, "record a timeline of events, and analyse it" },
 	{ NULL, NULL, NULL },
 };

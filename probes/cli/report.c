@@ -177,7 +177,9 @@ static void add_exact(struct table *table, const struct view *view, const struct
 		snprintf(text, sizeof(text), "%s%s", exact->partial ? ">=" : "",
 			 format_time(exact->cpu_ns).text);
 	table_cell(table, text);
-	comparable = comparable && exact && !exact->partial;
+
+	/* Samples with no account include threads that the ledger does not charge. */
+	comparable = comparable && exact && !exact->partial && (row->id || !row->self);
 	table_cell(table, format_percent(row->total, comparable ? exact->cpu_ns : 0).text);
 }
 

@@ -24,7 +24,7 @@ struct builder {
 	struct view *view;
 	struct known *known;
 	const char *account; /* the filter */
-	int count_type; /* or -1 */
+	int count_type;	     /* or -1 */
 };
 
 uint32_t view_add_name(struct view *view, const char *name, size_t size)

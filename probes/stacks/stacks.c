@@ -1,0 +1,287 @@
+/*
+ * A green thread's registers are in one of three places, which are tried from the least intrusive:
+ *
+ * 1. Saved, if it is switched out: on its own stack, or on a signal stack if it is parked.
+ * 2. In the kernel, if its kernel thread is blocked in a call.
+ * 3. In a CPU. Its kernel thread is stopped for as long as it takes to copy the stack.
+ *
+ * The thread may move at any time, so a result counts only if its ledger stood still meanwhile.
+ */
+#include "probes/stacks/stacks.h"
+
+#include "probes/stacks/kernel.h"
+#include "probes/target/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ATTEMPTS 32
+#define COPY_MAX ((size_t)1 << 20)
+#define CHUNK 4096 /* divides every page size */
+
+struct stacks {
+	struct target *target;
+	struct intern tids; /* by worker's address */
+	struct images *images;
+	struct space *space;
+	struct unwinder *unwinder;
+	struct backtrace backtrace;
+
+	struct stack_memory memory;
+	bool may_read_live; /* what is not in the copy */
+	char copy[COPY_MAX];
+};
+
+/* One attempt's view of the task. */
+struct subject {
+	const grunning_task *address;
+	grunning_task task;
+	pid_t tid; /* of the worker that runs it, or ran it last */
+};
+
+static bool read_word(const struct stack_memory *memory, uint64_t address, uint64_t *word)
+{
+	struct stacks *stacks = container_of(memory, struct stacks, memory);
+
+	return stack_copy_read(memory, address, word) ||
+	       (stacks->may_read_live && !target_get(stacks->target, (void *)address, word));
+}
+
+static bool is_on_stack(const grunning_task *task, uint64_t address)
+{
+	return address >= (uintptr_t)task->stack_low && address < (uintptr_t)task->stack_high;
+}
+
+/* Where the end of the stack is unknown, copies until memory ends. */
+static void copy_stack(struct stacks *stacks, const grunning_task *task, uint64_t sp)
+{
+	const uint64_t red_zone = 128;
+	bool bounded = is_on_stack(task, sp);
+	uint64_t start = bounded && !is_on_stack(task, sp - red_zone) ? sp : sp - red_zone;
+	uint64_t top = bounded ? (uintptr_t)task->stack_high : 0;
+	size_t size = 0, wanted = bounded && top - start < COPY_MAX ? top - start : COPY_MAX;
+
+	while (size < wanted && (bounded || size < COPY_MAX / 8)) {
+		size_t step = bounded ? wanted : CHUNK - (start + size) % CHUNK;
+
+		if (target_read(stacks->target, (void *)(start + size), stacks->copy + size, step))
+			break;
+		size += step;
+	}
+	stacks->memory = (struct stack_memory){ read_word, top, stacks->copy, start, size };
+}
+
+static void walk(struct stacks *stacks, const struct registers *registers, bool may_read_live)
+{
+	stacks->may_read_live = may_read_live;
+	unwind(stacks->unwinder, stacks->space, registers, &stacks->memory, &stacks->backtrace);
+}
+
+static bool look(const struct stacks *stacks, struct subject *subject)
+{
+	if (target_get(stacks->target, subject->address, &subject->task))
+		return false;
+
+	const pid_t *tid = value_at(&stacks->tids, subject->task.worker);
+
+	subject->tid = tid ? *tid : 0;
+	return subject->task.ledger.state <= LAST_STATE;
+}
+
+static bool stood_still(const struct stacks *stacks, const struct subject *subject)
+{
+	seq_t seq;
+
+	return !target_get(stacks->target, &subject->address->ledger.seq, &seq) &&
+	       seq == subject->task.ledger.seq && !(seq & 1);
+}
+
+static bool take_blocked(struct stacks *stacks, const struct subject *subject,
+			 const struct blocked *before)
+{
+	struct blocked after;
+	struct stop stop;
+
+	stacks->memory = (struct stack_memory){ .read = read_word };
+	walk(stacks, &before->registers, true);
+
+	/* Code with frame pointers cannot be unwound from the PC and SP alone. */
+	if (!stacks->backtrace.complete && before->survives_stop &&
+	    !thread_stop(subject->tid, &stop)) {
+		thread_release(&stop);
+		walk(stacks, &stop.registers, true);
+		return stop.registers.value[REGISTER_SP] == before->registers.value[REGISTER_SP] &&
+		       stood_still(stacks, subject);
+	}
+	return thread_is_blocked(target_pid(stacks->target), subject->tid, &after) &&
+	       !strcmp(before->text, after.text) && stood_still(stacks, subject);
+}
+
+/* A switch is booked just before it is made, so for a moment the saved SP is an old one. */
+static bool copy_saved(struct stacks *stacks, const struct subject *subject,
+		       struct registers *registers)
+{
+	const grunning_task *task = &subject->task;
+	uint64_t sp, again;
+
+	if (state_is_on_cpu(task->ledger.state) || target_get(stacks->target, task->saved_sp, &sp))
+		return false;
+	*registers = (struct registers){ 0 };
+	register_set(registers, REGISTER_SP, sp);
+	register_set(registers, REGISTER_PC, (uintptr_t)task->saved_pc);
+	copy_stack(stacks, task, sp);
+	return !target_get(stacks->target, task->saved_sp, &again) && again == sp &&
+	       stood_still(stacks, subject);
+}
+
+static bool take_saved(struct stacks *stacks, const struct subject *subject)
+{
+	struct registers registers;
+
+	if (!copy_saved(stacks, subject, &registers))
+		return false;
+
+	/* From a signal stack, the way leads on to memory that was not copied. */
+	bool parked = !is_on_stack(&subject->task, registers.value[REGISTER_SP]);
+
+	walk(stacks, &registers, parked);
+	return !parked || stood_still(stacks, subject);
+}
+
+/* With its kernel thread stopped, even a task that switches every 20 ns holds still. */
+static int take_stopped(struct stacks *stacks, struct subject *subject)
+{
+	const grunning_task *task = &subject->task;
+	struct stop stop;
+	int error = thread_stop(subject->tid, &stop);
+
+	if (error)
+		return error;
+
+	struct registers registers = stop.registers;
+	uint64_t sp = registers.value[REGISTER_SP];
+	bool seen = look(stacks, subject);
+	bool is_here = task->stack_high
+			       ? is_on_stack(task, sp)
+			       : state_is_on_cpu(task->ledger.state) && subject->tid == stop.tid;
+
+	if (seen && is_here)
+		copy_stack(stacks, task, sp);
+	else if (!seen || !copy_saved(stacks, subject, &registers))
+		error = -EAGAIN;
+	thread_release(&stop);
+	if (!error)
+		walk(stacks, &registers, false);
+	return error;
+}
+
+static const char *why_not(const grunning_task *task, uint64_t id)
+{
+	if (task->id != id || task->ledger.state == GRUNNING_DEAD)
+		return "it has ended";
+	if (!task->ledger.switches)
+		return "it has not run yet";
+	if (!state_is_on_cpu(task->ledger.state) && !task->saved_sp)
+		return "its runtime does not say where the registers are saved";
+	return NULL;
+}
+
+/* Returns NULL if it has the stack, and otherwise the excuse. */
+static const char *take(struct stacks *stacks, struct subject *subject, uint64_t id)
+{
+	const grunning_task *task = &subject->task;
+	bool truncated = false;
+	int error = 0;
+
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		struct blocked blocked;
+
+		if (!look(stacks, subject))
+			return "the process has ended";
+		if (why_not(task, id))
+			return why_not(task, id);
+
+		bool on_cpu = state_is_on_cpu(task->ledger.state);
+
+		if (take_saved(stacks, subject))
+			error = 0;
+		else if (!on_cpu && attempt < 2)
+			continue;
+		else if (thread_is_blocked(target_pid(stacks->target), subject->tid, &blocked))
+			error = on_cpu && take_blocked(stacks, subject, &blocked) ? 0 : -EAGAIN;
+		else
+			error = take_stopped(stacks, subject);
+		if (error || task->id != id)
+			continue;
+
+		/* One that was caught between two stacks deserves a second look. */
+		if (stacks->backtrace.complete || truncated)
+			return NULL;
+		truncated = true;
+	}
+	return error == -EPERM ? "it is running, and cannot be stopped; is a debugger attached?"
+			       : "it moved too fast";
+}
+
+const struct backtrace *stacks_take(struct stacks *stacks, struct target_task *task,
+				    const char **excuse)
+{
+	struct subject subject = { .address = (const grunning_task *)task->address };
+
+	*excuse = take(stacks, &subject, task->id);
+	if (*excuse)
+		return NULL;
+	if (task->state != subject.task.ledger.state)
+		task->since_ns = 0;
+	task->state = subject.task.ledger.state;
+	task->tid = state_is_on_cpu(task->state) ? subject.tid : 0;
+	return &stacks->backtrace;
+}
+
+static int prepare(struct stacks *stacks, const struct target_books *books)
+{
+	stacks->tids.value_size = 8;
+	for (size_t i = 0; i < books->worker_count; i++) {
+		pid_t *tid = value_for(&stacks->tids, (void *)books->workers[i].address);
+
+		if (!tid)
+			return -ENOMEM;
+		*tid = books->workers[i].tid;
+	}
+	if (images_create(&stacks->images) || unwinder_create(&stacks->unwinder, UNWIND_EH_FRAME) ||
+	    space_create(&stacks->space, stacks->images, target_pid(stacks->target)))
+		return -ENOMEM;
+	return space_refresh(stacks->space);
+}
+
+int stacks_open(struct stacks **out, struct target *target, const struct target_books *books,
+		struct problem *why)
+{
+	struct stacks *stacks = calloc(1, sizeof(*stacks));
+
+	if (!stacks)
+		return fail(why, -ENOMEM, "out of memory");
+	stacks->target = target;
+
+	int error = prepare(stacks, books);
+
+	if (error) {
+		stacks_close(stacks);
+		return fail(why, error, "cannot read the mappings of process %d: %s",
+			    target_pid(target), strerror(-error));
+	}
+	*out = stacks;
+	return 0;
+}
+
+void stacks_close(struct stacks *stacks)
+{
+	if (stacks->unwinder)
+		unwinder_destroy(stacks->unwinder);
+	if (stacks->space)
+		space_destroy(stacks->space);
+	if (stacks->images)
+		images_destroy(stacks->images);
+	intern_clear(&stacks->tids);
+	free(stacks);
+}
