@@ -1,4 +1,5 @@
 include tests/ledger/local.mk
+include tests/report/local.mk
 include tests/sql/local.mk
 include tests/runtime/local.mk
 include tests/gdb/local.mk
