@@ -2,6 +2,7 @@ bin_PROGRAMS += grunning
 grunning_SOURCES = \
 	probes/cli/activity.c probes/cli/activity.h \
 	probes/cli/cli.h \
+	probes/cli/doctor.c \
 	probes/cli/dump.c \
 	probes/cli/launch.c probes/cli/launch.h \
 	probes/cli/main.c \

@@ -13,6 +13,7 @@ static const struct command {
 	{ "top", command_top, "watch the accounts and green threads of a process" },
 	{ "dump", command_dump, "list the green threads of a process, with their stacks" },
 	{ "trace", command_trace, "record a timeline of events, and analyse it" },
+	{ "doctor", command_doctor, "check what works on this machine, and how to get the rest" },
 	{ NULL, NULL, NULL },
 };
 

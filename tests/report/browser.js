@@ -163,7 +163,7 @@ async function main() {
 	session = (await send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
 	for (const domain of ["Page", "Runtime", "Network", "Log"])
 		await send(`${domain}.enable`);
-	await send("Page.navigate", { url });
+	assert.equal((await send("Page.navigate", { url })).errorText, undefined);
 	while (!await evaluate(`location.protocol === "file:" && document.readyState === "complete"`))
 		continue;
 	await scenes[scene]();

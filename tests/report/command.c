@@ -58,3 +58,28 @@ Test(command, colour_is_for_terminals_that_want_it)
 		strchr(output(run("TERM=dumb script -qec 'grunning report p' /dev/null")), '\033'));
 	cr_assert_null(strchr(output(run("TERM=xterm grunning report p 2>&1")), '\033'));
 }
+
+static const char *finding(const json_t *doctor, const char *name, const char *key)
+{
+	return string(find(doctor, "checks", "name", name), key);
+}
+
+Test(command, the_doctor_names_the_sampler_that_record_takes)
+{
+	json_t *doctor = parsed(run("grunning doctor --json"));
+	json_t *report = parsed(run("grunning record -o p -- true && grunning report p --json"));
+
+	cr_assert_str_eq(finding(doctor, "sampler-auto", "value"), string(report, "sampler"));
+	cr_assert_str_eq(finding(doctor, "sampler-signal", "status"), "ok");
+}
+
+Test(command, the_doctor_sees_what_the_environment_does_to_the_clocks)
+{
+	json_t *doctor = parsed(run("GRUNNING_CPU_CLOCK=threshold grunning doctor --json"));
+	struct result broken = run("GRUNNING_CLOCK=sundial grunning doctor");
+
+	cr_assert_str_eq(finding(doctor, "cpu-clock", "status"), "limited");
+	assert_has(finding(doctor, "cpu-clock", "advice"), "GRUNNING_CPU_CLOCK chose this");
+	cr_assert_eq(broken.status, 1);
+	assert_has(broken.out, "GRUNNING_CLOCK must be tsc or monotonic");
+}
