@@ -210,7 +210,8 @@ int target_locate(struct target *target, struct problem *why)
 
 	elf_version(EV_CURRENT);
 	try_regions(&search, try_symbol);
-	try_regions(&search, try_shape);
+	if (!search.other_layout)
+		try_regions(&search, try_shape);
 	if (search.other_layout && !search.settled)
 		return fail(why, -EPROTO,
 			    "process %d uses another release of libgrunning (layout %u, not %d); "
