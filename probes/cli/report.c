@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define OVERVIEW_ROWS 20
 
@@ -376,8 +375,6 @@ static void write_html(struct view *view, const struct request *request)
 	if (flame_write(view, request->by < 0 ? BY_ACCOUNT : request->by,
 			*command ? command : basename(request->file), path, &why))
 		cli_die("%s", why.text);
-	if (isatty(STDERR_FILENO))
-		cli_note("wrote %s", path);
 }
 
 int command_report(int argc, char **argv)

@@ -17,7 +17,7 @@ Test(reports, accounts_show_the_ledger_beside_the_samples)
 			 "Samples:  100 by the perf sampler; 3 lost, 30 with a truncated stack\n"
 			 "\n"
 			 "SAMPLED   SHARE    SELF  EXACT CPU    SEEN  ACCOUNT\n"
-			 "  1.00s  100.0%  40.0ms      1.00s  100.0%  (all)\n"
+			 "  1.00s  100.0%  40.0ms      1.00s       -  (all)\n"
 			 "  600ms   60.0%       0      640ms   93.8%  a\n"
 			 "  400ms   40.0%   400ms      440ms   90.9%  a/q1\n"
 			 "  200ms   20.0%   200ms    >=150ms       -  a/q2\n"
