@@ -12,8 +12,8 @@
 
 #define WORKERS_MAX 64 /* Casts grow with the workers, and must fit on the board. */
 
-/* A scenario that brings an unmet goal nearer runs this many times as long as the others. */
-#define FOCUS 8
+/* The scenario that is fastest towards an unmet goal runs this many times as long as the others. */
+#define FOCUS 24
 
 extern const struct scenario operators_scenario, scans_scenario, world_scenario, observers_scenario,
 	preemption_scenario, cap_scenario, switches_scenario, migration_scenario, spawn_scenario,
@@ -38,6 +38,8 @@ struct plan {
 
 struct totals {
 	uint64_t count[COUNTERS];
+	double best_rate[COUNTERS];
+	const struct scenario *fastest[COUNTERS];
 	int64_t elapsed_ns;
 	unsigned violations;
 	unsigned failed;
@@ -193,14 +195,15 @@ static unsigned usable_cpus(void)
 	return sched_getaffinity(0, sizeof(cpus), &cpus) ? WORKERS_MAX : CPU_COUNT(&cpus);
 }
 
-static uint32_t unmet_goals(const struct plan *plan, const struct totals *totals)
+/* Whether a goal is unmet that `which` is fastest towards or, with NULL, any goal. */
+static bool is_needed(const struct plan *plan, const struct totals *totals,
+		      const struct scenario *which)
 {
-	uint32_t unmet = 0;
-
 	for (int counter = 0; counter < COUNTERS; counter++)
-		if (totals->count[counter] < plan->goal[counter])
-			unmet |= BIT(counter);
-	return unmet;
+		if (totals->count[counter] < plan->goal[counter] &&
+		    (!which || totals->fastest[counter] == which))
+			return true;
+	return false;
 }
 
 static void run_one(const struct plan *plan, const struct scenario *which, struct totals *totals)
@@ -214,7 +217,7 @@ static void run_one(const struct plan *plan, const struct scenario *which, struc
 	};
 	struct outcome outcome;
 
-	if (which->paths & unmet_goals(plan, totals))
+	if (is_needed(plan, totals, which))
 		run.duration_ns *= FOCUS;
 
 	int error = supervise(&run, &outcome);
@@ -224,8 +227,15 @@ static void run_one(const struct plan *plan, const struct scenario *which, struc
 		exit(2);
 	}
 	report_run(&run, &outcome);
-	for (int counter = 0; counter < COUNTERS; counter++)
+	for (int counter = 0; counter < COUNTERS; counter++) {
+		double rate = (double)outcome.count[counter] / (double)max64(outcome.elapsed_ns, 1);
+
 		totals->count[counter] += outcome.count[counter];
+		if (rate > totals->best_rate[counter]) {
+			totals->best_rate[counter] = rate;
+			totals->fastest[counter] = which;
+		}
+	}
 	totals->elapsed_ns += outcome.elapsed_ns;
 	totals->violations += board->violations;
 	totals->skipped += outcome.verdict == SKIPPED;
@@ -261,7 +271,7 @@ int main(int argc, char **argv)
 		if (!totals.failed && !goals_are_in_reach(&plan, &totals))
 			totals.failed++;
 		plan.seed++;
-	} while (!totals.failed && unmet_goals(&plan, &totals));
+	} while (!totals.failed && is_needed(&plan, &totals, NULL));
 
 	report_totals(totals.count, totals.elapsed_ns);
 	printf("\n%u violations, %u runs failed, %u skipped\n", totals.violations, totals.failed,
