@@ -11,7 +11,7 @@ load_server() {
 
 	start_background taskset -c "${CORES[0]}" "${@:2}" >&3
 	read -r -t 10 -u 3 port
-	taskset -c "${CORES[1]}" ./load "$BACKGROUND" "$port" $connections 2 >>"$SCRATCH/echo-$1"
+	taskset -c "${CORES[1]}" ./load "$BACKGROUND" "$port" $connections 1 >>"$SCRATCH/echo-$1"
 	stop_background
 }
 
@@ -19,7 +19,7 @@ build_go
 rm -f "$SCRATCH"/{port,echo-*}
 mkfifo "$SCRATCH/port"
 exec 3<>"$SCRATCH/port"
-for _ in 1 2 3; do
+for ((round = 0; round < ROUNDS; round++)); do
 	load_server grunning ./echo
 	load_server Go ./go echo
 done

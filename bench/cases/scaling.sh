@@ -3,7 +3,9 @@
 
 # Timed inside the process: at the top end, making the threads takes longer than the yields.
 yield_among() {
-	for _ in 1 2 3; do "$1" yield 1000000 "$2"; done | median
+	local runs=$(($2 < 100000 ? 3 : 1))
+
+	while ((runs--)); do "$1" yield 500000 "$2"; done | median
 }
 
 build_go
@@ -15,3 +17,19 @@ for threads in 10 100 1000 10000 100000; do
 	done
 	printf '  %8d %14.1f %14.1f %14.1f %14.1f\n' $threads "${row[@]}"
 done
+
+# Cache misses cost time but no instructions. The difference of two runs leaves out the start-up.
+instructions() {
+	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet \
+		./micro yield "$1" "$2" >/dev/null
+	sed -n 's/^totals: //p' "$SCRATCH/callgrind"
+}
+
+# Valgrind cannot follow 100,000 stacks.
+for threads in 10 10000; do
+	few=$(instructions 100000 $threads)
+	many=$(instructions 600000 $threads)
+	RESULT["among $threads"]=$(calc "($many - $few) / 500000")
+	figure "grunning under callgrind, among $threads" "${RESULT[among $threads]}" instructions 0
+done
+ratio "among 10000" "among 10" '<=' 1.1
