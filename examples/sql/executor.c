@@ -87,15 +87,17 @@ static void name_thread(char *name, const struct tenant *tenant, const char *wha
 	stpcpy(stpcpy(name + text_valid_length(name), "/"), what);
 }
 
-static void add_ledger(struct cost *cost, const grt_thread *thread)
+static struct cost cost_so_far(const grt_thread *thread)
 {
 	struct grunning_snapshot ledger = { .size = sizeof(ledger) };
 
 	grunning_task_snapshot(grt_thread_task(thread), &ledger);
-	cost->cpu_ns += ledger.cpu_ns;
-	cost->running_ns += ledger.state_ns[GRUNNING_RUNNING];
-	cost->runnable_ns +=
-		ledger.state_ns[GRUNNING_RUNNABLE] + ledger.state_ns[GRUNNING_PREEMPTED];
+	return (struct cost){
+		.cpu_ns = ledger.cpu_ns,
+		.running_ns = ledger.state_ns[GRUNNING_RUNNING],
+		.runnable_ns =
+			ledger.state_ns[GRUNNING_RUNNABLE] + ledger.state_ns[GRUNNING_PREEMPTED],
+	};
 }
 
 static void run_execution(const struct backlog *backlog, size_t index)
@@ -120,17 +122,27 @@ static void run_execution(const struct backlog *backlog, size_t index)
 		return;
 	}
 	grt_wait(thread, GRT_FOREVER);
-	add_ledger(&job.execution->cost, thread);
+	cost_add(&job.execution->cost, cost_so_far(thread));
 	grt_join(thread);
 }
 
+/*
+ * A new thread usually runs next, in its spawner's turn. So it is the session that queues for a
+ * processor on an execution's behalf, and that wait counts as the execution's.
+ */
 static void run_session(void *arg)
 {
 	struct backlog *backlog = arg;
+	int64_t counted = 0;
 	size_t index;
 
-	while ((index = atomic_fetch_add(&backlog->next, 1)) < backlog->tenant->execution_count)
+	while ((index = atomic_fetch_add(&backlog->next, 1)) < backlog->tenant->execution_count) {
+		int64_t waited = cost_so_far(grt_self()).runnable_ns;
+
+		backlog->tenant->executions[index].cost.runnable_ns = waited - counted;
+		counted = waited;
 		run_execution(backlog, index);
+	}
 }
 
 static int start_session(grt_thread **out, struct backlog *backlog)

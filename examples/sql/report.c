@@ -26,10 +26,7 @@ static void add_execution(struct row *row, const struct execution *execution)
 	row->runs++;
 	if (execution->error && row->failures++ == 0)
 		row->first_error = execution->error;
-	row->cost.rows += execution->cost.rows;
-	row->cost.cpu_ns += execution->cost.cpu_ns;
-	row->cost.running_ns += execution->cost.running_ns;
-	row->cost.runnable_ns += execution->cost.runnable_ns;
+	cost_add(&row->cost, execution->cost);
 }
 
 static struct row query_row(const struct tenant *tenant, size_t index)

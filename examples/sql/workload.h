@@ -52,6 +52,14 @@ struct workload {
 bool workload_load(struct workload *workload, char *const *paths, size_t count, size_t repeat);
 void workload_free(struct workload *workload);
 
+static inline void cost_add(struct cost *sum, struct cost part)
+{
+	sum->rows += part.rows;
+	sum->cpu_ns += part.cpu_ns;
+	sum->running_ns += part.running_ns;
+	sum->runnable_ns += part.runnable_ns;
+}
+
 static inline const char *tenant_name(const struct tenant *tenant)
 {
 	return grunning_account_path(tenant->account);

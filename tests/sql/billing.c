@@ -43,6 +43,16 @@ Test(billing, sharing_a_processor_is_queue_wait)
 	cr_assert_gt(sum("running_ns", 0, 1), sum("cpu_ns", 0, 1) * 9 / 10);
 }
 
+Test(billing, a_tenant_that_starts_behind_another_has_queue_wait)
+{
+	setenv("GRUNNING_WORKERS", "1", 1);
+	write_text("w.sql", COUNT_TO(5000));
+	expect_status(RUN("--json", "db.sql", "w.sql", "w.sql", "w.sql", "w.sql", "w.sql"), 0);
+
+	/* Each fits in a quantum, so it waits only before it starts: 0 + 1 + 2 + 3 + 4 queries. */
+	cr_assert_gt(sum("runnable_ns", 0, 1), sum("cpu_ns", 0, 1) / 2);
+}
+
 Test(billing, a_long_query_does_not_hold_up_short_ones)
 {
 	setenv("GRUNNING_WORKERS", "1", 1);
