@@ -122,6 +122,7 @@ static bool next_code_segment(const struct image *image, int *index, GElf_Phdr *
 
 static void describe(struct image *image)
 {
+	GElf_Ehdr header;
 	GElf_Phdr segment;
 	int index = 0;
 
@@ -133,6 +134,8 @@ static void describe(struct image *image)
 	do
 		image->text_end = segment.p_vaddr + segment.p_memsz;
 	while (next_code_segment(image, &index, &segment));
+	if (gelf_getehdr(image->file.elf, &header))
+		image->entry = header.e_entry;
 	elf_build_id(image->file.elf, image->build_id);
 }
 

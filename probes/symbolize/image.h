@@ -38,6 +38,7 @@ struct image {
 	uint64_t text_start;
 	uint64_t text_end;
 	uint64_t text_offset;
+	uint64_t entry;
 
 	/* The rest is private to symbolize/. */
 	struct image *next;

@@ -15,6 +15,8 @@
 /* What a coroutine library leaves between its first frame and the end of the stack. */
 #define STACK_BASE_SLACK 128
 
+#define ENTRY_CODE_SIZE 128
+
 struct cached_rule {
 	uint64_t image_id;
 	uint64_t address;
@@ -164,6 +166,12 @@ static bool makes_progress(const struct registers *callee, const struct register
 	return step == STEP_TO_INTERRUPTED || to > from || (to == from && callee_is_leaf);
 }
 
+/* The dynamic linker's first instructions have no rules. */
+static bool is_entry_code(struct place place)
+{
+	return place.image->entry && place.address - place.image->entry < ENTRY_CODE_SIZE;
+}
+
 /*
  * makecontext() plants the start of a function as the return address of a coroutine's first frame,
  * so no rule covers the byte before it. Moves the place onto that function.
@@ -195,7 +203,7 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct r
 			rule = find_rule(unwinder, place);
 
 		if (!rule && !is_leaf && unwinder->method == UNWIND_EH_FRAME &&
-		    is_planted(unwinder, &out->places[out->depth - 1])) {
+		    (is_entry_code(place) || is_planted(unwinder, &out->places[out->depth - 1]))) {
 			out->complete = true;
 			return;
 		}
