@@ -3,3 +3,4 @@ include tests/report/local.mk
 include tests/sql/local.mk
 include tests/runtime/local.mk
 include tests/gdb/local.mk
+include tests/sampler/local.mk
