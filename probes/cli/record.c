@@ -109,7 +109,9 @@ static void parse(int argc, char **argv, struct recording *recording)
 			recording->duration = cli_duration("--duration", optarg);
 			break;
 		case 'o':
-			recording->output = optarg;
+			recording->output = strcmp(optarg, "-") ? optarg : "/dev/stdout";
+			if (recording->output != optarg && isatty(STDOUT_FILENO))
+				cli_die_usage("a profile is not text; redirect standard output");
 			break;
 		case 'F':
 			options->frequency =
@@ -209,12 +211,13 @@ static void record_until_done(struct recording *recording, struct recorder *reco
 				      recording->command && !was_interrupted ? now + GRACE : now);
 			was_interrupted = true;
 		}
-		/* A command has the terminal to itself. */
-		if (recording->command || now < next_look)
+		if (now < next_look)
 			continue;
 		next_look = now + SECOND / 4;
-		recording->has_ended = !is_alive(recording->options.pid);
-		if (!recording->quiet)
+		if (!recording->command)
+			recording->has_ended = !is_alive(recording->options.pid);
+		/* A line that rewrites itself would garble a command's output. */
+		if (!recording->quiet && !(recording->command && isatty(STDOUT_FILENO)))
 			cli_progress("recording: %s, %" PRIu64 " samples; Ctrl-C to stop",
 				     format_time(now - start).text,
 				     recorder_totals(recorder).samples);

@@ -114,8 +114,14 @@ static void read_books(struct recorder *recorder)
 		process_read_books(recorder, process, false);
 }
 
+/* Not a chore that may be put off: the later it ran, the more it would have to do. */
 static void sweep(struct recorder *recorder)
 {
+	int64_t now = read_clock(CLOCK_MONOTONIC);
+
+	if (now < recorder->next_sweep)
+		return;
+	recorder->next_sweep = now + TURN_MAX;
 	for (struct process *process = recorder->processes, *next; process; process = next) {
 		next = process->next;
 		if (process->is_gone)
@@ -180,7 +186,7 @@ bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
 	if (options->subject == SUBJECT_SELF && !recorder->feed)
 		do_when_due(recorder, look_at_self, &recorder->next_scan, 0);
 	do_when_due(recorder, read_books, &recorder->next_reading, 2 * TURN_MAX);
-	do_when_due(recorder, sweep, &recorder->next_sweep, TURN_MAX);
+	sweep(recorder);
 	return fds[0].revents;
 }
 

@@ -94,12 +94,25 @@ static uint32_t locate(struct tally *tally, struct place place)
 	return *location;
 }
 
-static size_t build_stack(struct tally *tally, const struct sample *sample,
-			  const struct backtrace *backtrace, size_t full, uint32_t *stack)
+static bool is_switching_stacks(const struct sample *sample, const struct backtrace *backtrace)
 {
 	/* Between booking a switch and making it, the label is one thread's and the stack
 	 * another's. */
-	bool is_switching = (sample->flags & SAMPLE_OFF_STACK) && !backtrace->through_signal;
+	if (sample->flags & SAMPLE_OFF_STACK)
+		return !backtrace->through_signal;
+	if (!sample->stack_top || sample->reason || !backtrace->depth)
+		return false;
+
+	/* glibc's rules for these two are wrong once they have loaded the new stack pointer. */
+	const char *leaf = symbolize_function(backtrace->places[0]);
+
+	return leaf && (strcmp(leaf, "swapcontext") == 0 || strcmp(leaf, "setcontext") == 0);
+}
+
+static size_t build_stack(struct tally *tally, const struct sample *sample,
+			  const struct backtrace *backtrace, size_t full, uint32_t *stack)
+{
+	bool is_switching = is_switching_stacks(sample, backtrace);
 	unsigned first = sample->flags & SAMPLE_IN_HOOK ? 1 : 0;
 	unsigned end = is_switching ? min64(backtrace->depth, 1) : backtrace->depth;
 	size_t room = full >= DETAIL_NO_STACKS ? 0 : full >= DETAIL_LEAVES_ONLY ? 1 : SIZE_MAX;

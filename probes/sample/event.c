@@ -63,6 +63,8 @@ static int try_event(const struct event *event)
 {
 	struct perf_event_attr attr = event->attr;
 
+	if (attr.type == PERF_TYPE_TRACEPOINT)
+		return -EPROTOTYPE;
 	attr.disabled = attr.exclude_hv = 1;
 	attr.exclude_kernel |= !event_is_kernel_only(event);
 	attr.sample_period = event_period(event, 1);
@@ -106,6 +108,9 @@ int event_check(const struct event *event, struct problem *why)
 		error = -ENOENT;
 		problem_set(&cause, "this machine has no hardware counter for it, as is usual in a "
 				    "virtual machine");
+	} else if (error == -EPROTOTYPE) {
+		error = -ENOTSUP;
+		problem_set(&cause, "it is a tracepoint, and only counters can be sampled");
 	} else if (error == -EACCES && event_is_kernel_only(event)) {
 		problem_set(&cause, "it happens in the kernel, which only root may sample");
 	} else {

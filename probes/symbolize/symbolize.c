@@ -14,6 +14,14 @@ static bool is_mangled(const char *name)
 	return name && strncmp(name, "_Z", 2) == 0;
 }
 
+const char *symbolize_function(struct place place)
+{
+	if (!place.image)
+		return NULL;
+	image_load_names(place.image);
+	return symtab_find(&place.image->symtab, place.address);
+}
+
 unsigned symbolize(struct place place, struct source_frame frames[INLINE_DEPTH_MAX])
 {
 	struct image *image = place.image;
@@ -32,7 +40,7 @@ unsigned symbolize(struct place place, struct source_frame frames[INLINE_DEPTH_M
 	 * The symbol is the name that callers wrote (malloc), and in C++ it has the scope. But
 	 * DWARF knows that "parse.cold" and "parse.constprop.0" are both parse.
 	 */
-	const char *symbol = symtab_find(&image->symtab, place.address);
+	const char *symbol = symbolize_function(place);
 	struct source_frame *outermost = &frames[count - 1];
 
 	if (symbol && (!outermost->function || !strpbrk(symbol, ".@") ||

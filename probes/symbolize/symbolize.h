@@ -19,6 +19,9 @@ struct source_frame {
  */
 unsigned symbolize(struct place place, struct source_frame frames[INLINE_DEPTH_MAX]);
 
+/* Quicker: the symbol that holds the place, or NULL. */
+const char *symbolize_function(struct place place);
+
 /*
  * The name to show for one of those frames: demangled, or "[libfoo.so]" for unnamed code. The
  * caller frees it. NULL if memory is short.

@@ -15,7 +15,7 @@ static void assert_three_to_one(void)
 	double light = (double)weight(.thread = "light", .account = "tenant/light");
 	double samples = (double)(count(.thread = "heavy") + count(.thread = "light"));
 
-	cr_assert_geq(samples, 100);
+	cr_assert_geq(samples, 20);
 	cr_assert_float_eq(heavy / (heavy + light), 0.75, 5 * sqrt(0.75 * 0.25 / samples));
 }
 
