@@ -167,6 +167,7 @@ EXPORT grunning_account *grunning_account_enter(grunning_account *account)
 	} else {
 		gr_worker_enter_plain(account);
 	}
+	tell_tracer(TRACE_ENTERED, task, 0);
 	busy_end();
 	return previous;
 }

@@ -24,6 +24,9 @@ struct grunning_debug {
 	const struct cds_list_head *accounts; /* read under liburcu-bp */
 	transition_hook **hook;		      /* for one tool in the process to set */
 	account_hook **account_hook;	      /* likewise */
+	trace_hook **trace_hook;	      /* likewise */
+	unsigned *hooks_set; /* add 1 after setting `hook` or `trace_hook`, and -1 after clearing */
+	int (*init)(void);   /* starts the clock */
 };
 
 extern __attribute__((visibility("default"))) struct grunning_debug grunning_debug;

@@ -30,6 +30,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/stopwatch.c \
 	libgrunning/switch.c \
 	libgrunning/task.c libgrunning/task.h \
+	libgrunning/trace.c libgrunning/trace.h \
 	libgrunning/worker.c libgrunning/worker.h
 libgrunning_libgrunning_la_CFLAGS = $(LIBRARY_CFLAGS) $(URCU_CFLAGS)
 libgrunning_libgrunning_la_LIBADD = $(URCU_LIBS)

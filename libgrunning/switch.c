@@ -8,6 +8,7 @@ static COLD void tell_hook(grunning_task *task, unsigned from, ticks_t spent)
 {
 	transition_hook *hook = load_acquire(gr_hook);
 
+	tell_tracer(task ? TRACE_MOVED : TRACE_WORKER, task, from);
 	if (hook && task)
 		hook(task, from, task->ledger.state, ticks_to_ns(spent));
 }
@@ -93,7 +94,7 @@ static ALWAYS_INLINE void book_switch(struct worker *worker, grunning_task *prev
 	}
 	seq_write_end(&worker->seq);
 
-	if (unlikely(load(gr_hook))) {
+	if (unlikely(load(gr_hooks_set))) {
 		tell_hook(prev, prev_was, prev_spent);
 		tell_hook(next, next_was, next_spent);
 	}
@@ -132,7 +133,7 @@ static ALWAYS_INLINE void move_off_cpu(grunning_task *task, unsigned to)
 	if (to == GRUNNING_DEAD)
 		store(task->account, task->home);
 	seq_write_end(&ledger->seq);
-	if (unlikely(load(gr_hook)))
+	if (unlikely(load(gr_hooks_set)))
 		tell_hook(task, from, spent);
 }
 
@@ -180,7 +181,7 @@ static void move_on_cpu(unsigned from, unsigned to)
 
 	store(worker->record.state, to);
 	seq_write_end(&worker->seq);
-	if (unlikely(load(gr_hook)))
+	if (unlikely(load(gr_hooks_set)))
 		tell_hook(task, from, spent);
 }
 

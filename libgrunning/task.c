@@ -124,6 +124,7 @@ EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_
 		return -ENOMEM;
 	account_get(account);
 	open_books(task, worker, account, opts.name);
+	tell_tracer(TRACE_BORN, task, 0);
 	*out = task;
 	return 0;
 }
@@ -162,6 +163,7 @@ EXPORT int grunning_task_set_name(grunning_task *task, const char *name)
 	if (!name_fits(name))
 		return -ENAMETOOLONG;
 	write_name(task, name);
+	tell_tracer(TRACE_NAMED, task, 0);
 	return 0;
 }
 

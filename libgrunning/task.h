@@ -3,6 +3,7 @@
 #define GRUNNING_TASK_H
 
 #include "libgrunning/pool.h"
+#include "libgrunning/trace.h"
 #include "libgrunning/worker.h"
 
 #include <grunning/embed.h>

@@ -24,6 +24,9 @@ struct grunning_debug grunning_debug = {
 	.accounts = &gr_accounts,
 	.hook = &gr_hook,
 	.account_hook = &gr_account_hook,
+	.trace_hook = &gr_trace_hook,
+	.hooks_set = &gr_hooks_set,
+	.init = gr_init,
 };
 
 __attribute__((constructor)) static void publish_tls_offset(void)
@@ -39,10 +42,13 @@ static int init_error;
 void gr_worker_rebook(struct worker *worker, unsigned state, grunning_account *account,
 		      struct cell *cell)
 {
+	unsigned was = worker->record.state;
+
 	seq_write_begin(&worker->seq);
 	worker_close_slice(worker, worker_clocks(worker, INT64_MIN));
 	worker_open_slice(worker, state, account, cell);
 	seq_write_end(&worker->seq);
+	tell_tracer(TRACE_WORKER, NULL, was);
 }
 
 /* The state of a thread that is not attached: charging the account that it entered, if any. */
@@ -74,6 +80,7 @@ static void after_fork_in_child(void)
 {
 	struct worker *worker = gr_self.worker;
 
+	gr_trace_after_fork();
 	if (worker == &nobody)
 		return;
 	store(worker->tid, gettid());
@@ -99,6 +106,8 @@ int gr_init(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, init_once);
+	if (!init_error)
+		gr_trace_if_asked();
 	return init_error;
 }
 

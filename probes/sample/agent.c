@@ -78,8 +78,10 @@ static int install_hooks(const struct grunning_debug *debug)
 	if (ring.header->orders.job != JOB_WAITS)
 		return 0;
 	waits_start(ring.header->orders.period);
-	return compare_exchange(*debug->hook, &(transition_hook *){ NULL }, waits_hook) ? 0
-											: -EBUSY;
+	if (!compare_exchange(*debug->hook, &(transition_hook *){ NULL }, waits_hook))
+		return -EBUSY;
+	add_fetch(*debug->hooks_set, 1);
+	return 0;
 }
 
 static void remove_hooks(void)
@@ -89,7 +91,8 @@ static void remove_hooks(void)
 	if (!debug)
 		return;
 	compare_exchange(*debug->account_hook, &(account_hook *){ on_account_closed }, NULL);
-	compare_exchange(*debug->hook, &(transition_hook *){ waits_hook }, NULL);
+	if (compare_exchange(*debug->hook, &(transition_hook *){ waits_hook }, NULL))
+		add_fetch(*debug->hooks_set, -1);
 }
 
 /* NULL until libgrunning's constructor has run: the library may be in mid-dlopen(). */
