@@ -139,7 +139,10 @@ const samples = readSamples();
 /** @type {Map<number, Int32Array>} */
 const stacks = new Map();
 
-/** The names from the outermost function down to `call`. @param {number} call */
+/**
+ * The names from the outermost function down to `call`.
+ * @param {number} call
+ */
 function stackOf(call) {
 	let stack = stacks.get(call);
 
@@ -248,7 +251,10 @@ function layOut() {
 
 // Painting
 
-/** A steady number in [0, 1), so that a function has one colour everywhere. @param {string} name */
+/**
+ * A steady number in [0, 1), so that a function has one colour everywhere.
+ * @param {string} name
+ */
 function shade(name) {
 	let hash = 0;
 
@@ -257,7 +263,10 @@ function shade(name) {
 	return (hash >>> 8) % 997 / 997;
 }
 
-/** Hue, saturation and lightness: cool for groups, warm for code. @param {Frame} frame */
+/**
+ * Hue, saturation and lightness: cool for groups, warm for code.
+ * @param {Frame} frame
+ */
 function colour(frame) {
 	const tint = shade(frame.name);
 
@@ -392,7 +401,10 @@ function steer(event) {
 		zoom(to);
 }
 
-/** Matches the text itself, or else as a regular expression. @param {string} text */
+/**
+ * Matches the text itself, or else as a regular expression.
+ * @param {string} text
+ */
 function compile(text) {
 	const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 	const plain = new RegExp(literal, "i");

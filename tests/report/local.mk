@@ -2,7 +2,7 @@ if BUILD_TESTS
 if BUILD_PROBES
 check_PROGRAMS += tests/report/report tests/report/subject tests/report/subject-static
 TESTS += tests/report/report
-EXTRA_DIST += tests/report/browser.js tests/report/profiled.go
+EXTRA_DIST += tests/report/browser.js tests/report/profiled.go tests/report/tsconfig.json
 
 tests_report_report_SOURCES = \
 	tests/report/command.c \

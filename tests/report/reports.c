@@ -139,6 +139,12 @@ Test(reports, a_full_disk_is_an_error)
 	assert_fails(report(">/dev/full"), 1, "cannot write to standard output");
 }
 
+Test(reports, the_flame_graphs_script_is_well_typed)
+{
+	need("tsc");
+	output(run("tsc --project %s", TOP_SRCDIR "/tests/report"));
+}
+
 static void browse(const char *scene)
 {
 	need("node");
