@@ -218,7 +218,7 @@ int command_dump(int argc, char **argv)
 
 	if (target_open(&target, request.pid, &why) ||
 	    target_read_books(target, TARGET_TASKS, &books, &why) ||
-	    stacks_open(&stacks, target, &books, &why))
+	    stacks_open(&stacks, target, &why))
 		cli_die("%s", why.text);
 	keep_account(&books, request.account);
 	dump(target, &books, stacks, request.json);

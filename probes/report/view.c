@@ -83,7 +83,7 @@ static void name_frames(struct builder *b)
 		view->first_frame[i + 1] = frames.size / sizeof(uint32_t);
 	}
 	view->frames = (uint32_t *)frames.bytes;
-	if (frames.failed)
+	if (frames.failed || !view->frames)
 		view->error = -ENOMEM;
 }
 

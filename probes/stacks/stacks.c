@@ -14,14 +14,16 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#define ATTEMPTS 32
+#define ATTEMPTS 64
+#define EAGER_ATTEMPTS 4
 #define COPY_MAX ((size_t)1 << 20)
 #define CHUNK 4096 /* divides every page size */
 
 struct stacks {
 	struct target *target;
-	struct intern tids; /* by worker's address */
+	struct intern tids; /* as target_map_threads() makes it */
 	struct images *images;
 	struct space *space;
 	struct unwinder *unwinder;
@@ -36,7 +38,7 @@ struct stacks {
 struct subject {
 	const grunning_task *address;
 	grunning_task task;
-	pid_t tid; /* of the worker that runs it, or ran it last */
+	pid_t tid; /* of its kernel thread, once that was needed */
 };
 
 static bool read_word(const struct stack_memory *memory, uint64_t address, uint64_t *word)
@@ -79,13 +81,23 @@ static void walk(struct stacks *stacks, const struct registers *registers, bool 
 
 static bool look(const struct stacks *stacks, struct subject *subject)
 {
-	if (target_get(stacks->target, subject->address, &subject->task))
-		return false;
+	return !target_get(stacks->target, subject->address, &subject->task) &&
+	       subject->task.ledger.state <= LAST_STATE;
+}
 
-	const pid_t *tid = value_at(&stacks->tids, subject->task.worker);
+/* The kernel thread that runs the task, or ran it last; or 0. It may be newer than our list. */
+static pid_t find_thread(struct stacks *stacks, const grunning_task *task)
+{
+	pid_t theirs;
 
-	subject->tid = tid ? *tid : 0;
-	return subject->task.ledger.state <= LAST_STATE;
+	if (!task->worker || target_get(stacks->target, &task->worker->tid, &theirs))
+		return 0;
+	if (intern_find(&stacks->tids, &theirs, sizeof(theirs)) < 0)
+		target_map_threads(stacks->target, &stacks->tids);
+
+	int index = intern_find(&stacks->tids, &theirs, sizeof(theirs));
+
+	return index < 0 ? 0 : *(const pid_t *)intern_value(&stacks->tids, index);
 }
 
 static bool stood_still(const struct stacks *stacks, const struct subject *subject)
@@ -152,6 +164,7 @@ static bool take_saved(struct stacks *stacks, const struct subject *subject)
 static int take_stopped(struct stacks *stacks, struct subject *subject)
 {
 	const grunning_task *task = &subject->task;
+	const struct worker *stopped = task->worker;
 	struct stop stop;
 	int error = thread_stop(subject->tid, &stop);
 
@@ -163,7 +176,7 @@ static int take_stopped(struct stacks *stacks, struct subject *subject)
 	bool seen = look(stacks, subject);
 	bool is_here = task->stack_high
 			       ? is_on_stack(task, sp)
-			       : state_is_on_cpu(task->ledger.state) && subject->tid == stop.tid;
+			       : state_is_on_cpu(task->ledger.state) && task->worker == stopped;
 
 	if (seen && is_here)
 		copy_stack(stacks, task, sp);
@@ -186,6 +199,17 @@ static const char *why_not(const grunning_task *task, uint64_t id)
 	return NULL;
 }
 
+static int take_from_kernel_thread(struct stacks *stacks, struct subject *subject)
+{
+	bool on_cpu = state_is_on_cpu(subject->task.ledger.state);
+	struct blocked blocked;
+
+	subject->tid = find_thread(stacks, &subject->task);
+	if (!thread_is_blocked(target_pid(stacks->target), subject->tid, &blocked))
+		return take_stopped(stacks, subject);
+	return on_cpu && take_blocked(stacks, subject, &blocked) ? 0 : -EAGAIN;
+}
+
 /* Returns NULL if it has the stack, and otherwise the excuse. */
 static const char *take(struct stacks *stacks, struct subject *subject, uint64_t id)
 {
@@ -194,23 +218,19 @@ static const char *take(struct stacks *stacks, struct subject *subject, uint64_t
 	int error = 0;
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		struct blocked blocked;
-
+		/* A kernel thread that lost its CPU in mid-switch needs one to get any further. */
+		if (attempt >= EAGER_ATTEMPTS)
+			usleep(200 * attempt);
 		if (!look(stacks, subject))
 			return "the process has ended";
 		if (why_not(task, id))
 			return why_not(task, id);
-
-		bool on_cpu = state_is_on_cpu(task->ledger.state);
-
 		if (take_saved(stacks, subject))
 			error = 0;
-		else if (!on_cpu && attempt < 2)
-			continue;
-		else if (thread_is_blocked(target_pid(stacks->target), subject->tid, &blocked))
-			error = on_cpu && take_blocked(stacks, subject, &blocked) ? 0 : -EAGAIN;
+		else if (state_is_on_cpu(task->ledger.state) || attempt >= EAGER_ATTEMPTS)
+			error = take_from_kernel_thread(stacks, subject);
 		else
-			error = take_stopped(stacks, subject);
+			error = -EAGAIN;
 		if (error || task->id != id)
 			continue;
 
@@ -238,24 +258,15 @@ const struct backtrace *stacks_take(struct stacks *stacks, struct target_task *t
 	return &stacks->backtrace;
 }
 
-static int prepare(struct stacks *stacks, const struct target_books *books)
+static int prepare(struct stacks *stacks)
 {
-	stacks->tids.value_size = 8;
-	for (size_t i = 0; i < books->worker_count; i++) {
-		pid_t *tid = value_for(&stacks->tids, (void *)books->workers[i].address);
-
-		if (!tid)
-			return -ENOMEM;
-		*tid = books->workers[i].tid;
-	}
 	if (images_create(&stacks->images) || unwinder_create(&stacks->unwinder, UNWIND_EH_FRAME) ||
 	    space_create(&stacks->space, stacks->images, target_pid(stacks->target)))
 		return -ENOMEM;
 	return space_refresh(stacks->space);
 }
 
-int stacks_open(struct stacks **out, struct target *target, const struct target_books *books,
-		struct problem *why)
+int stacks_open(struct stacks **out, struct target *target, struct problem *why)
 {
 	struct stacks *stacks = calloc(1, sizeof(*stacks));
 
@@ -263,7 +274,7 @@ int stacks_open(struct stacks **out, struct target *target, const struct target_
 		return fail(why, -ENOMEM, "out of memory");
 	stacks->target = target;
 
-	int error = prepare(stacks, books);
+	int error = prepare(stacks);
 
 	if (error) {
 		stacks_close(stacks);

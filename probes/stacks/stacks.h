@@ -7,9 +7,8 @@
 
 struct stacks;
 
-/* Borrows both. Pair with stacks_close(). */
-int stacks_open(struct stacks **out, struct target *target, const struct target_books *books,
-		struct problem *why);
+/* Borrows the target. Pair with stacks_close(). */
+int stacks_open(struct stacks **out, struct target *target, struct problem *why);
 void stacks_close(struct stacks *stacks);
 
 /*

@@ -111,7 +111,7 @@ static uintptr_t link_base(Elf *elf)
 
 static bool has_our_shape(const struct target *target, const struct grunning_debug *debug)
 {
-	const grunning_account *root_address;
+	const void *root_address;
 	grunning_account root;
 	struct pool tasks;
 

@@ -77,7 +77,7 @@ static inline ticks_t ticks_between(ticks_t from, ticks_t to)
 /* The value for an address in one of the reader's tables, or NULL. */
 static inline void *value_at(const struct intern *table, const void *address)
 {
-	int index = intern_find(table, &address, sizeof(address));
+	int index = table->entries ? intern_find(table, &address, sizeof(address)) : -1;
 
 	return index < 0 ? NULL : intern_value(table, index);
 }

@@ -12,7 +12,8 @@ Test(command, every_command_has_help_with_examples)
 	for (char *rest = names, *name; *(name = strsep(&rest, "\n"));) {
 		const char *help = output(run("grunning %s --help", name));
 
-		assert_has(help, "\nExamples:\n  grunning ");
+		if (!strstr(help, "\nCommands:\n")) /* Then each of those has its own. */
+			assert_has(help, "\nExamples:\n  grunning ");
 		cr_assert_str_eq(help, output(run("grunning help %s", name)));
 	}
 	free(names);

@@ -9,7 +9,8 @@
 #include <jansson.h>
 #include <sys/types.h>
 
-#define TIMEOUT 120
+/* Go builds its pprof on first use. One figure for all, since Criterion leaks if they differ. */
+#define TIMEOUT 300
 
 /* The same in subject.c and browser.js. */
 #define HOSTILE "</script><b>\"\\\033[31m;\n\xff"

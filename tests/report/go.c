@@ -6,8 +6,7 @@
 
 #define GO "GOTOOLCHAIN=local \"$GO\" "
 
-/* Go builds its pprof on first use, which takes a while. */
-TestSuite(go, .init = set_up, .fini = tear_down, .timeout = 5 * TIMEOUT);
+SUITE(go);
 
 static void need_go(void)
 {
