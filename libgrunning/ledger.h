@@ -52,13 +52,13 @@ static ALWAYS_INLINE bool state_is_waiting(unsigned state)
  * The owner opens the write before it reads the clock. The other way round, an owner that the OS
  * stopped in between would let observers count milliseconds that it then books elsewhere.
  */
-static ALWAYS_INLINE ticks_t ledger_move(struct ledger *ledger, unsigned to, struct reading now)
+static ALWAYS_INLINE ticks_t ledger_move(struct ledger *ledger, unsigned from, unsigned to,
+					 struct reading now)
 {
-	unsigned from = ledger->state;
 	ticks_t spent = now.wall - ledger->lastsched;
 
 	context(ledger->seq & 1);
-	context(from != GRUNNING_DEAD);
+	context(from == ledger->state && from != GRUNNING_DEAD);
 
 	bump(ledger->ticks_in[from], spent);
 	if (state_is_on_cpu(from)) {

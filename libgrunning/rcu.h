@@ -19,8 +19,11 @@
 /* A reader is never parked: it would hold up every grace period. */
 static inline void read_section_begin(void)
 {
+	int saved = errno; /* A thread's first section registers it, which may set errno. */
+
 	busy_begin();
 	urcu_bp_read_lock();
+	errno = saved;
 }
 
 static inline void read_section_end(void)

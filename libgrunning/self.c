@@ -87,22 +87,13 @@ static NOINLINE int64_t cpu_time_slowly(void)
  * The two public reads are gr_self_times() for the common case alone: a running task, the CPU's
  * counter, and nothing to correct. They call nothing and so need no stack frame.
  */
-static ALWAYS_INLINE bool read_counter(const struct worker *worker, ticks_t *now)
-{
-	if (unlikely(worker->record.state != WORKER_RUNNING || !gr_clock.counter))
-		return false;
-	*now = load_acquire(gr_clock.skew);
-	*now += counter_read();
-	return likely(*now >= worker->last_read.wall && *now >= worker->since.wall);
-}
-
 EXPORT int64_t grunning_time(void)
 {
 	struct worker *worker = gr_self.worker;
 	seq_t seen = load_acquire(worker->seq);
 	ticks_t now;
 
-	if (!read_counter(worker, &now))
+	if (unlikely(worker->record.state != WORKER_RUNNING) || !worker_wall_quickly(worker, &now))
 		return running_time_slowly();
 
 	const struct ledger *ledger = &worker->record.task->ledger;
@@ -118,19 +109,16 @@ EXPORT int64_t grunning_cpu_time(void)
 {
 	struct worker *worker = gr_self.worker;
 	seq_t seen = load_acquire(worker->seq);
-	ticks_t now;
+	struct reading now;
 
-	if (!read_counter(worker, &now) || !cpu_is_settled(&worker->cpu, now))
+	if (unlikely(worker->record.state != WORKER_RUNNING) ||
+	    !worker_clocks_quickly(worker, &now) || was_interrupted(worker, seen))
 		return cpu_time_slowly();
 
 	const struct ledger *ledger = &worker->record.task->ledger;
-	ticks_t estimate = now - worker->cpu.offset;
-	ticks_t cpu = ledger->cpu + estimate - ledger->lastcpu;
+	ticks_t cpu = ledger->cpu + now.cpu - ledger->lastcpu;
 
-	if (unlikely(estimate < worker->last_read.cpu || estimate < worker->since.cpu))
-		return cpu_time_slowly();
-	worker->last_read.wall = now;
-	worker->last_read.cpu = estimate;
+	worker->last_read = now;
 	if (was_interrupted(worker, seen))
 		return cpu_time_slowly();
 	return ticks_to_ns(cpu);

@@ -13,13 +13,12 @@ static COLD void tell_hook(grunning_task *task, unsigned from, ticks_t spent)
 		hook(task, from, task->ledger.state, ticks_to_ns(spent));
 }
 
-static ALWAYS_INLINE ticks_t leave_cpu(struct worker *worker, grunning_task *task, unsigned to,
-				       struct reading now)
+static ALWAYS_INLINE ticks_t leave_cpu(struct worker *worker, grunning_task *task, unsigned from,
+				       unsigned to, struct reading now)
 {
-	bool was_running = task->ledger.state == GRUNNING_RUNNING;
-	ticks_t spent = ledger_move(&task->ledger, to, now);
+	ticks_t spent = ledger_move(&task->ledger, from, to, now);
 
-	if (likely(was_running))
+	if (likely(from == GRUNNING_RUNNING))
 		histogram_add(&worker->slices, spent);
 	if (to == GRUNNING_PREEMPTED)
 		bump(task->preemptions, 1);
@@ -29,13 +28,12 @@ static ALWAYS_INLINE ticks_t leave_cpu(struct worker *worker, grunning_task *tas
 	return spent;
 }
 
-static ALWAYS_INLINE ticks_t enter_cpu(struct worker *worker, grunning_task *task,
+static ALWAYS_INLINE ticks_t enter_cpu(struct worker *worker, grunning_task *task, unsigned from,
 				       struct reading now)
 {
-	bool was_queued = state_is_queued(task->ledger.state);
-	ticks_t spent = ledger_move(&task->ledger, GRUNNING_RUNNING, now);
+	ticks_t spent = ledger_move(&task->ledger, from, GRUNNING_RUNNING, now);
 
-	if (was_queued)
+	if (likely(state_is_queued(from)))
 		histogram_add(&worker->latencies, spent);
 	seq_write_end(&task->ledger.seq);
 	return spent;
@@ -59,65 +57,109 @@ static COLD _Noreturn void bad_switch(const struct worker *worker, const grunnin
 	misuse("grunning_switch() was told to leave a task in a state that is not off the CPU");
 }
 
-static ALWAYS_INLINE void book_switch(struct worker *worker, grunning_task *prev,
-				      grunning_task *next, unsigned why)
+/* One switch: the states that its tasks leave, and then how long they were in them. */
+struct change {
+	grunning_task *prev, *next;
+	unsigned prev_was, next_was, why;
+	ticks_t prev_spent, next_spent;
+};
+
+static ALWAYS_INLINE bool may_leave_for(unsigned state)
 {
-	unsigned prev_was = worker->record.state;
-	unsigned next_was = next ? next->ledger.state : GRUNNING_RUNNABLE;
-	ticks_t prev_spent = 0, next_spent = 0;
+	return !state_is_on_cpu(state) && state <= LAST_STATE;
+}
 
-	if (unlikely(prev ? state_is_on_cpu(why) || why > LAST_STATE
-			  : !worker_is_attached(prev_was)) ||
-	    unlikely(state_is_on_cpu(next_was) || next_was == GRUNNING_DEAD))
-		bad_switch(worker, next);
-	if (next && unlikely(!next->cell || next->cell->worker != worker ||
-			     next->cell->account != next->account))
-		rehome(worker, next);
+static ALWAYS_INLINE bool may_run(unsigned state)
+{
+	return !state_is_on_cpu(state) && state != GRUNNING_DEAD;
+}
 
+static ALWAYS_INLINE bool is_at_home(const grunning_task *task, const struct worker *worker)
+{
+	return task->cell && task->cell->worker == worker && task->cell->account == task->account;
+}
+
+static ALWAYS_INLINE void open_writes(struct worker *worker, grunning_task *prev,
+				      grunning_task *next)
+{
 	seq_write_begin(&worker->seq);
 	if (prev)
 		seq_write_begin(&prev->ledger.seq);
 	if (next)
 		seq_write_begin(&next->ledger.seq);
+}
 
-	struct reading now = worker_clocks(worker, next ? next->ledger.lastsched : INT64_MIN);
+/* Closes the writes too. */
+static ALWAYS_INLINE void book(struct worker *worker, struct change *change, struct reading now)
+{
+	grunning_task *prev = change->prev, *next = change->next;
 
-	worker_close_slice(worker, now);
+	worker_close_slice(worker, change->prev_was, now);
 	if (prev)
-		prev_spent = leave_cpu(worker, prev, why, now);
+		change->prev_spent = leave_cpu(worker, prev, change->prev_was, change->why, now);
 	store(worker->record.task, next);
 	if (next) {
-		next_spent = enter_cpu(worker, next, now);
+		change->next_spent = enter_cpu(worker, next, change->next_was, now);
 		worker_open_slice(worker, WORKER_RUNNING, next->account, next->cell);
 	} else {
 		worker_open_slice(worker, WORKER_SCHEDULER, NULL, NULL);
 	}
 	seq_write_end(&worker->seq);
+}
 
+/* Called with the writes open. */
+static NOINLINE void finish_switch(grunning_task *next, unsigned why, struct worker *worker)
+{
+	struct change change = {
+		.prev = worker->record.task,
+		.next = next,
+		.prev_was = worker->record.state,
+		.next_was = next ? next->ledger.state : GRUNNING_RUNNABLE,
+		.why = why,
+	};
+
+	book(worker, &change, worker_clocks(worker, next ? next->ledger.lastsched : INT64_MIN));
 	if (unlikely(load(gr_hooks_set))) {
-		tell_hook(prev, prev_was, prev_spent);
-		tell_hook(next, next_was, next_spent);
+		tell_hook(change.prev, change.prev_was, change.prev_spent);
+		tell_hook(next, change.next_was, change.next_spent);
 	}
 }
 
-static NOINLINE void switch_with_scheduler(struct worker *worker, grunning_task *prev,
-					   grunning_task *next, unsigned why)
+static NOINLINE void any_switch(grunning_task *next, unsigned why, struct worker *worker)
 {
-	book_switch(worker, prev, next, why);
+	grunning_task *prev = worker->record.task;
+
+	if (prev == next)
+		return;
+	if (unlikely(prev ? !may_leave_for(why) : !worker_is_attached(worker->record.state)) ||
+	    unlikely(next && !may_run(next->ledger.state)))
+		bad_switch(worker, next);
+	if (next && !is_at_home(next, worker))
+		rehome(worker, next);
+	open_writes(worker, prev, next);
+	finish_switch(next, why, worker);
 }
 
+/* any_switch() for the usual case: from one task to another, with nothing to correct. No calls. */
 EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 {
 	struct worker *worker = gr_self.worker;
 	grunning_task *prev = worker->record.task;
+	unsigned next_was = likely(next) ? next->ledger.state : GRUNNING_DEAD;
+	struct reading now;
 
-	if (unlikely(prev == next))
+	if (unlikely(worker->record.state != WORKER_RUNNING || !may_leave_for(why) ||
+		     !may_run(next_was) || !is_at_home(next, worker) || load(gr_hooks_set))) {
+		any_switch(next, why, worker);
 		return;
-	/* Two copies, so that the one from task to task has no tests for NULL. */
-	if (likely(prev && next))
-		book_switch(worker, prev, next, why);
+	}
+	assume(prev);
+	open_writes(worker, prev, next);
+	if (likely(worker_clocks_quickly(worker, &now) && now.wall >= next->ledger.lastsched))
+		book(worker, &(struct change){ prev, next, GRUNNING_RUNNING, next_was, .why = why },
+		     now);
 	else
-		switch_with_scheduler(worker, prev, next, why);
+		finish_switch(next, why, worker);
 }
 
 /* A transition of a task that is on no CPU before or after. */
@@ -126,9 +168,10 @@ static ALWAYS_INLINE void move_off_cpu(grunning_task *task, unsigned to)
 	struct ledger *ledger = &task->ledger;
 	unsigned from = ledger->state;
 
+	assume(!state_is_on_cpu(from) && !state_is_on_cpu(to));
 	seq_write_begin(&ledger->seq);
-	ticks_t spent =
-		ledger_move(ledger, to, (struct reading){ clock_not_before(ledger->lastsched), 0 });
+	ticks_t spent = ledger_move(ledger, from, to,
+				    (struct reading){ clock_not_before(ledger->lastsched), 0 });
 
 	if (to == GRUNNING_DEAD)
 		store(task->account, task->home);
@@ -176,8 +219,8 @@ static void move_on_cpu(unsigned from, unsigned to)
 
 	struct reading now = worker_clocks(worker, INT64_MIN);
 
-	worker_close_slice(worker, now);
-	ticks_t spent = leave_cpu(worker, task, to, now);
+	worker_close_slice(worker, from, now);
+	ticks_t spent = leave_cpu(worker, task, from, to, now);
 
 	store(worker->record.state, to);
 	seq_write_end(&worker->seq);

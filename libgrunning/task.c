@@ -89,10 +89,10 @@ static void open_books(grunning_task *task, struct worker *worker, grunning_acco
 	store(task->preemptions, 0);
 	store(task->running_mark, 0);
 	store(task->cpu_mark, 0);
-	store(task->worker, NULL);
+	store_release(task->worker, worker);
 	store_release(task->account, account);
 	task->home = account;
-	task->cell = NULL;
+	task->cell = worker && worker->record.account == account ? worker->cell : NULL;
 	task->stopwatch = NULL;
 	task->stack_low = task->stack_high = NULL;
 	task->saved_sp = NULL;
@@ -107,8 +107,8 @@ static void open_books(grunning_task *task, struct worker *worker, grunning_acco
 EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_opts *given)
 {
 	struct worker *worker = attached_worker();
-	struct grunning_task_opts opts;
-	int error = sized_read(&opts, sizeof(opts), given);
+	struct grunning_task_opts opts = { 0 };
+	int error = given ? sized_read(&opts, sizeof(opts), given) : 0;
 
 	if (unlikely(!worker) && !error)
 		error = gr_init();

@@ -3,6 +3,7 @@
 
 #include "libgrunning/debug.h"
 #include "libgrunning/guard.h"
+#include "libgrunning/rcu.h"
 #include "libgrunning/task.h"
 
 #include <grunning/embed.h>
@@ -45,7 +46,7 @@ void gr_worker_rebook(struct worker *worker, unsigned state, grunning_account *a
 	unsigned was = worker->record.state;
 
 	seq_write_begin(&worker->seq);
-	worker_close_slice(worker, worker_clocks(worker, INT64_MIN));
+	worker_close_slice(worker, worker->record.state, worker_clocks(worker, INT64_MIN));
 	worker_open_slice(worker, state, account, cell);
 	seq_write_end(&worker->seq);
 	tell_tracer(TRACE_WORKER, NULL, was);
@@ -183,6 +184,8 @@ EXPORT int grunning_worker_attach(void)
 		return -ENOMEM;
 	if (worker_is_attached(worker->record.state))
 		return -EEXIST;
+	read_section_begin(); /* The first takes liburcu's lock; have that behind us. */
+	read_section_end();
 	gr_worker_rebook(worker, WORKER_VACANT, NULL, NULL);
 	restart(worker, true);
 	gr_worker_rebook(worker, WORKER_SCHEDULER, NULL, NULL);

@@ -133,14 +133,34 @@ static ALWAYS_INLINE struct reading worker_clocks(struct worker *worker, ticks_t
 	return now;
 }
 
-/* Books the open slice to the worker and its accounts. */
-static ALWAYS_INLINE void worker_close_slice(struct worker *worker, struct reading now)
+/* The wall clock, if it is the CPU's counter and has not gone back. */
+static ALWAYS_INLINE bool worker_wall_quickly(const struct worker *worker, ticks_t *now)
 {
-	unsigned state = worker->record.state;
+	if (unlikely(!gr_clock.counter))
+		return false;
+	*now = load_acquire(gr_clock.skew);
+	*now += counter_read();
+	return likely(*now >= worker->last_read.wall && *now >= worker->since.wall);
+}
+
+/* worker_clocks(), if neither clock needs correcting. */
+static ALWAYS_INLINE bool worker_clocks_quickly(struct worker *worker, struct reading *now)
+{
+	if (!worker_wall_quickly(worker, &now->wall) || !cpu_is_settled(&worker->cpu, now->wall))
+		return false;
+	now->cpu = cpu_estimate(&worker->cpu, now->wall,
+				max64(worker->since.cpu, worker->last_read.cpu));
+	return true;
+}
+
+/* Books the open slice to the worker and its accounts. */
+static ALWAYS_INLINE void worker_close_slice(struct worker *worker, unsigned state,
+					     struct reading now)
+{
 	ticks_t wall = now.wall - worker->since.wall;
 	ticks_t cpu = now.cpu - worker->since.cpu;
 
-	context(worker->seq & 1);
+	context((worker->seq & 1) && state == worker->record.state);
 
 	bump(worker->ticks_in[state], wall);
 	if (likely(state == WORKER_RUNNING))
@@ -163,12 +183,14 @@ static ALWAYS_INLINE void worker_open_slice(struct worker *worker, unsigned stat
 
 static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks)
 {
-	/* The number of significant bits. Doubling and setting the low bit makes 0 no special case.
-	 */
-	unsigned bucket = 63 - __builtin_clzll((uint64_t)ticks_to_ns(ticks) * 2 + 1);
+	uint64_t scaled; /* nanoseconds, times 2^32 */
+	unsigned bucket;
 
-	if (unlikely(bucket >= GRUNNING_BUCKETS))
-		bucket = GRUNNING_BUCKETS - 1;
+	/* The number of significant bits. With a 1 put behind them, 0 is no special case. */
+	if (likely(!__builtin_mul_overflow((uint64_t)ticks, gr_clock.ns_per_tick, &scaled)))
+		bucket = 63 - __builtin_clzll(scaled >> 31 | 1);
+	else
+		bucket = min64(64 - __builtin_clzll(ticks_to_ns(ticks)), GRUNNING_BUCKETS - 1);
 	bump(histogram->count[bucket], 1);
 	bump(histogram->sum, ticks);
 }

@@ -6,6 +6,7 @@
 #include "runtime/keeper.h"
 
 #include "runtime/futex.h"
+#include "runtime/sched/lock.h"
 #include "runtime/sched/worker.h"
 
 /* A free stack loses its pages after one to two of these. */
@@ -24,10 +25,10 @@ void rt_keeper_wake(void)
 static void sweep_stacks(void)
 {
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		for (int size_class = 0; size_class < STACK_CLASSES; size_class++)
 			rt_stack_spill(&proc->stacks.free[size_class], 0);
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 	rt_stacks_age();
 }

@@ -31,6 +31,7 @@ runtime_libgrunning_rt_la_SOURCES = \
 	runtime/scan/symbols.c runtime/scan/symbols.h \
 	runtime/sched/handoff.c runtime/sched/handoff.h \
 	runtime/sched/idle.c runtime/sched/idle.h \
+	runtime/sched/lock.c runtime/sched/lock.h \
 	runtime/sched/queue.c runtime/sched/queue.h \
 	runtime/sched/switch.c runtime/sched/switch.h \
 	runtime/sched/timer.c runtime/sched/timer.h \

@@ -7,6 +7,7 @@
 #include "runtime/preempt/signal.h"
 #include "runtime/scan/stall.h"
 #include "runtime/sched/handoff.h"
+#include "runtime/sched/lock.h"
 #include "runtime/sched/worker.h"
 #include "runtime/thread.h"
 
@@ -21,16 +22,17 @@ static void reset(const struct grt_opts *opts)
 {
 	rt_state.opts = *opts;
 	rt_state.can_park = rt_kernel_can_park();
+	rt_state.can_favour = rt_favours_init();
 	rt_state.counts = (struct grt_stats){ .guards = rt_stacks_init() };
 	store(rt_state.stopping, false);
 	store(rt_state.procs, opts->workers);
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		store(proc->worker, NULL);
 		proc->lender = NULL;
 		proc->spawned = proc->ended = proc->steals = 0;
 		proc->stacks = (struct stack_cache){ 0 };
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 }
 
@@ -41,10 +43,10 @@ static int start_workers(void)
 
 		if (error)
 			return error;
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		struct worker *worker = rt_hand_off(proc);
 
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		rt_worker_wake(worker);
 	}
 	return 0;
@@ -54,7 +56,7 @@ static int start_workers(void)
 static bool set_open(bool open)
 {
 	for_each_proc(proc)
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 
 	bool done = open || !rt_threads_alive();
 
@@ -63,7 +65,7 @@ static bool set_open(bool open)
 		store_release(rt_state.open, open);
 	}
 	for_each_proc(proc)
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	return done;
 }
 

@@ -19,11 +19,11 @@
  * on the same worker, being pinned or parked, is BOUND: its worker sleeps on the thread's stack,
  * and running the thread means giving that worker the processor.
  *
- * One lock does all of a processor's work. Taking it is the only locked instruction in a yield, and
- * settles at once every race with thieves, wakers, scanners and the monitor. It is held across the
- * switch of stacks and released by the thread that resumes, so nobody can see a thread that is
- * queued or waiting while its stack is still in use. A lock-free queue would spare the owner
- * nothing: it needs one locked instruction to pop, and another to guard against the monitor.
+ * One lock does all of a processor's work. It settles at once every race with thieves, wakers,
+ * scanners and the monitor, and a busy owner takes it with no locked instruction (sched/lock.h). It
+ * is held across the switch of stacks and released by the thread that resumes, so nobody can see a
+ * thread that is queued or waiting while its stack is still in use. A lock-free queue would cost
+ * the owner more: one locked instruction to pop, and another to guard against the monitor.
  *
  * Lock order: scan, then a condition, then any other object that threads wait on (several channels
  * by address), then one processor, then the spares or the stack pool. Only the monitor, at the end,
@@ -91,21 +91,24 @@ enum rest {
 	POLLING, /* asleep in epoll */
 };
 
-/* All under `lock`. Others read single fields without it, as hints. */
+/* All under its lock; see sched/lock.h. Others read single fields without it, as hints. */
 struct proc {
 	spinlock lock;
-	bool attention;	       /* the next switch must take the slow path */
-	bool turn_over;	       /* the monitor says that the quantum is spent */
-	struct worker *worker; /* that owns it; NULL while no worker can be had */
-	grt_thread *next;      /* woken by the running thread, and sharing its turn */
-	struct list fifo;      /* all other runnable threads; each starts a new turn */
-	uint32_t length;       /* of both lists */
-	uint32_t turn;	       /* counts turns */
+	bool attention;		 /* the next switch must take the slow path */
+	bool turn_over;		 /* the monitor says that the quantum is spent */
+	struct worker *favoured; /* who may lock it without `lock` */
+	spinlock *held_by;	 /* `lock`, or the favoured worker's `inside` */
+	struct worker *worker;	 /* that owns it; NULL while no worker can be had */
+	grt_thread *next;	 /* woken by the running thread, and sharing its turn */
+	struct list fifo;	 /* all other runnable threads; each starts a new turn */
+	uint32_t length;	 /* of both lists */
+	uint32_t turn;		 /* counts turns */
+
 	struct wait *timers;   /* the root of a heap */
 	uint32_t rest;	       /* an enum rest */
-
 	struct list urgent;    /* woken by timers: they run first, within the present turn */
 	struct worker *lender; /* a stray that gets the processor back after them */
+	uint32_t earned;       /* towards the favour */
 	uint64_t spawned;
 	uint64_t ended;
 	uint64_t steals;
@@ -113,7 +116,7 @@ struct proc {
 	struct stack_cache stacks;
 } __attribute__((aligned(2 * CACHE_LINE)));
 
-_Static_assert(offsetof(struct proc, urgent) == CACHE_LINE, "a switch touches one line");
+_Static_assert(offsetof(struct proc, timers) == CACHE_LINE, "a switch touches one line");
 
 /* What the monitor remembers of a worker from tick to tick. */
 struct watch {
@@ -140,6 +143,7 @@ struct worker {
 
 	int *errno_location;
 	uint32_t slices; /* counts calls that could switch; forced preemption is not one */
+	spinlock inside; /* it holds a processor's lock by favour */
 	bool in_runtime; /* see runtime_enter() */
 	bool preempt;	 /* the flag that checkpoints test */
 
@@ -170,6 +174,7 @@ struct runtime {
 	unsigned procs;
 	unsigned stack_class;
 	bool can_park;
+	bool can_favour;
 	bool open;		/* threads may be spawned; changes under every processor's lock */
 	bool stopping;		/* workers are to exit */
 	struct worker *workers; /* only grows */

@@ -38,6 +38,9 @@ static struct proc *proc_for_outsider(void)
 static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), void *arg)
 {
 	thread->sp = NULL;
+	if (unlikely(thread->task !=
+		     task)) /* Else our lock is there, and a late waiter may hold it. */
+		thread->lock.held = 0;
 	store(thread->task, task);
 	store(thread->worker, NULL);
 	thread->bound = NULL;
@@ -49,7 +52,6 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 	store(thread->awaits_io, false);
 	store(thread->waits_on, NULL);
 	store(thread->held_on, NULL);
-	thread->lock.held = 0;
 	thread->ended = thread->joined = false;
 	thread->waiters.first = NULL;
 	thread->fn = fn;
@@ -60,7 +62,7 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 
 static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread **out)
 {
-	spin_lock(&proc->lock);
+	proc_lock(proc);
 
 	unsigned size_class = size ? stack_class(size) : rt_state.stack_class;
 
@@ -68,7 +70,7 @@ static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread
 	if (unlikely(!thread->stack)) {
 		int error = rt_state.open ? -ENOMEM : -ESRCH;
 
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		return error;
 	}
 	thread->detached = !out;
@@ -81,33 +83,39 @@ static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread
 	return 0;
 }
 
-EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
-		     const struct grt_spawn_opts *given)
+static int spawn(grt_thread **out, void (*fn)(void *), void *arg,
+		 const struct grunning_task_opts *task_opts, size_t size)
 {
-	struct grt_spawn_opts opts;
-	grunning_task *task;
-	int error = sized_read(&opts, sizeof(opts), given);
-
-	if (unlikely(error))
-		return error;
-	if (unlikely(!fn || opts.stack_size > stack_size(STACK_CLASSES - 1)))
-		return -EINVAL;
-
-	struct grunning_task_opts task_opts = { sizeof(task_opts), opts.name, opts.account };
 	struct worker *worker = runtime_enter();
+	grunning_task *task;
+	int error = likely(fn) ? grunning_task_create(&task, task_opts) : -EINVAL;
 
-	error = grunning_task_create(&task, given ? &task_opts : NULL);
 	if (likely(!error)) {
 		grt_thread *thread = grunning_task_data(task);
 
 		init(thread, task, fn, arg);
-		error = launch(likely(worker) ? worker->proc : proc_for_outsider(), thread,
-			       opts.stack_size, out);
+		error = launch(likely(worker) ? worker->proc : proc_for_outsider(), thread, size,
+			       out);
 		if (unlikely(error))
 			grunning_task_destroy(task);
 	}
 	runtime_leave();
 	return error;
+}
+
+EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
+		     const struct grt_spawn_opts *given)
+{
+	if (!given)
+		return spawn(out, fn, arg, NULL, 0);
+
+	struct grt_spawn_opts opts;
+	int error = sized_read(&opts, sizeof(opts), given);
+	struct grunning_task_opts task_opts = { sizeof(task_opts), opts.name, opts.account };
+
+	if (!error && opts.stack_size > stack_size(STACK_CLASSES - 1))
+		error = -EINVAL;
+	return error ? error : spawn(out, fn, arg, &task_opts, opts.stack_size);
 }
 
 void rt_thread_prepare(struct proc *proc, grt_thread *thread)
@@ -137,7 +145,7 @@ static grt_thread *claim_waiters(struct worker *worker, grt_thread *self, struct
 			self->waiters.first = NULL;
 			return wait->thread;
 		}
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 	if (first)
 		rt_claim_all(&self->waiters, 0, claims);

@@ -12,16 +12,15 @@
  */
 static inline int sized_read(void *ours, size_t our_size, const void *theirs)
 {
-	memset(ours, 0, our_size);
-	if (!theirs)
-		return 0;
-
-	size_t their_size = *(const size_t *)theirs;
+	size_t their_size = theirs ? *(const size_t *)theirs : 0;
 
 	if (their_size == our_size) {
 		memcpy(ours, theirs, our_size);
 		return 0;
 	}
+	memset(ours, 0, our_size);
+	if (!theirs)
+		return 0;
 	if (their_size < sizeof(size_t) || their_size > 4096)
 		return -EINVAL;
 	for (size_t i = our_size; i < their_size; i++)

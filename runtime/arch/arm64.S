@@ -109,6 +109,11 @@ function rt_context_pose
 	ret
 end rt_context_pose
 
+/* A plain call: the other way has not been measured on this architecture. */
+function rt_call_switching
+	br	x4
+end rt_call_switching
+
 /* The outermost frame. Unwinders look just before a return address, hence the nop. */
 function rt_thread_base
 	.cfi_undefined 30

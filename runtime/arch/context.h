@@ -24,6 +24,17 @@ HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);
 /* Calls fn(arg) on our own stack, such that an unwinder takes `saved` for the caller. */
 HIDDEN void rt_context_pose(void *saved, void (*fn)(void *), void *arg);
 
+/*
+ * Returns fn(a, b, c, d), which may switch. For public calls to jump to.
+ *
+ * After a switch, the CPU predicts a return to wherever the other thread made its call. If we made
+ * ours elsewhere, that miss costs more than the switch. So we then leave by an indirect jump, which
+ * is predicted from history. Where threads share their code, it is a plain return.
+ */
+typedef int switching_fn(void *a, void *b, void *c, int64_t d);
+
+HIDDEN int rt_call_switching(void *a, void *b, void *c, int64_t d, switching_fn *fn);
+
 /* Where a saved context stands, for unwinders; and where a new one begins. */
 extern HIDDEN const char rt_context_pc[], rt_context_start[];
 

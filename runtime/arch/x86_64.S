@@ -104,6 +104,25 @@ function rt_context_pose
 	ret
 end rt_context_pose
 
+function rt_call_switching
+	movq	last_caller@gottpoff(%rip), %r9
+	movq	(%rsp), %rax
+	movq	%rax, %fs:(%r9)
+	pushq	%r9
+	.cfi_adjust_cfa_offset 8
+	call	*%r8
+	popq	%r9
+	.cfi_adjust_cfa_offset -8
+	movq	(%rsp), %rcx
+	cmpq	%rcx, %fs:(%r9)
+	jne	1f
+	ret
+1:	popq	%rcx
+	.cfi_adjust_cfa_offset -8
+	.cfi_register %rip, %rcx
+	jmp	*%rcx
+end rt_call_switching
+
 /* The outermost frame. Unwinders look one byte before a return address, hence the nop. */
 function rt_thread_base
 	.cfi_undefined %rip
@@ -116,6 +135,11 @@ rt_context_start:
 	call	rt_thread_main
 	ud2
 end rt_thread_base
+
+	.section .tbss, "awT", @nobits
+	.p2align 3
+last_caller:
+	.zero	8
 
 #endif
 

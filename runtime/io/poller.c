@@ -40,7 +40,7 @@ static int open_set(void)
 	}
 	store_release(in_use, true);
 	for_each_proc(proc) { /* All may be asleep, and one of them should now be polling. */
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		unlock_and_notify(proc);
 	}
 	return 0;

@@ -29,6 +29,7 @@
 #define LOAN_MAX (2 * MILLISECOND)
 #define SOON (50 * MICROSECOND) /* One blocked worker is often followed by the next. */
 #define NO_HURRY INT64_MAX
+#define BRISK 1000 /* slices in a tick */
 
 /* What the monitor remembers of a processor. */
 static struct history {
@@ -55,17 +56,6 @@ struct sight {
 	bool timer_due;
 };
 
-/* The monitor must go on, even if the OS has stopped the holder. */
-static bool lock_briefly(struct proc *proc)
-{
-	for (int attempt = 0; attempt < 1000; attempt++) {
-		if (!load(proc->lock.held) && spin_trylock(&proc->lock))
-			return true;
-		cpu_relax();
-	}
-	return false;
-}
-
 static void call_in_loan(struct proc *proc)
 {
 	if (proc->lender)
@@ -73,19 +63,26 @@ static void call_in_loan(struct proc *proc)
 	proc->lender = NULL;
 }
 
-static void time_the_turn(struct proc *proc, struct history *history, int64_t now)
+/* Needs no lock. While nobody waits for a turn, each slice is one of its own. */
+static int64_t turn_age(struct proc *proc, bool switched, int64_t now)
+{
+	struct history *history = &histories[proc - rt_procs];
+	uint32_t turn = load(proc->turn);
+
+	if (turn != history->turn || (switched && !load(proc->fifo.first)) ||
+	    now < history->turn_began) {
+		history->turn = turn;
+		history->turn_began = now;
+	}
+	return now - history->turn_began;
+}
+
+static void time_the_turn(struct proc *proc, int64_t now)
 {
 	struct worker *worker = proc->worker;
 	bool switched = worker && load(worker->slices) != worker->watch.slices;
 	bool contested = proc->fifo.first || proc->next;
-
-	/* While nobody waits for a turn, each slice is one of its own. */
-	if (proc->turn != history->turn || (!contested && switched) || now < history->turn_began) {
-		history->turn = proc->turn;
-		history->turn_began = now;
-	}
-
-	int64_t age = now - history->turn_began;
+	int64_t age = turn_age(proc, switched, now);
 
 	if (contested && age >= rt_state.opts.quantum_ns) {
 		proc->turn_over = true;
@@ -93,7 +90,8 @@ static void time_the_turn(struct proc *proc, struct history *history, int64_t no
 		if (age >= 2 * rt_state.opts.quantum_ns + LOAN_MAX && switched && !proc->lender)
 			rt_queue_demote(proc); /* Timers alone keep the processor busy. */
 	}
-	if (proc->lender && grunning_difference(now, history->lent_at) >= LOAN_MAX)
+	if (proc->lender &&
+	    grunning_difference(now, histories[proc - rt_procs].lent_at) >= LOAN_MAX)
 		call_in_loan(proc);
 }
 
@@ -133,17 +131,17 @@ static void hurry_lock_holder(struct proc *proc)
 	grt_thread *thread = rt_parked_last();
 	struct proc *queue = thread ? load(thread->queued_on) : NULL;
 
-	if (!queue || !lock_briefly(queue))
+	if (!queue || !rt_proc_lock_briefly(queue))
 		return;
 
 	bool still_there = load(thread->queued_on) == queue;
 
 	if (still_there)
 		queue_remove(queue, thread);
-	spin_unlock(&queue->lock);
+	proc_unlock(queue);
 	if (!still_there)
 		return;
-	spin_lock(&proc->lock);
+	proc_lock(proc);
 	queue_push(proc, thread, LANE_URGENT);
 	unlock_and_notify(proc);
 }
@@ -152,7 +150,7 @@ static void take(struct proc *proc, const struct sight *sight, enum verdict verd
 {
 	struct worker *worker = sight->worker, *taker = NULL;
 
-	if (!lock_briefly(proc))
+	if (!rt_proc_lock_briefly(proc))
 		return;
 	if (proc->worker == worker && load(worker->slices) == sight->slices && worker->thread &&
 	    rt_queue_has_work(proc) && (verdict != BORROW || proc->urgent.first)) {
@@ -165,7 +163,7 @@ static void take(struct proc *proc, const struct sight *sight, enum verdict verd
 		else
 			proc->lender = NULL;
 	}
-	spin_unlock(&proc->lock);
+	proc_unlock(proc);
 	if (!taker)
 		return;
 
@@ -187,10 +185,10 @@ static bool look(struct proc *proc, struct sight *sight, int64_t now)
 {
 	struct worker *taker = NULL;
 
-	if (!lock_briefly(proc))
+	if (!rt_proc_lock_briefly(proc))
 		return false;
 	rt_timers_fire(proc, now);
-	time_the_turn(proc, &histories[proc - rt_procs], now);
+	time_the_turn(proc, now);
 	*sight = (struct sight){ proc->worker, .turn_over = proc->turn_over,
 				 .timer_due = proc->urgent.first };
 	if (sight->worker) {
@@ -205,17 +203,32 @@ static bool look(struct proc *proc, struct sight *sight, int64_t now)
 	if (has_work)
 		unlock_and_notify(proc);
 	else
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	if (taker)
 		rt_worker_wake(taker);
 	return has_work && sight->thread;
+}
+
+/* A worker that switches all the time fires its own timers. It is best left alone. */
+static bool runs_by_itself(struct proc *proc, int64_t now)
+{
+	struct worker *worker = load_acquire(proc->worker);
+	uint32_t slices = worker ? load(worker->slices) : 0;
+
+	if (!worker || slices - worker->watch.slices < BRISK || load(proc->attention) ||
+	    turn_age(proc, true, now) >= rt_state.opts.quantum_ns)
+		return false;
+	worker->watch = (struct watch){ .slices = slices };
+	if (load(proc->length))
+		call_for_help();
+	return true;
 }
 
 int64_t rt_oversee(struct proc *proc, int64_t now)
 {
 	struct sight sight = { 0 };
 
-	if (load(proc->rest) >= ASLEEP)
+	if (load(proc->rest) >= ASLEEP || runs_by_itself(proc, now))
 		return NO_HURRY;
 
 	bool in_the_way = look(proc, &sight, now);

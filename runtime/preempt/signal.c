@@ -55,9 +55,9 @@ static void park_if_stray(struct worker *worker)
 	struct proc *proc = worker->proc;
 	grt_thread *self = worker->thread;
 
-	spin_lock(&proc->lock);
+	proc_lock(proc);
 	if (proc->worker == worker || proc->lender == worker) {
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		return;
 	}
 	if (injected(FAULT_MISSED_PREEMPT))
@@ -80,6 +80,8 @@ static void interrupt(struct worker *worker, bool by_timer)
 	runtime_enter();
 	if (by_timer && !worker->thread->announced)
 		park_if_stray(worker);
+	else if (by_timer && load(worker->proc->worker) != worker)
+		rt_park_soon(worker);
 	rt_stop_if_scanned(worker);
 	runtime_leave();
 }

@@ -6,6 +6,7 @@
 
 #include "runtime/preempt/procfs.h"
 #include "runtime/scan/dump.h"
+#include "runtime/sched/lock.h"
 #include "runtime/thread.h"
 
 #define THREADS_SHOWN 100
@@ -36,11 +37,11 @@ static uint64_t stillness(void)
 		if (load(worker->thread) && !load(worker->stopped))
 			return 0;
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		bool still = load(proc->rest) >= ASLEEP && !proc->timers;
 
 		rests += proc->rests;
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		if (!still)
 			return 0;
 	}

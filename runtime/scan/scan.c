@@ -98,10 +98,10 @@ static void end_scan(void)
 static void pass_through_procs(bool draw_attention)
 {
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		if (draw_attention)
 			store(proc->attention, true);
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 }
 
@@ -152,7 +152,7 @@ static void release_if_held(grt_thread *thread)
 
 	if (!proc)
 		return;
-	spin_lock(&proc->lock);
+	proc_lock(proc);
 	if (load(thread->held_on) == proc && !load(thread->suspends)) {
 		store(thread->held_on, NULL);
 		grunning_task_ready(thread->task);
@@ -226,11 +226,11 @@ EXPORT int grt_start_world(void)
 	runtime_enter();
 	release_standing();
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		if (rt_queue_has_work(proc))
 			unlock_and_notify(proc);
 		else
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 	}
 	runtime_leave();
 	return 0;

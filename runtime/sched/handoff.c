@@ -107,7 +107,7 @@ static void give_up_and_sleep(void *arg)
 			rt_loan_return(proc);
 		else if (!taker) /* The monitor will find it a worker. */
 			store(proc->worker, NULL);
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		if (taker == worker)
 			return;
 		if (taker)
@@ -125,7 +125,7 @@ void rt_sleep_bound(struct worker *worker, struct proc *proc, enum grunning_stat
 {
 	grt_thread *self = worker->thread;
 
-	context(load(proc->lock.held) && worker->proc == proc && worker->in_runtime);
+	context(proc_is_locked(proc) && worker->proc == proc && worker->in_runtime);
 
 	grunning_switch(NULL, why);
 	rt_context_save(&self->sp, give_up_and_sleep, worker);

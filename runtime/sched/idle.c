@@ -121,9 +121,9 @@ static bool others_have_spare_work(const struct proc *self)
 	for_each_proc(proc) {
 		if (found || proc == self || load(proc->rest) >= ASLEEP)
 			continue;
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		found = proc->length && !load(rt_state.world_stopped);
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 	return found;
 }
@@ -131,12 +131,12 @@ static bool others_have_spare_work(const struct proc *self)
 /* Steps 3 and 4, and the sleep. Returns whether the processor is to search, and is counted so. */
 static bool rest(struct proc *proc)
 {
-	spin_lock(&proc->lock);
+	proc_lock(proc);
 
 	int64_t deadline = rt_timers_earliest(proc);
 
 	if (rt_queue_has_work(proc) || load(rt_state.stopping)) {
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		return false;
 	}
 
@@ -145,7 +145,7 @@ static bool rest(struct proc *proc)
 
 	store(proc->rest, polls ? POLLING : ASLEEP);
 	bump(proc->rests, 1);
-	spin_unlock(&proc->lock);
+	proc_unlock(proc);
 
 	int64_t timeout = deadline == GRT_FOREVER ? GRT_FOREVER : deadline - grt_now();
 	bool work_elsewhere = others_have_spare_work(proc);

@@ -2,7 +2,7 @@
 #ifndef GRT_IDLE_H
 #define GRT_IDLE_H
 
-#include "runtime/runtime.h"
+#include "runtime/sched/lock.h"
 
 /* Called without the lock. Returns when the processor may have work, or the runtime stops. */
 void rt_idle(struct proc *proc);
@@ -23,7 +23,7 @@ static ALWAYS_INLINE void call_for_help(void)
 /* Unlocks a processor to which the caller has added work, and sees that somebody runs that. */
 static ALWAYS_INLINE void unlock_and_notify(struct proc *proc)
 {
-	spin_unlock(&proc->lock);
+	proc_unlock(proc);
 	if (unlikely(load(rt_state.idle)) &&
 	    !(load(proc->rest) >= ASLEEP && rt_proc_wake(proc, AWAKE)))
 		call_for_help();

@@ -60,7 +60,7 @@ grt_thread *rt_queue_pick(struct proc *proc)
 {
 	grt_thread *thread;
 
-	context(load(proc->lock.held));
+	context(proc_is_locked(proc));
 
 	do {
 		thread = choose(proc);
@@ -88,7 +88,7 @@ unsigned rt_queue_move(struct proc *from, struct proc *to, unsigned count)
 	grt_thread *moving[MOVE_MAX];
 	unsigned moved = 0, urgent = 0;
 
-	spin_lock(&from->lock);
+	proc_lock(from);
 	while (moved < count && moved < MOVE_MAX) {
 		grt_thread *thread = queued_thread(from->urgent.first);
 
@@ -101,13 +101,13 @@ unsigned rt_queue_move(struct proc *from, struct proc *to, unsigned count)
 		queue_remove(from, thread);
 		moving[moved++] = thread;
 	}
-	spin_unlock(&from->lock);
+	proc_unlock(from);
 	if (!moved)
 		return 0;
 
-	spin_lock(&to->lock);
+	proc_lock(to);
 	for (unsigned i = 0; i < moved; i++)
 		queue_push(to, moving[i], i < urgent ? LANE_URGENT : LANE_FIFO);
-	spin_unlock(&to->lock);
+	proc_unlock(to);
 	return moved;
 }

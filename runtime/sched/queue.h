@@ -7,7 +7,7 @@
 #ifndef GRT_QUEUE_H
 #define GRT_QUEUE_H
 
-#include "runtime/runtime.h"
+#include "runtime/sched/lock.h"
 
 enum lane {
 	LANE_FIFO,
@@ -23,7 +23,7 @@ static ALWAYS_INLINE grt_thread *queued_thread(struct link *link)
 
 static ALWAYS_INLINE void queue_push(struct proc *proc, grt_thread *thread, enum lane lane)
 {
-	context(load(proc->lock.held) && !thread->queued_on);
+	context(proc_is_locked(proc) && !thread->queued_on);
 
 	store(thread->queued_on, proc);
 	if (lane == LANE_NEXT) {
@@ -49,7 +49,7 @@ static ALWAYS_INLINE void queue_push(struct proc *proc, grt_thread *thread, enum
 
 static ALWAYS_INLINE void queue_remove(struct proc *proc, grt_thread *thread)
 {
-	context(load(proc->lock.held) && thread->queued_on == proc);
+	context(proc_is_locked(proc) && thread->queued_on == proc);
 
 	store(thread->queued_on, NULL);
 	if (proc->next == thread) {

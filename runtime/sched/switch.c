@@ -3,6 +3,13 @@
 
 #include "runtime/sched/handoff.h"
 
+void rt_do_chores(struct worker *worker, struct proc *proc)
+{
+	if (proc->timers)
+		rt_timers_fire(proc, grt_now());
+	rt_favour_earn(proc, worker, CHORE_PERIOD);
+}
+
 grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc)
 {
 	if (proc->worker != worker) {
@@ -35,7 +42,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 	grt_thread *next = rt_pick_successor(worker, proc);
 
 	if (next == self) {
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		return;
 	}
 	if (load(self->held_on))
@@ -54,30 +61,35 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 static ALWAYS_INLINE bool is_alone(const struct worker *worker, const struct proc *proc)
 {
 	return !load(proc->length) && !load(proc->next) && !load(worker->preempt) &&
-	       (worker->slices + 1) % TIMER_PERIOD;
+	       (worker->slices + 1) % CHORE_PERIOD;
+}
+
+static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64_t d)
+{
+	struct worker *worker = arg;
+	grt_thread *self = worker->thread;
+	struct proc *proc = lock_for_switch(worker);
+
+	queue_push(proc, self, LANE_FIFO);
+	switch_away(worker, proc, self, GRUNNING_RUNNABLE);
+	runtime_leave();
+	return 0;
 }
 
 EXPORT void grt_yield(void)
 {
-	struct worker *worker = this_worker();
+	struct worker *worker = runtime_enter();
 
 	if (unlikely(!worker)) {
 		sched_yield();
-		return;
-	}
-	runtime_enter();
-
-	grt_thread *self = worker->thread;
-
-	if (unlikely(is_alone(worker, worker->proc))) {
+	} else if (unlikely(is_alone(worker, worker->proc))) {
 		bump(worker->slices, 1);
-	} else if (likely(!self->pins) || !self->noswitch) {
-		struct proc *proc = lock_for_switch(worker);
-
-		queue_push(proc, self, LANE_FIFO);
-		switch_away(worker, proc, self, GRUNNING_RUNNABLE);
+		runtime_leave();
+	} else if (unlikely(worker->thread->noswitch)) {
+		runtime_leave();
+	} else {
+		rt_call_switching(worker, NULL, NULL, 0, yield_to_next);
 	}
-	runtime_leave();
 }
 
 NOINLINE void rt_give_way(void)
@@ -103,7 +115,7 @@ NOINLINE void rt_give_way(void)
 				      preempted ? GRUNNING_PREEMPTED : GRUNNING_RUNNABLE);
 	} else { /* The flag was meant for an earlier thread. */
 		store(worker->preempt, false);
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 	runtime_leave();
 }

@@ -6,8 +6,10 @@
 #include "runtime/sched/queue.h"
 #include "runtime/sched/timer.h"
 
-/* A busy worker looks at its timers once in this many slices. */
-#define TIMER_PERIOD 64
+/* Once in this many slices, a busy worker fires its timers and works towards the lock's favour. */
+#define CHORE_PERIOD 64
+
+void rt_do_chores(struct worker *worker, struct proc *proc);
 
 /* Ends a slice, for a call that may switch. The worker may turn out to be a stray. */
 static ALWAYS_INLINE struct proc *lock_for_switch(struct worker *worker)
@@ -16,10 +18,10 @@ static ALWAYS_INLINE struct proc *lock_for_switch(struct worker *worker)
 
 	while (injected(FAULT_ADD_IN_RETRY) && load(proc->lock.held))
 		gr_seam_add_slice(worker->thread->task);
-	spin_lock(&proc->lock);
+	proc_lock(proc);
 	bump(worker->slices, 1);
-	if (unlikely(proc->timers) && worker->slices % TIMER_PERIOD == 0)
-		rt_timers_fire(proc, grt_now());
+	if (unlikely(worker->slices % CHORE_PERIOD == 0))
+		rt_do_chores(worker, proc);
 	return proc;
 }
 
@@ -41,7 +43,7 @@ static ALWAYS_INLINE void arrive(struct worker *worker, grt_thread *self)
 {
 	fiber_arrive(&self->fiber);
 	store(worker->thread, self);
-	spin_unlock(&worker->proc->lock);
+	proc_unlock(worker->proc);
 }
 
 /* Returns when the caller runs again, perhaps on another worker. */
@@ -74,7 +76,7 @@ static ALWAYS_INLINE void switch_away(struct worker *worker, struct proc *proc, 
 
 	if (unlikely(!next || next == self)) {
 		if (next)
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 		else
 			rt_switch_away_slowly(worker, proc, why);
 		return;

@@ -80,7 +80,7 @@ void rt_timers_fire(struct proc *proc, int64_t now)
 {
 	int fired = 0;
 
-	context(load(proc->lock.held));
+	context(proc_is_locked(proc));
 
 	for (; fired < FIRE_MAX && rt_timers_earliest(proc) <= now; fired++) {
 		struct wait *wait = proc->timers;

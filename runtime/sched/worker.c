@@ -75,7 +75,7 @@ static void run(struct worker *worker, grt_thread *thread)
 /* The scheduler. Returns when the worker has lost or given up its processor. */
 static void schedule(struct worker *worker)
 {
-	spin_lock(&worker->proc->lock);
+	proc_lock(worker->proc);
 	for (;;) {
 		struct proc *proc = worker->proc; /* A thread may come back with another. */
 
@@ -93,19 +93,19 @@ static void schedule(struct worker *worker)
 		} else if (thread) {
 			struct worker *taker = rt_grant_bound(proc, thread);
 
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 			rt_worker_wake(taker);
 			return;
 		} else if (proc->lender) {
 			rt_loan_return(proc);
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 			return;
 		} else {
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 			if (load(rt_state.stopping))
 				return;
 			rt_idle(proc);
-			spin_lock(&proc->lock);
+			proc_lock(proc);
 		}
 	}
 }
@@ -211,7 +211,7 @@ void rt_workers_stop(void)
 	spin_unlock(&spares_lock);
 
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		unlock_and_notify(proc);
 	}
 	for_each_worker(worker) {

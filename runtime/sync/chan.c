@@ -30,10 +30,9 @@ EXPORT void grt_chan_destroy(grt_chan *chan)
  * Sends and receives wait here, in one copy of the code. The return from the switch is then
  * predicted, whichever of the two the resumed thread was in.
  */
-static NOINLINE int wait_for_peer(struct worker *worker, grt_chan *chan, struct list *list,
-				  void *item, int64_t deadline)
+static int wait_for_peer(void *chan, void *list, void *item, int64_t deadline)
 {
-	int result = wait_on(worker, &chan->lock, list,
+	int result = wait_on(this_worker(), &((grt_chan *)chan)->lock, list,
 			     (struct terms){ .reason = GRUNNING_WAIT_CHANNEL,
 					     .deadline = deadline,
 					     .item = item });
@@ -55,8 +54,8 @@ static ALWAYS_INLINE int transfer(grt_chan *chan, void *item, bool send, int64_t
 	int result = send ? try_send(chan, item, &peer) : try_recv(chan, item, &peer);
 
 	if (result == -EAGAIN)
-		return wait_for_peer(worker, chan, send ? &chan->senders : &chan->receivers, item,
-				     deadline);
+		return rt_call_switching(chan, send ? &chan->senders : &chan->receivers, item,
+					 deadline, wait_for_peer);
 	spin_unlock(&chan->lock);
 	if (peer)
 		wake_claimed(worker, peer->wait);

@@ -9,7 +9,7 @@ int rt_wait_outside(struct wait *wait)
 {
 	int64_t deadline = wait->timer.deadline;
 
-	spin_unlock(&rt_outside.lock);
+	proc_unlock(&rt_outside);
 	while (!load_acquire(wait->woken)) {
 		int64_t left = deadline == GRT_FOREVER ? GRT_FOREVER : deadline - grt_now();
 
@@ -17,10 +17,10 @@ int rt_wait_outside(struct wait *wait)
 			futex_wait(&wait->woken, 0, left);
 			continue;
 		}
-		spin_lock(&rt_outside.lock);
+		proc_lock(&rt_outside);
 		bool timed_out = wait_claim(wait, -ETIMEDOUT);
 
-		spin_unlock(&rt_outside.lock);
+		proc_unlock(&rt_outside);
 		if (timed_out)
 			break;
 		deadline = GRT_FOREVER; /* Somebody has claimed it, and is about to wake us. */
@@ -50,7 +50,7 @@ void rt_claim_all(struct list *list, int result, struct claims *claims)
 	while ((waiter = claim_first(list, result))) {
 		struct wait *wait = waiter->wait;
 
-		spin_unlock(&wait->proc->lock);
+		proc_unlock(wait->proc);
 		wait->next_claimed = NULL;
 		if (claims->first)
 			claims->last->next_claimed = wait;
@@ -71,11 +71,11 @@ bool rt_wake_all(const struct claims *claims, struct proc *proc)
 			continue;
 		}
 		grunning_task_ready(wait->thread->task);
-		spin_lock(&target->lock);
+		proc_lock(target);
 		queue_push(target, wait->thread, LANE_FIFO);
 		if (proc &&
 		    target->length == 1) /* The caller is its scheduler, and will run this. */
-			spin_unlock(&target->lock);
+			proc_unlock(target);
 		else
 			unlock_and_notify(target);
 	}
@@ -100,13 +100,13 @@ EXPORT int grt_cancel(grt_thread *thread)
 	runtime_enter();
 	store(thread->cancelled, true);
 	for_each_proc(proc) {
-		spin_lock(&proc->lock);
+		proc_lock(proc);
 		if (load(thread->waits_on) == proc) {
 			wait_claim(thread->wait, -ECANCELED);
 			wake_claimed(NULL, thread->wait);
 			break;
 		}
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 	}
 	runtime_leave();
 	return 0;

@@ -55,7 +55,7 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 		wait->thread = NULL;
 		wait->woken = 0;
 		wait->proc = &rt_outside;
-		spin_lock(&rt_outside.lock);
+		proc_lock(&rt_outside);
 		return 0;
 	}
 
@@ -64,7 +64,7 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 
 	if (cancellable) {
 		if (unlikely(load(self->cancelled))) {
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 			return -ECANCELED;
 		}
 		self->wait = wait;
@@ -87,7 +87,7 @@ static ALWAYS_INLINE int wait_commit(struct worker *worker, struct wait *wait,
 
 static ALWAYS_INLINE bool wait_claim(struct wait *wait, int result)
 {
-	context(load(wait->proc->lock.held));
+	context(proc_is_locked(wait->proc));
 
 	if (unlikely(wait->claimed))
 		return false;
@@ -160,12 +160,12 @@ static ALWAYS_INLINE struct waiter *claim_first(struct list *list, int result)
 		struct wait *wait = waiter->wait;
 
 		waiter->linked = false;
-		spin_lock(&wait->proc->lock);
+		proc_lock(wait->proc);
 		if (likely(wait_claim(wait, result))) {
 			wait->by = waiter;
 			return waiter;
 		}
-		spin_unlock(&wait->proc->lock);
+		proc_unlock(wait->proc);
 	}
 	return NULL;
 }
@@ -177,7 +177,7 @@ static ALWAYS_INLINE void wake_claimed(struct worker *worker, struct wait *wait)
 	struct proc *proc = wait->proc;
 
 	if (unlikely(!thread)) {
-		spin_unlock(&proc->lock);
+		proc_unlock(proc);
 		rt_wake_outside(wait);
 		return;
 	}
@@ -186,9 +186,9 @@ static ALWAYS_INLINE void wake_claimed(struct worker *worker, struct wait *wait)
 		queue_push(proc, thread, LANE_FIFO);
 	} else {
 		if (unlikely(proc != worker->proc)) {
-			spin_unlock(&proc->lock);
+			proc_unlock(proc);
 			proc = worker->proc;
-			spin_lock(&proc->lock);
+			proc_lock(proc);
 		}
 		queue_push(proc, thread, LANE_NEXT);
 	}
