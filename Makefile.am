@@ -32,6 +32,7 @@ EXTRA_DIST = LICENSE README.md docs scripts
 
 include libgrunning/local.mk
 include runtime/local.mk
+include adapters/local.mk
 include probes/local.mk
 include stress/local.mk
 include examples/local.mk

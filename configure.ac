@@ -29,6 +29,7 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+GRUNNING_ADAPTERS
 GRUNNING_PROBES
 GRUNNING_PART([sql], [SQL], [the grunning-sql executor], [sqlite3 jansson])
 GRUNNING_PART([tests], [TESTS], [the test suite], [criterion])

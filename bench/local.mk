@@ -49,6 +49,8 @@ bench_binaries += bench/st
 bench_st_SOURCES = bench/peers/st.c bench/bench.h
 bench_st_LDADD = -lst
 
+include bench/adapters/local.mk
+
 .PHONY: bench bench-programs
 bench-programs: $(bench_binaries)
 

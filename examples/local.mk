@@ -22,3 +22,7 @@ examples_grunning_sql_SOURCES = \
 examples_grunning_sql_CFLAGS = $(AM_CFLAGS) $(SQL_CFLAGS)
 examples_grunning_sql_LDADD = $(EXAMPLES_LIBS) $(SQL_LIBS)
 endif
+
+noinst_PROGRAMS += examples/ucontext
+examples_ucontext_SOURCES = examples/ucontext.c
+examples_ucontext_LDADD = libgrunning/libgrunning.la

@@ -4,3 +4,4 @@ include tests/sql/local.mk
 include tests/runtime/local.mk
 include tests/gdb/local.mk
 include tests/sampler/local.mk
+include tests/adapters/local.mk

@@ -1,0 +1,18 @@
+bench_binaries += bench/counter
+bench_counter_SOURCES = bench/adapters/counter.c bench/bench.h
+
+if BUILD_BOOST_FIBER
+bench_binaries += bench/adapted-fiber
+bench_adapted_fiber_SOURCES = bench/adapters/fiber.cc bench/bench.h
+bench_adapted_fiber_CPPFLAGS = $(ADAPTERS_CPPFLAGS)
+bench_adapted_fiber_LDADD = libgrunning/libgrunning.la $(BOOST_FIBER_LIBS)
+bench_adapted_fiber_LDFLAGS = $(BENCH_LINK)
+endif
+
+if BUILD_ST
+bench_binaries += bench/adapted-st
+bench_adapted_st_SOURCES = bench/adapters/st.c bench/bench.h
+bench_adapted_st_CPPFLAGS = $(ADAPTERS_CPPFLAGS) $(ST_CFLAGS)
+bench_adapted_st_LDADD = adapters/libgrunning-st.la libgrunning/libgrunning.la $(ST_LIBS)
+bench_adapted_st_LDFLAGS = $(BENCH_LINK)
+endif
