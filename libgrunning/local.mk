@@ -2,7 +2,9 @@ lib_LTLIBRARIES += libgrunning/libgrunning.la
 pkgconfig_DATA += libgrunning/grunning.pc
 grunninginclude_HEADERS += \
 	libgrunning/include/grunning/embed.h \
-	libgrunning/include/grunning/grunning.h
+	libgrunning/include/grunning/grunning.h \
+	libgrunning/include/grunning/load.h \
+	libgrunning/include/grunning/metrics.h
 EXTRA_DIST += libgrunning/libgrunning.map
 
 libgrunning_libgrunning_la_SOURCES = \
@@ -21,6 +23,13 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/debug.h \
 	libgrunning/guard.h \
 	libgrunning/ledger.h \
+	libgrunning/load/load.c \
+	libgrunning/load/summary.c libgrunning/load/summary.h \
+	libgrunning/metrics/accounts.c libgrunning/metrics/accounts.h \
+	libgrunning/metrics/client.c libgrunning/metrics/client.h \
+	libgrunning/metrics/endpoint.c libgrunning/metrics/endpoint.h \
+	libgrunning/metrics/label.c \
+	libgrunning/metrics/metrics.c \
 	libgrunning/observe.c \
 	libgrunning/pool.c libgrunning/pool.h \
 	libgrunning/rcu.h \

@@ -5,3 +5,4 @@ include tests/runtime/local.mk
 include tests/gdb/local.mk
 include tests/sampler/local.mk
 include tests/adapters/local.mk
+include tests/signals/local.mk

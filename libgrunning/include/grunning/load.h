@@ -1,0 +1,87 @@
+/*
+ * Load by a key that cuts across accounts, such as a range or a shard: CPU rates over a sliding
+ * window, for any number of keys in fixed memory.
+ *
+ * Calls return 0 or -errno. A rate is in nanoseconds per second, so 1e9 is one whole CPU. Any
+ * thread may make any call, and none switches green threads.
+ */
+#ifndef GRUNNING_LOAD_H
+#define GRUNNING_LOAD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct grunning_load grunning_load;
+
+#define GRUNNING_LOAD_CAPACITY_MAX (1 << 20)
+
+/* Zero means the default. Set `size` to the struct's sizeof. */
+struct grunning_load_opts {
+	size_t size;
+
+	/* A rate covers this long, and up to an eighth more. 10 s; at least 1 ms. */
+	int64_t window_ns;
+
+	/*
+	 * With up to twice this many keys, rates are exact. With more, the error of a key's rate is
+	 * at most the total rate over `capacity`. 1,024; memory is about 600 bytes for each.
+	 */
+	size_t capacity;
+
+	/* The time in nanoseconds, for simulations and tests. By default, the wall clock. */
+	int64_t (*now)(void *arg);
+	void *now_arg;
+};
+
+/* The true rate is between `rate` and `rate + error`, both rounded down. */
+struct grunning_load_entry {
+	uint64_t key;
+	int64_t rate;
+	int64_t error;
+};
+
+/* `opts` may be NULL. Pair with grunning_load_destroy(). -EINVAL, -E2BIG, -ENOMEM. */
+int grunning_load_create(grunning_load **out, const struct grunning_load_opts *opts);
+
+/* No call on it may be in progress. */
+void grunning_load_destroy(grunning_load *tracker);
+
+/*
+ * Books time to `key` at this instant; usually the difference of two grunning_cpu_time() readings.
+ * Does not allocate. -EINVAL if it is negative.
+ */
+int grunning_load_add(grunning_load *tracker, uint64_t key, int64_t nanos);
+
+/* Any key may be read, also one that was never added. */
+int grunning_load_read(grunning_load *tracker, uint64_t key, struct grunning_load_entry *out);
+
+/* The rate of all keys together. */
+int64_t grunning_load_total(grunning_load *tracker);
+
+/* Stores up to `max` keys, highest `rate` first, and returns how many. -ENOMEM. */
+int grunning_load_top(grunning_load *tracker, struct grunning_load_entry *out, size_t max);
+
+/*
+ * The next three rewrite the past, so that a rate is right at once, and not a window later. They
+ * carry errors along with rates: an entry still holds the truth, but may exceed the bound above.
+ */
+
+/* Gives `share` of the key's load, from 0 to 1, to `new_key`. -EINVAL. */
+int grunning_load_split(grunning_load *tracker, uint64_t key, uint64_t new_key, double share);
+
+/* Gives all of the load of `from` to `into`. -EINVAL if they are equal. */
+int grunning_load_merge(grunning_load *tracker, uint64_t into, uint64_t from);
+
+/* As if the key had always had this rate: 0 for one that leaves, its old rate for one that comes.
+ */
+int grunning_load_set(grunning_load *tracker, uint64_t key, int64_t rate);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,31 @@
+/* One connection to the endpoint: a request, its response, and the end. No call blocks. */
+#ifndef GRUNNING_METRICS_CLIENT_H
+#define GRUNNING_METRICS_CLIENT_H
+
+#include <grunning/metrics.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REQUEST_MAX 8192
+
+enum phase {
+	READING,
+	WRITING,
+	DRAINING, /* To close with input unread would reset the connection, and lose the response.
+		   */
+};
+
+struct client {
+	int fd; /* -1 if the place is free */
+	enum phase phase;
+	int64_t deadline;
+	size_t done;	/* bytes of this phase */
+	char *response; /* while WRITING */
+	size_t response_length;
+	char request[REQUEST_MAX];
+};
+
+/* Goes as far as the socket allows. Returns false when the connection is to be closed. */
+bool gr_client_proceed(struct client *client, grunning_metrics *metrics);
+
+#endif

@@ -1,0 +1,295 @@
+/* The text of a scrape. Numbers are printed from integers: exact, and the same in every locale. */
+#include <grunning/metrics.h>
+
+#include "libgrunning/base/sized.h"
+#include "libgrunning/metrics/accounts.h"
+#include "libgrunning/metrics/endpoint.h"
+#include "libgrunning/worker.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#define WORKERS_SHOWN 256 /* The rest are added up as worker="other". */
+#define WORKER_PARTS 4
+
+/* A worker's own books start afresh with each thread that attaches at its index. These do not. */
+struct worker_series {
+	bool was_attached;
+	int tid;
+	int64_t wall_ns;
+	int64_t highest[WORKER_PARTS]; /* of the present thread */
+	int64_t total[WORKER_PARTS];
+};
+
+struct grunning_metrics {
+	pthread_mutex_t mutex; /* guards the rest */
+	struct account_table accounts;
+	struct worker_series *workers; /* by index */
+	unsigned worker_count;
+	unsigned attached;
+	struct endpoint *endpoint;
+};
+
+static void update_worker(struct worker_series *series, const struct grunning_worker_snapshot *now)
+{
+	int64_t parts[WORKER_PARTS] = { now->running_ns, now->syscall_ns, now->scheduler_ns,
+					now->idle_ns };
+
+	if (now->tid != series->tid || now->wall_ns < series->wall_ns)
+		memset(series->highest, 0, sizeof(series->highest));
+	series->was_attached = true;
+	series->tid = now->tid;
+	series->wall_ns = now->wall_ns;
+
+	/* A part can be a nanosecond less than last time, which Prometheus would take for a reset.
+	 */
+	for (int part = 0; part < WORKER_PARTS; part++) {
+		series->total[part] += grunning_elapsed(series->highest[part], parts[part]);
+		series->highest[part] = max64(series->highest[part], parts[part]);
+	}
+}
+
+static int update_workers(grunning_metrics *metrics)
+{
+	const struct worker *newest = load_acquire(gr_workers);
+	unsigned count = newest ? newest->index + 1 : 0;
+
+	if (count > metrics->worker_count) {
+		struct worker_series *grown = reallocarray(metrics->workers, count, sizeof(*grown));
+
+		if (!grown)
+			return -ENOMEM;
+		memset(grown + metrics->worker_count, 0,
+		       (count - metrics->worker_count) * sizeof(*grown));
+		metrics->workers = grown;
+		metrics->worker_count = count;
+	}
+	metrics->attached = 0;
+	for (unsigned index = 0; index < count; index++) {
+		struct grunning_worker_snapshot snapshot = { .size = sizeof(snapshot) };
+
+		if (grunning_worker_read(index, &snapshot)) {
+			metrics->workers[index].tid = 0;
+		} else {
+			update_worker(&metrics->workers[index], &snapshot);
+			metrics->attached++;
+		}
+	}
+	return 0;
+}
+
+static void print_family(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP grunning_%s %s\n# TYPE grunning_%s %s\n", name, help, name, type);
+}
+
+static void print_seconds(FILE *out, int64_t nanos, const char *end)
+{
+	fprintf(out, "%" PRId64 ".%09" PRId64 "%s", nanos / SECOND, nanos % SECOND, end);
+}
+
+static void print_time(FILE *out, const char *name, const char *help, int64_t nanos)
+{
+	print_family(out, name, "counter", help);
+	fprintf(out, "grunning_%s ", name);
+	print_seconds(out, nanos, "\n");
+}
+
+static void print_gauge(FILE *out, const char *name, const char *help, uint64_t value)
+{
+	print_family(out, name, "gauge", help);
+	fprintf(out, "grunning_%s %" PRIu64 "\n", name, value);
+}
+
+static void print_accounts(FILE *out, const struct account_table *table, bool cpu)
+{
+	const char *name = cpu ? "account_cpu_seconds_total" : "account_running_seconds_total";
+
+	print_family(out, name, "counter",
+		     cpu ? "CPU time of the accounts with this path, descendants included."
+			 : "Running time of the accounts with this path, descendants included.");
+	for (size_t i = 0; i < table->series_count; i++) {
+		const struct series *series = &table->series[i];
+
+		fprintf(out, "grunning_%s{account=\"%s\"} ", name, series->label);
+		print_seconds(out, cpu ? series->total.cpu : series->total.running, "\n");
+	}
+}
+
+static void print_worker(FILE *out, const char *label, const struct worker_series *series)
+{
+	static const char *const states[WORKER_PARTS] = { "running", "syscall", "scheduler",
+							  "idle" };
+
+	for (int part = 0; series->was_attached && part < WORKER_PARTS; part++) {
+		fprintf(out, "grunning_worker_seconds_total{worker=\"%s\",state=\"%s\"} ", label,
+			states[part]);
+		print_seconds(out, series->total[part], "\n");
+	}
+}
+
+static void print_workers(FILE *out, const grunning_metrics *metrics)
+{
+	struct worker_series others = { 0 };
+	char label[16];
+
+	print_gauge(out, "workers", "Kernel threads that are attached.", metrics->attached);
+	print_family(out, "worker_seconds_total", "counter",
+		     "Wall time of a kernel thread that runs green threads, by what it did.");
+	for (unsigned index = 0; index < metrics->worker_count; index++) {
+		const struct worker_series *series = &metrics->workers[index];
+
+		if (index < WORKERS_SHOWN) {
+			snprintf(label, sizeof(label), "%u", index);
+			print_worker(out, label, series);
+			continue;
+		}
+		others.was_attached |= series->was_attached;
+		for (int part = 0; part < WORKER_PARTS; part++)
+			others.total[part] += series->total[part];
+	}
+	print_worker(out, "other", &others);
+}
+
+static void print_histogram(FILE *out, const char *name, const char *help,
+			    const struct grunning_histogram *histogram)
+{
+	uint64_t count = 0;
+
+	print_family(out, name, "histogram", help);
+	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++) {
+		count += histogram->count[bucket];
+		fprintf(out, "grunning_%s_bucket{le=\"", name);
+		if (bucket < GRUNNING_BUCKETS - 1)
+			print_seconds(out, (INT64_C(1) << bucket) - 1, "");
+		else
+			fputs("+Inf", out);
+		fprintf(out, "\"} %" PRIu64 "\n", count);
+	}
+	fprintf(out, "grunning_%s_sum ", name);
+	print_seconds(out, histogram->sum_ns, "\n");
+	fprintf(out, "grunning_%s_count %" PRIu64 "\n", name, count);
+}
+
+static void print_guard(FILE *out, const char *guard, uint64_t count)
+{
+	fprintf(out, "grunning_guard_events_total{guard=\"%s\"} %" PRIu64 "\n", guard, count);
+}
+
+static void print_all(FILE *out, const grunning_metrics *metrics,
+		      const struct grunning_stats *stats)
+{
+	print_family(out, "info", "gauge", "The sources of the two clocks.");
+	fprintf(out, "grunning_info{clock=\"%s\",cpu_clock=\"%s\"} 1\n", stats->clock,
+		stats->cpu_clock);
+	print_time(out, "cpu_seconds_total", "CPU time of the root account.",
+		   grunning_account_cpu_time(NULL));
+	print_time(out, "running_seconds_total", "Running time of the root account.",
+		   grunning_account_time(NULL));
+	print_time(out, "scheduler_cpu_seconds_total", "CPU time of workers outside any task.",
+		   stats->scheduler_cpu_ns);
+
+	print_gauge(out, "accounts", "Accounts that are alive.", stats->accounts);
+	print_gauge(out, "accounts_omitted", "Accounts left out for the limit or for a long path.",
+		    metrics->accounts.omitted);
+	print_gauge(out, "account_paths_limit", "The most account paths that are shown.",
+		    metrics->accounts.max_series);
+	print_accounts(out, &metrics->accounts, true);
+	print_accounts(out, &metrics->accounts, false);
+	print_workers(out, metrics);
+
+	print_histogram(out, "slice_seconds", "How long tasks ran at a time.", &stats->slices);
+	print_histogram(out, "scheduling_latency_seconds",
+			"How long runnable tasks waited for a processor.", &stats->latencies);
+
+	print_family(out, "guard_events_total", "counter", "What the guards of the clocks caught.");
+	print_guard(out, "clock_step", stats->clock_steps);
+	print_guard(out, "cpu_correction", stats->cpu_corrections);
+	print_guard(out, "observer_clamp", stats->observer_clamps);
+	print_guard(out, "misbilled", stats->misbilled);
+}
+
+static int scrape(grunning_metrics *metrics, char **text)
+{
+	struct grunning_stats stats = { .size = sizeof(stats) };
+	int error = grunning_stats_read(&stats);
+	char *buffer = NULL;
+	size_t length;
+
+	if (error || (error = update_workers(metrics)) ||
+	    (error = gr_account_table_update(&metrics->accounts)))
+		return error;
+
+	FILE *out = open_memstream(&buffer, &length);
+
+	if (!out)
+		return -ENOMEM;
+	print_all(out, metrics, &stats);
+	error = ferror(out);
+	if (fclose(out) || error || !buffer) {
+		free(buffer);
+		return -ENOMEM;
+	}
+	*text = buffer;
+	return 0;
+}
+
+EXPORT int grunning_metrics_create(grunning_metrics **out,
+				   const struct grunning_metrics_opts *given)
+{
+	struct grunning_metrics_opts opts;
+	int error = sized_read(&opts, sizeof(opts), given);
+
+	if (error || (error = gr_init()))
+		return error;
+	if (!out)
+		return -EINVAL;
+
+	grunning_metrics *metrics = calloc(1, sizeof(*metrics));
+
+	if (!metrics)
+		return -ENOMEM;
+	pthread_mutex_init(&metrics->mutex, NULL);
+	metrics->accounts.max_series = opts.max_accounts ? opts.max_accounts : 1000;
+	metrics->accounts.max_depth = opts.max_depth ? opts.max_depth : GRUNNING_ACCOUNT_DEPTH_MAX;
+	*out = metrics;
+	return 0;
+}
+
+EXPORT void grunning_metrics_destroy(grunning_metrics *metrics)
+{
+	if (!metrics)
+		return;
+	/* At a fork, the endpoint's thread may have been half way through a scrape. */
+	if (metrics->endpoint && !gr_endpoint_stop(metrics->endpoint))
+		return;
+	gr_account_table_free(&metrics->accounts);
+	free(metrics->workers);
+	pthread_mutex_destroy(&metrics->mutex);
+	free(metrics);
+}
+
+EXPORT int grunning_metrics_text(grunning_metrics *metrics, char **out)
+{
+	if (!metrics || !out)
+		return -EINVAL;
+	pthread_mutex_lock(&metrics->mutex);
+	int error = scrape(metrics, out);
+
+	pthread_mutex_unlock(&metrics->mutex);
+	return error;
+}
+
+EXPORT int grunning_metrics_serve(grunning_metrics *metrics, const char *address, int port)
+{
+	if (!metrics)
+		return -EINVAL;
+	pthread_mutex_lock(&metrics->mutex);
+	int result = metrics->endpoint
+			     ? -EBUSY
+			     : gr_endpoint_start(&metrics->endpoint, metrics, address, port);
+
+	pthread_mutex_unlock(&metrics->mutex);
+	return result;
+}
