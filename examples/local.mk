@@ -26,3 +26,5 @@ endif
 noinst_PROGRAMS += examples/ucontext
 examples_ucontext_SOURCES = examples/ucontext.c
 examples_ucontext_LDADD = libgrunning/libgrunning.la
+
+include examples/rebalance/local.mk

@@ -12,4 +12,13 @@ tests_signals_signals_SOURCES = \
 	tests/signals/scrape.c tests/signals/scrape.h
 tests_signals_signals_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS)
 tests_signals_signals_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS) -lm
+
+if BUILD_SQL
+check_PROGRAMS += tests/signals/rebalance
+TESTS += tests/signals/rebalance
+tests_signals_rebalance_SOURCES = tests/signals/rebalance.c
+tests_signals_rebalance_CPPFLAGS = $(AM_CPPFLAGS) $(TESTS_CFLAGS) \
+	-DTOP_BUILDDIR='"$(abs_top_builddir)"'
+tests_signals_rebalance_LDADD = $(TESTS_LIBS)
+endif
 endif
