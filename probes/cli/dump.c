@@ -129,8 +129,9 @@ static void print_heading(const struct target_task *task)
 		printf(", kernel thread %d", task->tid);
 	printf("]%s", *task->account ? " account " : "");
 	cli_print_text(stdout, task->account);
-	printf("\n  cpu %s, age %s, %" PRIu64 " switches;", format_time(task->cpu_ns).text,
-	       format_time(task->lifetime_ns).text, task->switches);
+	printf("\n  cpu %s, age %s, %" PRIu64 " switch%s;", format_time(task->cpu_ns).text,
+	       format_time(task->lifetime_ns).text, task->switches,
+	       task->switches == 1 ? "" : "es");
 
 	const char *joint = " ";
 

@@ -70,9 +70,8 @@ static bool read_times(struct reader *reader, const grunning_account *address,
 			ticks_sum(total.running, max64(cell.running, open ? open->running : 0));
 		total.cpu = ticks_sum(total.cpu, max64(cell.cpu, open ? open->cpu : 0));
 	}
-	/* Never less than the process itself has been told. */
-	out->running_ns = reader_ns(reader, max64(total.running, copy->running_mark));
-	out->cpu_ns = reader_ns(reader, max64(total.cpu, copy->cpu_mark));
+	out->running_ns = reader_ns(reader, total.running);
+	out->cpu_ns = reader_ns(reader, total.cpu);
 	return true;
 }
 

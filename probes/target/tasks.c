@@ -60,7 +60,7 @@ static void describe(struct census *census, const grunning_task *address, grunni
 		ledger->cpu = ticks_sum(ledger->cpu,
 					min64(ticks_between(ledger->lastcpu, worker->cpu), open));
 	}
-	out.cpu_ns = reader_ns(reader, max64(ledger->cpu, task->cpu_mark));
+	out.cpu_ns = reader_ns(reader, ledger->cpu);
 	ledger->ticks_in[ledger->state] = ticks_sum(ledger->ticks_in[ledger->state], open);
 	for (int state = 0; state < GRUNNING_STATES; state++) {
 		prefix = ticks_sum(prefix, ledger->ticks_in[state]);

@@ -55,7 +55,8 @@ static NOINLINE void sleep_for_ever(void *arg UNUSED)
 
 static NOINLINE void burn_then_sleep(void *arg UNUSED)
 {
-	while (grunning_cpu_time() < 50 * MILLISECOND)
+	/* As an observer reads it, which leaves a mark on the task. */
+	while (grunning_task_cpu_time(grunning_task_self()) < 51 * MILLISECOND)
 		continue;
 	while (forever)
 		sleep_for_ever(NULL);
