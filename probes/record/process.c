@@ -68,6 +68,7 @@ static void set_debug(struct recorder *recorder, struct process *process, uint64
 /* The symbol is known the moment that its file is mapped, which is before the books can be read. */
 void process_remapped(struct recorder *recorder, struct process *process)
 {
+	tally_name_program(&recorder->tally, space_program(process->space));
 	if (process->books.target)
 		return;
 	process->may_have_books = true;
@@ -159,7 +160,6 @@ void process_add_sample(struct recorder *recorder, struct process *process,
 			unwind(recorder->unwinder, process->space, &sample->registers, &memory,
 			       backtrace);
 		process_find_books(recorder, process);
-		tally_name_program(&recorder->tally, space_program(process->space));
 	}
 	tally_add(&recorder->tally, sample, backtrace);
 }

@@ -45,7 +45,7 @@ static uint32_t add_mapping(struct profile *profile, const struct image *image)
 
 void tally_name_program(struct tally *tally, const struct image *image)
 {
-	if (image && !tally->samples)
+	if (image && tally->profile->mappings.count <= 1)
 		add_mapping(tally->profile, image);
 }
 

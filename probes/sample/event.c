@@ -42,9 +42,8 @@ static int encode(struct event *event, const char *name)
 	int status = PFM_SUCCESS;
 
 	*event = (struct event){ .attr.size = sizeof(event->attr) };
-	if (strlen(name) >= sizeof(event->name))
+	if (!memccpy(event->name, name, '\0', sizeof(event->name)))
 		return PFM_ERR_NOTFOUND;
-	snprintf(event->name, sizeof(event->name), "%s", name);
 	/* The default must work where perf is switched off, and there libpfm4 knows no names. */
 	if (strcmp(name, DEFAULT_EVENT) == 0) {
 		event->attr.type = PERF_TYPE_SOFTWARE;
@@ -86,7 +85,10 @@ static void list_working_events(char *list, size_t size)
 
 int event_parse(struct event *event, const char *name, struct problem *why)
 {
-	int status = encode(event, name ? name : DEFAULT_EVENT);
+	if (!name)
+		name = DEFAULT_EVENT;
+
+	int status = encode(event, name);
 	char working[200];
 
 	if (status == PFM_SUCCESS)

@@ -123,7 +123,7 @@ static void on_alarm(UNUSED int number)
 
 static void in_handler(void)
 {
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	raise(SIGALRM);
 	STAY_DISTINCT();
 }
