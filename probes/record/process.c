@@ -94,7 +94,7 @@ void process_find_books(struct recorder *recorder, struct process *process)
 	struct problem why;
 	int error = target_open(&target, process->pid, &why);
 
-	if (error == -EPROTO || error == -EPERM)
+	if (error == -EPROTO || (error == -EPERM && process->debug))
 		recorder_note_trouble(recorder, &why);
 	if (error)
 		return;
