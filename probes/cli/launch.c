@@ -56,13 +56,24 @@ static void find_program(const char *command, char path[PATH_MAX])
 	}
 }
 
-static bool has_interpreter(Elf *elf)
+/* Having an interpreter is not enough: a Go program may have one, yet set its signals without libc.
+ */
+static bool needs_libraries(Elf *elf)
 {
 	GElf_Phdr segment;
+	GElf_Dyn entry;
 
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP)
-			return true;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_DYNAMIC)
+			continue;
+
+		Elf_Data *data =
+			elf_getdata_rawchunk(elf, segment.p_offset, segment.p_filesz, ELF_T_DYN);
+
+		for (int at = 0; data && gelf_getdyn(data, at, &entry); at++)
+			if (entry.d_tag == DT_NEEDED)
+				return true;
+	}
 	return false;
 }
 
@@ -73,8 +84,8 @@ static void inspect_program(const char *path, struct recorder_options *options)
 	elf_version(EV_CURRENT);
 	if (!elf_file_open(&file, path))
 		return;
-	/* The dynamic linker, run by name, has no interpreter but does preload. */
-	if (!has_interpreter(file.elf) && !elf_symbol_value(file.elf, "_rtld_global")) {
+	/* The dynamic linker, run by name, needs no library but does preload. */
+	if (!needs_libraries(file.elf) && !elf_symbol_value(file.elf, "_rtld_global")) {
 		options->no_preload = "the program is statically linked";
 		options->uses_grunning = elf_symbol_value(file.elf, "grunning_debug");
 	}
