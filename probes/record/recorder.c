@@ -15,7 +15,7 @@
 /* A second of typical samples from every CPU: naming a large library can take much of that. */
 #define TYPICAL_SAMPLE 16384
 #define RING_MIN (INT64_C(8) << 20)
-#define RING_MAX (INT64_C(128) << 20)
+#define RING_MAX (INT64_C(64) << 20)
 
 /* Chores take at most one part in this many of a CPU. */
 #define CHORE_COST_RATIO 500
