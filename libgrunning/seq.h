@@ -17,7 +17,7 @@ static ALWAYS_INLINE void seq_write_begin(seq_t *seq)
 
 static ALWAYS_INLINE void seq_write_end(seq_t *seq)
 {
-	store_release(*seq, *seq + 1); /* Pairs with the readers' first load. */
+	bump_release(*seq, 1); /* Pairs with the readers' first load. */
 }
 
 static inline seq_t seq_read_begin(const seq_t *seq)

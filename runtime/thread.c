@@ -199,7 +199,7 @@ static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
 	self->ended = true;
 	store(self->worker, NULL);
 	store(worker->thread, NULL);
-	store_release(proc->ended, proc->ended + 1);
+	bump_release(proc->ended, 1);
 	spin_unlock(&self->lock);
 	if (detached)
 		destroy(self);

@@ -2,6 +2,8 @@
 #ifndef GRUNNING_BASE_ATOMIC_H
 #define GRUNNING_BASE_ATOMIC_H
 
+#include "libgrunning/base/compiler.h"
+
 #include <stdbool.h>
 
 #define load(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
@@ -12,7 +14,25 @@
 #define store_ordered(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
 /* For a field with one writer and any readers: no locked instruction. */
+#if defined(__x86_64__) && !WITH_TSAN && !defined(__clang_analyzer__)
+/* Compilers spend three instructions on this, and a switch has twenty of them. */
+#define bump(place, amount)                                                                       \
+	__extension__({                                                                           \
+		_Static_assert(sizeof(place) >= 4, "a word");                                     \
+		if (sizeof(place) == 8)                                                           \
+			__asm__ volatile("addq %q1, %0" : "+m"(place) : "er"((int64_t)(amount))); \
+		else                                                                              \
+			__asm__ volatile("addl %k1, %0" : "+m"(place) : "er"((int32_t)(amount))); \
+	})
+#define bump_release(place, amount)  \
+	__extension__({              \
+		signal_fence();      \
+		bump(place, amount); \
+	})
+#else
 #define bump(place, amount) store(place, (place) + (amount))
+#define bump_release(place, amount) store_release(place, (place) + (amount))
+#endif
 
 /* Locked and sequentially consistent. add_fetch() returns the new value. */
 #define add_fetch(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_SEQ_CST)

@@ -193,7 +193,7 @@ bool rt_poller_deliver(const struct poll_batch *batch, struct proc *proc)
 			store(io->hung_up, true);
 		for (enum direction direction = IN; direction <= OUT; direction++) {
 			if ((events & wakes[direction]) || io->any_event) {
-				store_release(io->events[direction], io->events[direction] + 1);
+				bump_release(io->events[direction], 1);
 				rt_claim_all(&io->waiters[direction], 0, &claims);
 			}
 		}
