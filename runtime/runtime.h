@@ -121,10 +121,12 @@ _Static_assert(offsetof(struct proc, timers) == CACHE_LINE, "a switch touches on
 /* What the monitor remembers of a worker from tick to tick. */
 struct watch {
 	uint32_t slices;
-	int64_t seen_at;     /* the last tick that found it in this slice */
-	int64_t cpu;	     /* its CPU clock then; 0 if that was not read */
-	int64_t flagged_at;  /* when it was first asked to yield; 0 if it has not been */
-	int64_t flagged_cpu; /* its CPU clock then */
+	uint64_t parked_order; /* changes when it has been parked, which leaves `slices` alone */
+	int64_t seen_at;       /* the last tick that found it in this slice */
+	int64_t cpu;	       /* its CPU clock then; 0 if that was not read */
+	int64_t flagged_at;    /* when it was first asked to yield; 0 if it has not been */
+	int64_t flagged_cpu;   /* its CPU clock then */
+	int64_t armed_cpu;     /* its CPU clock when its timer was armed; 0 if it has not been */
 };
 
 /* What the stall watch remembers of a worker. */

@@ -10,6 +10,7 @@
 #include "runtime/thread.h"
 
 #define TICK MILLISECOND
+#define AFTER_PARK (50 * MICROSECOND)
 #define DOZE_MIN (50 * MILLISECOND)
 #define DOZE_MAX SECOND
 
@@ -73,10 +74,17 @@ void rt_monitor(void)
 {
 	int64_t tick = min64(TICK, rt_state.opts.quantum_ns / 2);
 	int64_t pause = tick, dozed = 0, balanced_at = grt_now();
+	uint64_t parks = 0;
 
 	while (rt_threads_alive()) {
 		int64_t now = grt_now();
 		int64_t wanted = min64(tick, 2 * pause);
+
+		/* The thread after a parked one may block at once, on a lock that it holds. */
+		if (parks != load(rt_state.counts.parks)) {
+			parks = load(rt_state.counts.parks);
+			wanted = min64(wanted, AFTER_PARK);
+		}
 
 		rt_poller_poll_if_neglected();
 		for_each_proc(proc)

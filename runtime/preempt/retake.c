@@ -2,9 +2,11 @@
  * Preemption, safe for unmodified C. It applies while threads wait and no processor is idle.
  *
  * 1. When a turn has lasted a quantum, the monitor raises the flag that checkpoints test.
- * 2. If the thread burns on regardless, the monitor takes the processor and gives it to another
- *    worker. It sends no signal, so the thread notices nothing: its worker is now a stray.
- * 3. The stray runs until it next yields or waits, or until its CPU-time timer parks it (signal.c).
+ * 2. If the thread burns on regardless, the monitor arms its worker's CPU-time timer. At the next
+ *    kernel tick that parks the worker, which passes the processor on (signal.c).
+ * 3. Where that cannot happen or does not, the monitor takes the processor, and gives it to another
+ *    worker. The thread notices nothing: it runs on, as a stray, until it yields, waits or is
+ * parked.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the
  *    call, the thread that was parked last runs next, since that probably holds the lock.
  * 5. A due timer does not wait for the quantum. It borrows the processor, and the stray, which was
@@ -12,7 +14,9 @@
  *
  * Switching stacks in a signal handler would be simpler, but the thread may hold malloc's lock or a
  * pthread mutex, which belong to its kernel thread. A signal sent by the monitor would be quicker
- * than the timer, but would put EINTR into calls that never expected it.
+ * than the timer, but would put EINTR into calls that never expected it. Taking the processor
+ * before the park would be quicker too, but two threads would then fight over their locks until the
+ * tick.
  */
 #include "runtime/preempt/retake.h"
 
@@ -24,8 +28,9 @@
 #include "runtime/sched/queue.h"
 #include "runtime/sched/timer.h"
 
-#define GRACE_CPU (500 * MICROSECOND)	/* to reach a checkpoint, at the end of a quantum */
-#define GRACE_TIMER (200 * MICROSECOND) /* the same, when a timer is due */
+#define GRACE_CPU (500 * MICROSECOND)	 /* to reach a checkpoint, at the end of a quantum */
+#define GRACE_TIMER (200 * MICROSECOND)	 /* the same, when a timer is due */
+#define PARK_PATIENCE (12 * MILLISECOND) /* of CPU time; more than any kernel's tick */
 #define LOAN_MAX (2 * MILLISECOND)
 #define SOON (50 * MICROSECOND) /* One blocked worker is often followed by the next. */
 #define NO_HURRY INT64_MAX
@@ -117,9 +122,17 @@ static enum verdict judge(const struct sight *sight, int64_t now)
 	}
 	if (rt_state.opts.flags & GRT_COOPERATIVE)
 		return LEAVE;
-	if (sight->turn_over &&
-	    cpu - watch->flagged_cpu >= min64(GRACE_CPU, rt_state.opts.quantum_ns / 2))
-		return HOG;
+
+	int64_t ignored = cpu - watch->flagged_cpu;
+
+	if (sight->turn_over && ignored >= min64(GRACE_CPU, rt_state.opts.quantum_ns / 2)) {
+		if (!watch->armed_cpu) {
+			watch->armed_cpu = cpu;
+			rt_park_soon(worker);
+		}
+		if (!rt_state.can_park || cpu - watch->armed_cpu >= PARK_PATIENCE)
+			return HOG;
+	}
 	if (!sight->timer_due)
 		return LEAVE;
 	return now - watch->flagged_at >= GRACE_TIMER ? BORROW : FLAGGED;
@@ -237,10 +250,11 @@ int64_t rt_oversee(struct proc *proc, int64_t now)
 		return NO_HURRY;
 
 	struct watch *watch = &sight.worker->watch;
-	bool same_slice = watch->slices == sight.slices;
+	uint64_t parked_order = load(sight.worker->parked_order);
+	bool same_slice = watch->slices == sight.slices && watch->parked_order == parked_order;
 
 	if (!same_slice)
-		*watch = (struct watch){ .slices = sight.slices };
+		*watch = (struct watch){ .slices = sight.slices, .parked_order = parked_order };
 	/* An idle processor has been called, and will steal the work. */
 	if (!in_the_way ||
 	    ((load(rt_state.idle) || load(rt_state.searching)) && !load(rt_state.world_stopped))) {

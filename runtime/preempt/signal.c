@@ -6,6 +6,7 @@
 #include "runtime/preempt/signal.h"
 
 #include "libgrunning/base/seam.h"
+#include "runtime/preempt/monitor.h"
 #include "runtime/scan/scan.h"
 #include "runtime/sched/handoff.h"
 #include "runtime/sched/queue.h"
@@ -50,14 +51,27 @@ void rt_signal_send(struct worker *worker)
 			 (union sigval){ .sival_ptr = &rt_state });
 }
 
-static void park_if_stray(struct worker *worker)
+/* Whether the worker should not be running its thread. A lender is due to get the processor back.
+ */
+static bool has_overstayed(const struct worker *worker, struct proc *proc)
+{
+	if (proc->worker != worker)
+		return proc->lender != worker;
+	return proc->turn_over && load(worker->preempt) && rt_queue_has_work(proc);
+}
+
+static void park_if_overstayed(struct worker *worker)
 {
 	struct proc *proc = worker->proc;
 	grt_thread *self = worker->thread;
 
 	proc_lock(proc);
-	if (proc->worker == worker || proc->lender == worker) {
+	if (!has_overstayed(worker, proc)) {
+		bool lent = proc->lender == worker && proc->turn_over;
+
 		proc_unlock(proc);
+		if (lent)
+			rt_park_soon(worker);
 		return;
 	}
 	if (injected(FAULT_MISSED_PREEMPT))
@@ -65,6 +79,7 @@ static void park_if_stray(struct worker *worker)
 	store(worker->parked_order, add_fetch(rt_state.counts.parks, 1));
 	store(worker->parked, self);
 	queue_push(proc, self, LANE_FIFO);
+	rt_monitor_wake(); /* We may hold a lock, and it should see that soon. */
 	rt_sleep_bound(worker, proc, GRUNNING_PREEMPTED);
 }
 
@@ -79,7 +94,7 @@ static void interrupt(struct worker *worker, bool by_timer)
 	}
 	runtime_enter();
 	if (by_timer && !worker->thread->announced)
-		park_if_stray(worker);
+		park_if_overstayed(worker);
 	else if (by_timer && load(worker->proc->worker) != worker)
 		rt_park_soon(worker);
 	rt_stop_if_scanned(worker);

@@ -14,7 +14,7 @@ void rt_signals_detach(struct worker *worker);
 /* Whether this kernel raises a CPU timer's signal only on the way back to user mode. */
 bool rt_kernel_can_park(void);
 
-/* Has a stray parked at the next kernel tick that finds it on a CPU. */
+/* Has a worker that has overstayed parked at the next kernel tick that finds it on a CPU. */
 void rt_park_soon(struct worker *worker);
 
 /* Interrupts a worker now, so that it sees a scan. */
