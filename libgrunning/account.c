@@ -113,6 +113,8 @@ void gr_account_put(grunning_account *account)
 		if (account == grunning_account_current())
 			misuse("an account was released by a thread that is still inside it");
 
+		gr_policy_drop(&account->policy);
+
 		account_hook *hook = load_acquire(gr_account_hook);
 
 		if (hook)

@@ -2,7 +2,7 @@
 #ifndef GRUNNING_ACCOUNT_H
 #define GRUNNING_ACCOUNT_H
 
-#include "libgrunning/clock.h"
+#include "libgrunning/policy.h"
 
 #include <grunning/grunning.h>
 #include <urcu/list.h>
@@ -33,6 +33,7 @@ struct grunning_account {
 	bool released;	      /* by the creator */
 	ticks_t running_mark; /* see high_water() */
 	ticks_t cpu_mark;
+	struct policy policy;
 	char path[];
 };
 

@@ -28,7 +28,7 @@ struct ledger {
 _Static_assert(GRUNNING_RUNNING == 0 && GRUNNING_SYSCALL == 1, "the states that burn CPU lead");
 _Static_assert(offsetof(struct ledger, runningnanos) < CACHE_LINE, "a clock read takes one line");
 
-#define LAST_STATE GRUNNING_WAIT_SUSPENDED
+#define LAST_STATE GRUNNING_WAIT_THROTTLED
 
 static ALWAYS_INLINE bool state_is_on_cpu(unsigned state)
 {

@@ -31,6 +31,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/metrics/label.c \
 	libgrunning/metrics/metrics.c \
 	libgrunning/observe.c \
+	libgrunning/policy.c libgrunning/policy.h \
 	libgrunning/pool.c libgrunning/pool.h \
 	libgrunning/rcu.h \
 	libgrunning/self.c libgrunning/self.h \

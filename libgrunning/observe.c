@@ -171,6 +171,7 @@ EXPORT const char *grunning_state_name(enum grunning_state state)
 		[GRUNNING_WAIT_JOIN] = "wait:join",
 		[GRUNNING_WAIT_IO] = "wait:io",
 		[GRUNNING_WAIT_SUSPENDED] = "wait:suspended",
+		[GRUNNING_WAIT_THROTTLED] = "wait:throttled",
 	};
 
 	return (unsigned)state <= LAST_STATE ? names[state] : NULL;

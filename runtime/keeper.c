@@ -6,6 +6,7 @@
 #include "runtime/keeper.h"
 
 #include "runtime/futex.h"
+#include "runtime/govern/govern.h"
 #include "runtime/sched/lock.h"
 #include "runtime/sched/worker.h"
 
@@ -46,6 +47,7 @@ static void *keeper_main(UNUSED void *arg)
 		/* After a failure, the next call or sweep tries again. */
 		while (rt_spares_are_low() && !rt_worker_start())
 			continue;
+		rt_cancel_exhausted();
 		if (grunning_difference(grt_now(), swept_at) >= SWEEP_PERIOD) {
 			sweep_stacks();
 			swept_at = grt_now();

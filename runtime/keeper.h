@@ -5,7 +5,7 @@
 int rt_keeper_start(void);
 void rt_keeper_stop(void);
 
-/* Spares are running low. Safe in our signal handler. */
+/* There is a chore to do. Safe in our signal handler. */
 void rt_keeper_wake(void);
 
 #endif

@@ -17,8 +17,13 @@ runtime_libgrunning_rt_la_SOURCES = \
 	runtime/arch/arm64.S \
 	runtime/arch/context.h \
 	runtime/arch/x86_64.S \
+	runtime/govern/govern.c runtime/govern/govern.h \
+	runtime/govern/pacer.c \
+	runtime/govern/shares.c \
+	runtime/govern/throttle.c \
 	runtime/io/io.c \
 	runtime/io/poller.c runtime/io/poller.h \
+	runtime/preempt/locks.c runtime/preempt/locks.h \
 	runtime/preempt/monitor.c runtime/preempt/monitor.h \
 	runtime/preempt/procfs.c runtime/preempt/procfs.h \
 	runtime/preempt/retake.c runtime/preempt/retake.h \

@@ -6,7 +6,7 @@
  * stack. A PROCESSOR is the right to run threads, with a run queue and timers. There are as many as
  * the user asked for "workers"; each belongs to one worker at a time. A worker with none is a
  * SPARE. The MONITOR is the caller of grt_run(). It watches the processors, and never allocates.
- * The KEEPER does the chores that may block: it starts spares and gives back stack pages.
+ * The KEEPER does the chores that may block or take long, such as starting spares.
  *
  * Who owns a thread, and so its stack and its ledger:
  *
@@ -14,6 +14,7 @@
  *     queued     the processor's lock    thread->queued_on
  *     waiting    the processor's lock    wait->proc, where it went to sleep; then whoever claims it
  *     held       the processor's lock    thread->held_on: its turn came while it was suspended
+ *     throttled  the monitor             thread->throttled_on: ... or while it was over its rate
  *
  * A worker whose processor was taken while it ran a thread is a STRAY. A thread that must resume
  * on the same worker, being pinned or parked, is BOUND: its worker sleeps on the thread's stack,
@@ -64,6 +65,13 @@ struct grt_thread {
 	struct wait *wait;     /* its wait, if that can be cancelled */
 	struct proc *waits_on; /* ... and the processor that guards it */
 	struct proc *held_on;  /* where it was set aside, being suspended */
+
+	struct proc *throttled_on; /* where it was set aside, being over its rate */
+	struct share *share;	   /* whose list holds it, in the shared queue */
+	int64_t charged;	   /* its CPU time, as far as shares have been charged */
+	uint32_t mutexes;	   /* that it holds */
+	bool awaited;  /* others wait for it to move a mutex on, so it is not throttled */
+	bool admitted; /* its next pick passes budgets and shares */
 
 	spinlock lock;	     /* guards the next four */
 	bool ended;	     /* its ledger is closed, and nobody uses its stack */
@@ -148,6 +156,7 @@ struct worker {
 	spinlock inside; /* it holds a processor's lock by favour */
 	bool in_runtime; /* see runtime_enter() */
 	bool preempt;	 /* the flag that checkpoints test */
+	bool evicted;	 /* it is to give up its processor, even if its turn is not over */
 
 	void *scheduler_sp;  /* while it runs a thread */
 	void *discarded_sp;  /* where a thread that ends saves its context */
@@ -167,6 +176,7 @@ struct worker {
 	struct fiber fiber; /* the scheduler's */
 
 	struct watch watch CACHE_ALIGNED;
+	int64_t cpu_when_checked; /* for locks */
 	struct stall stall;
 };
 
@@ -181,6 +191,8 @@ struct runtime {
 	bool stopping;		/* workers are to exit */
 	struct worker *workers; /* only grows */
 
+	bool budgeted; /* some account has a budget, as of the last tick */
+	bool weighted; /* ... or a weight */
 	bool world_stopped;
 	grt_thread *world_stopper; /* who may still run; NULL if a plain pthread did it */
 

@@ -58,6 +58,11 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 	thread->arg = arg;
 	thread->fp_control = fp_control_read();
 	thread->values = NULL;
+	thread->throttled_on = NULL;
+	thread->charged = 0;
+	thread->mutexes = 0;
+	thread->admitted = false;
+	store(thread->awaited, false);
 }
 
 static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread **out)

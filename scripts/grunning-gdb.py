@@ -21,7 +21,7 @@ SIGNAL_STACK_SIZE = 128 << 10
 RUNNING, SYSCALL, RUNNABLE, PREEMPTED, DEAD = range(5)
 STATES = (
     "running syscall runnable preempted dead wait:other wait:sleep wait:mutex "
-    "wait:cond wait:group wait:channel wait:join wait:io wait:suspended"
+    "wait:cond wait:group wait:channel wait:join wait:io wait:suspended wait:throttled"
 ).split()
 
 

@@ -2,6 +2,7 @@
 #include "runtime/preempt/monitor.h"
 
 #include "runtime/futex.h"
+#include "runtime/govern/govern.h"
 #include "runtime/io/poller.h"
 #include "runtime/preempt/retake.h"
 #include "runtime/scan/deadlock.h"
@@ -63,7 +64,7 @@ static void balance(void)
 static bool doze(int64_t nanos)
 {
 	store_ordered(phase, DOZING);
-	if (load_ordered(rt_state.idle) != rt_state.procs)
+	if (load_ordered(rt_state.idle) != rt_state.procs || rt_any_throttled())
 		return false;
 	if (rt_threads_alive())
 		futex_wait(&phase, DOZING, nanos);
@@ -89,6 +90,7 @@ void rt_monitor(void)
 		rt_poller_poll_if_neglected();
 		for_each_proc(proc)
 			wanted = min64(wanted, rt_oversee(proc, now));
+		rt_govern();
 		pause = wanted;
 		if (grunning_difference(now, balanced_at) >= 2 * rt_state.opts.quantum_ns) {
 			if (!load(rt_state.idle) && !load(rt_state.world_stopped))

@@ -1,4 +1,4 @@
-/* Two fields of the stat files in proc(5). */
+/* The stat and syscall files of proc(5). */
 #include "runtime/preempt/procfs.h"
 
 #include "libgrunning/base/file.h"
@@ -30,6 +30,21 @@ bool rt_kernel_thread_sleeps(pid_t tid)
 	const char *state = stat_field(path, FIELD_STATE, text, sizeof(text));
 
 	return !state || *state != 'R';
+}
+
+bool rt_kernel_thread_call(pid_t tid, struct blocked_call *call)
+{
+	char path[64], text[256], *rest;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", (int)tid);
+	if (!read_small_file(path, text, sizeof(text)))
+		return false;
+	call->number = strtol(text, &rest, 10);
+	if (rest == text || call->number < 0)
+		return false;
+	for (int i = 0; i < 4; i++)
+		call->args[i] = strtoul(rest, &rest, 16);
+	return true;
 }
 
 long rt_kernel_thread_count(void)

@@ -8,7 +8,7 @@
  *    worker. The thread notices nothing: it runs on, as a stray, until it yields, waits or is
  * parked.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the
- *    call, the thread that was parked last runs next, since that probably holds the lock.
+ *    call, a parked thread probably holds the lock, and runs next (locks.c).
  * 5. A due timer does not wait for the quantum. It borrows the processor, and the stray, which was
  *    never stopped, gets it back.
  *
@@ -21,6 +21,8 @@
 #include "runtime/preempt/retake.h"
 
 #include "libgrunning/base/time.h"
+#include "runtime/govern/govern.h"
+#include "runtime/preempt/locks.h"
 #include "runtime/preempt/procfs.h"
 #include "runtime/preempt/signal.h"
 #include "runtime/sched/handoff.h"
@@ -74,7 +76,7 @@ static int64_t turn_age(struct proc *proc, bool switched, int64_t now)
 	struct history *history = &histories[proc - rt_procs];
 	uint32_t turn = load(proc->turn);
 
-	if (turn != history->turn || (switched && !load(proc->fifo.first)) ||
+	if (turn != history->turn || (switched && !rt_queue_awaits_turn(proc)) ||
 	    now < history->turn_began) {
 		history->turn = turn;
 		history->turn_began = now;
@@ -86,7 +88,7 @@ static void time_the_turn(struct proc *proc, int64_t now)
 {
 	struct worker *worker = proc->worker;
 	bool switched = worker && load(worker->slices) != worker->watch.slices;
-	bool contested = proc->fifo.first || proc->next;
+	bool contested = rt_queue_awaits_turn(proc) || proc->next;
 	int64_t age = turn_age(proc, switched, now);
 
 	if (contested && age >= rt_state.opts.quantum_ns) {
@@ -136,27 +138,6 @@ static enum verdict judge(const struct sight *sight, int64_t now)
 	if (!sight->timer_due)
 		return LEAVE;
 	return now - watch->flagged_at >= GRACE_TIMER ? BORROW : FLAGGED;
-}
-
-/* Rule 4. The thread runs within the present turn, so it and its waiters cannot starve the rest. */
-static void hurry_lock_holder(struct proc *proc)
-{
-	grt_thread *thread = rt_parked_last();
-	struct proc *queue = thread ? load(thread->queued_on) : NULL;
-
-	if (!queue || !rt_proc_lock_briefly(queue))
-		return;
-
-	bool still_there = load(thread->queued_on) == queue;
-
-	if (still_there)
-		queue_remove(queue, thread);
-	proc_unlock(queue);
-	if (!still_there)
-		return;
-	proc_lock(proc);
-	queue_push(proc, thread, LANE_URGENT);
-	unlock_and_notify(proc);
 }
 
 static void take(struct proc *proc, const struct sight *sight, enum verdict verdict, int64_t now)
@@ -237,6 +218,15 @@ static bool runs_by_itself(struct proc *proc, int64_t now)
 	return true;
 }
 
+/* For a thread that is over its rate, whether or not others wait. It has a tick to see the flag. */
+static void evict(struct worker *worker)
+{
+	if (load(worker->evicted))
+		rt_park_soon(worker);
+	store(worker->evicted, true);
+	store(worker->preempt, true);
+}
+
 int64_t rt_oversee(struct proc *proc, int64_t now)
 {
 	struct sight sight = { 0 };
@@ -255,6 +245,9 @@ int64_t rt_oversee(struct proc *proc, int64_t now)
 
 	if (!same_slice)
 		*watch = (struct watch){ .slices = sight.slices, .parked_order = parked_order };
+	if (sight.thread && rt_is_over_rate(sight.thread))
+		evict(sight.worker);
+
 	/* An idle processor has been called, and will steal the work. */
 	if (!in_the_way ||
 	    ((load(rt_state.idle) || load(rt_state.searching)) && !load(rt_state.world_stopped))) {
@@ -269,8 +262,8 @@ int64_t rt_oversee(struct proc *proc, int64_t now)
 		return announced ? SOON : NO_HURRY;
 	if (verdict == FLAGGED)
 		return GRACE_TIMER;
-	if (verdict == BLOCKED && !sight.turn_over)
-		hurry_lock_holder(proc);
+	if (verdict == BLOCKED && !sight.turn_over && rt_hurry_lock_holder(proc, sight.worker))
+		return SOON;
 	take(proc, &sight, verdict, now);
 	return verdict == ANNOUNCED || verdict == BLOCKED ? SOON : NO_HURRY;
 }

@@ -57,7 +57,8 @@ static bool has_overstayed(const struct worker *worker, struct proc *proc)
 {
 	if (proc->worker != worker)
 		return proc->lender != worker;
-	return proc->turn_over && load(worker->preempt) && rt_queue_has_work(proc);
+	return load(worker->evicted) ||
+	       (proc->turn_over && load(worker->preempt) && rt_queue_has_work(proc));
 }
 
 static void park_if_overstayed(struct worker *worker)
@@ -77,7 +78,7 @@ static void park_if_overstayed(struct worker *worker)
 	if (injected(FAULT_MISSED_PREEMPT))
 		gr_seam_restart_slice(self->task);
 	store(worker->parked_order, add_fetch(rt_state.counts.parks, 1));
-	store(worker->parked, self);
+	store_release(worker->parked, self);
 	queue_push(proc, self, LANE_FIFO);
 	rt_monitor_wake(); /* We may hold a lock, and it should see that soon. */
 	rt_sleep_bound(worker, proc, GRUNNING_PREEMPTED);
@@ -93,7 +94,7 @@ static void interrupt(struct worker *worker, bool by_timer)
 		return;
 	}
 	runtime_enter();
-	if (by_timer && !worker->thread->announced)
+	if ((by_timer || load(worker->evicted)) && !worker->thread->announced)
 		park_if_overstayed(worker);
 	else if (by_timer && load(worker->proc->worker) != worker)
 		rt_park_soon(worker);

@@ -17,7 +17,7 @@ bool rt_kernel_can_park(void);
 /* Has a worker that has overstayed parked at the next kernel tick that finds it on a CPU. */
 void rt_park_soon(struct worker *worker);
 
-/* Interrupts a worker now, so that it sees a scan. */
+/* Interrupts a worker now, so that it sees a scan or an eviction. */
 void rt_signal_send(struct worker *worker);
 
 #endif

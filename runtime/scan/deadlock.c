@@ -4,6 +4,7 @@
  */
 #include "runtime/scan/deadlock.h"
 
+#include "runtime/govern/govern.h"
 #include "runtime/preempt/procfs.h"
 #include "runtime/scan/dump.h"
 #include "runtime/sched/lock.h"
@@ -32,6 +33,8 @@ static uint64_t stillness(void)
 	uint64_t rests = 0;
 
 	if (load(rt_state.world_stopped) && !load(rt_state.world_stopper))
+		return 0;
+	if (rt_any_throttled())
 		return 0;
 	for_each_worker(worker)
 		if (load(worker->thread) && !load(worker->stopped))

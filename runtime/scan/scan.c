@@ -95,16 +95,6 @@ static void end_scan(void)
 	runtime_leave();
 }
 
-static void pass_through_procs(bool draw_attention)
-{
-	for_each_proc(proc) {
-		proc_lock(proc);
-		if (draw_attention)
-			store(proc->attention, true);
-		proc_unlock(proc);
-	}
-}
-
 static bool runs_on(const grt_thread *thread, const struct worker *worker)
 {
 	return load_acquire(thread->worker) == worker && load_ordered(worker->stopped) != thread;
@@ -130,7 +120,7 @@ EXPORT int grt_suspend(grt_thread *thread)
 
 	begin_scan(false);
 	add_fetch(thread->suspends, 1);
-	pass_through_procs(false);
+	rt_pass_through_procs(false);
 
 	struct worker *worker = load_acquire(thread->worker);
 
@@ -140,7 +130,7 @@ EXPORT int grt_suspend(grt_thread *thread)
 	}
 	if (worker)
 		wait_until_stopped(thread, worker);
-	pass_through_procs(false);
+	rt_pass_through_procs(false);
 	end_scan();
 	return 0;
 }
@@ -199,7 +189,7 @@ EXPORT int grt_stop_world(void)
 	store(world_pthread, pthread_self());
 	store(rt_state.world_stopper, self ? self->thread : NULL);
 	store_ordered(rt_state.world_stopped, true);
-	pass_through_procs(true);
+	rt_pass_through_procs(true);
 	for_each_worker(worker)
 		if (worker != self && load(worker->thread))
 			store(worker->preempt, true);
@@ -209,7 +199,7 @@ EXPORT int grt_stop_world(void)
 		if (worker != self && thread)
 			wait_until_stopped(thread, worker);
 	}
-	pass_through_procs(false);
+	rt_pass_through_procs(false);
 	end_scan();
 	return 0;
 }

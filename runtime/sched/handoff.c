@@ -2,6 +2,7 @@
 #include "runtime/sched/handoff.h"
 
 #include "runtime/futex.h"
+#include "runtime/govern/govern.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/queue.h"
 #include "runtime/sched/worker.h"
@@ -19,9 +20,9 @@ struct worker *rt_grant_bound(struct proc *proc, grt_thread *thread)
 
 	thread->bound = NULL;
 	store(thread->worker, worker);
-	store(worker->thread, thread);
+	store_release(worker->thread, thread);
 	store(worker->parked, NULL);
-	store(worker->preempt, false);
+	clear_requests(worker);
 	return grant(proc, worker);
 }
 
@@ -48,7 +49,8 @@ static grt_thread *find_parked(const struct proc *proc)
 		uint64_t order = load(worker->parked_order);
 		struct proc *queue = thread ? load(thread->queued_on) : NULL;
 
-		if (!queue || (proc && queue != proc) || load(thread->suspends))
+		if (!queue || (proc && queue != proc && queue != &rt_shared) ||
+		    load(thread->suspends))
 			continue;
 		if (!found || (proc ? order < best : order > best)) {
 			found = thread;
@@ -70,7 +72,7 @@ struct worker *rt_hand_off(struct proc *proc)
 	if (next && next->bound)
 		return rt_grant_bound(proc, next);
 	if (next)
-		queue_push(proc, next, LANE_FRONT);
+		rt_queue_put_back(proc, next);
 
 	struct worker *spare = rt_spare_take();
 
@@ -82,9 +84,16 @@ struct worker *rt_hand_off(struct proc *proc)
 	/* Others must wait, but parked threads keep rotating: one may hold what all are waiting
 	 * for. */
 	next = find_parked(proc);
-	if (!next || !next->bound)
+	if (!next)
 		return NULL;
-	queue_remove(proc, next);
+	if (load(next->queued_on) == proc)
+		queue_remove(proc, next);
+	else if (!rt_queue_take_from(&rt_shared, next))
+		return NULL;
+	if (!next->bound || load(next->suspends)) { /* The hint was stale. */
+		queue_push(proc, next, LANE_FIFO);
+		return NULL;
+	}
 	bump(proc->turn, 1);
 	proc->turn_over = false;
 	return rt_grant_bound(proc, next);
@@ -127,6 +136,8 @@ void rt_sleep_bound(struct worker *worker, struct proc *proc, enum grunning_stat
 
 	context(proc_is_locked(proc) && worker->proc == proc && worker->in_runtime);
 
+	if (load(rt_state.weighted))
+		rt_share_charge(self);
 	grunning_switch(NULL, why);
 	rt_context_save(&self->sp, give_up_and_sleep, worker);
 	grunning_switch(self->task, GRUNNING_RUNNABLE);

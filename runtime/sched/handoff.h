@@ -20,6 +20,13 @@ void rt_loan_return(struct proc *proc);
 
 void rt_worker_wake(struct worker *worker);
 
+/* What the monitor asked of a worker's last thread does not hold for its next. */
+static inline void clear_requests(struct worker *worker)
+{
+	store(worker->preempt, false);
+	store(worker->evicted, false);
+}
+
 /* A stray that leaves its thread will not be wanting the processor back. */
 static inline void rt_loan_forget(struct proc *proc, const struct worker *stray)
 {
@@ -33,7 +40,7 @@ static inline void rt_loan_forget(struct proc *proc, const struct worker *stray)
  */
 void rt_sleep_bound(struct worker *worker, struct proc *proc, enum grunning_state why);
 
-/* The thread that forced preemption parked last or, on one processor, first; or NULL. A hint. */
+/* The thread that forced preemption parked last, or NULL. A hint. */
 grt_thread *rt_parked_last(void);
 
 #endif

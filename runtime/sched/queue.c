@@ -1,6 +1,8 @@
 /* The run queue's less common paths: turns, loans, scans, and moving threads between processors. */
 #include "runtime/sched/queue.h"
 
+#include "runtime/govern/govern.h"
+
 /* At most this many move at once, which bounds the time for which a thief holds its victim. */
 #define MOVE_MAX 64
 
@@ -15,7 +17,12 @@ bool rt_queue_has_work(struct proc *proc)
 {
 	if (load_acquire(rt_state.world_stopped))
 		return queued_stopper(proc);
-	return load(proc->length) || load(proc->next);
+	return load(proc->length) || load(proc->next) || load(rt_shared.length);
+}
+
+bool rt_queue_awaits_turn(struct proc *proc)
+{
+	return load(proc->fifo.first) || load(rt_shared.length);
 }
 
 static grt_thread *choose(struct proc *proc)
@@ -36,6 +43,8 @@ static grt_thread *choose(struct proc *proc)
 	}
 	proc->turn_over = false;
 	bump(proc->turn, 1);
+	if (load(rt_state.weighted) || load(rt_shared.length))
+		rt_share_next_turn(proc);
 	return queued_thread(proc->fifo.first);
 }
 
@@ -56,21 +65,69 @@ static bool set_aside(struct proc *proc, grt_thread *thread)
 	return true;
 }
 
+/* Whether its budget and its share let the thread run. If not, it is put where it has to wait. */
+static bool admit(struct proc *proc, grt_thread *thread, bool starts_turn)
+{
+	if (thread->admitted || thread == load(rt_state.world_stopper)) {
+		thread->admitted = false;
+		return true;
+	}
+	if (rt_is_over_rate(thread))
+		rt_throttle(proc, thread);
+	else if (!starts_turn && rt_share_is_ahead(thread))
+		queue_push(proc, thread, LANE_FIFO);
+	else
+		return true;
+	return false;
+}
+
 grt_thread *rt_queue_pick(struct proc *proc)
 {
 	grt_thread *thread;
 
 	context(proc_is_locked(proc));
 
-	do {
-		thread = choose(proc);
-		if (thread)
-			queue_remove(proc, thread);
-	} while (thread && set_aside(proc, thread));
+	while ((thread = choose(proc))) {
+		bool starts_turn = thread != proc->next && !thread->urgent;
 
+		queue_remove(proc, thread);
+		if (!set_aside(proc, thread) && admit(proc, thread, starts_turn))
+			break;
+	}
 	store(proc->attention, proc->urgent.first || proc->turn_over || proc->lender ||
-				       load(rt_state.world_stopped));
+				       load(rt_state.world_stopped) || is_governed());
 	return thread;
+}
+
+void rt_queue_put_back(struct proc *proc, grt_thread *thread)
+{
+	thread->admitted = true;
+	queue_push(proc, thread, LANE_FRONT);
+}
+
+bool rt_queue_take_from(struct proc *queue, grt_thread *thread)
+{
+	if (!rt_proc_lock_briefly(queue))
+		return false;
+
+	bool there = load(thread->queued_on) == queue;
+
+	if (there && queue == &rt_shared)
+		rt_share_remove(thread);
+	else if (there)
+		queue_remove(queue, thread);
+	proc_unlock(queue);
+	return there;
+}
+
+void rt_pass_through_procs(bool draw_attention)
+{
+	for_each_proc(proc) {
+		proc_lock(proc);
+		if (draw_attention)
+			store(proc->attention, true);
+		proc_unlock(proc);
+	}
 }
 
 void rt_queue_demote(struct proc *proc)

@@ -96,6 +96,18 @@ grt_thread *rt_queue_pick(struct proc *proc);
 /* Whether rt_queue_pick() has anything to do. A hint, if the caller lacks the lock. */
 bool rt_queue_has_work(struct proc *proc);
 
+/* Whether threads wait for the present turn to end. Needs no lock. */
+bool rt_queue_awaits_turn(struct proc *proc);
+
+/* Undoes a pick, for the processor's next worker to repeat. */
+void rt_queue_put_back(struct proc *proc, grt_thread *thread);
+
+/* Takes the queue's lock, and removes the thread if it is still there. The caller then owns it. */
+bool rt_queue_take_from(struct proc *queue, grt_thread *thread);
+
+/* Takes and drops each lock. Every later pick sees what the caller did before. */
+void rt_pass_through_procs(bool draw_attention);
+
 /* Sends the urgent lane to the back of the FIFO. */
 void rt_queue_demote(struct proc *proc);
 

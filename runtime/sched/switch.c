@@ -1,6 +1,7 @@
 /* Yields, checkpoints, and every switch that is not the plain one in switch.h. */
 #include "runtime/sched/switch.h"
 
+#include "runtime/govern/govern.h"
 #include "runtime/sched/handoff.h"
 
 void rt_do_chores(struct worker *worker, struct proc *proc)
@@ -12,6 +13,8 @@ void rt_do_chores(struct worker *worker, struct proc *proc)
 
 grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc)
 {
+	if (load(rt_state.weighted))
+		rt_share_charge(worker->thread);
 	if (proc->worker != worker) {
 		rt_loan_forget(proc, worker);
 		return NULL;
@@ -20,7 +23,7 @@ grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc)
 	grt_thread *next = rt_queue_pick(proc);
 
 	if (next && next->bound) { /* The scheduler will hand the processor over. */
-		queue_push(proc, next, LANE_FRONT);
+		rt_queue_put_back(proc, next);
 		return NULL;
 	}
 	return next;
@@ -33,7 +36,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 	if (self->announced)
 		misuse("a call that may switch, between grt_blocking_begin() and "
 		       "grt_blocking_end()");
-	store(worker->preempt, false);
+	clear_requests(worker);
 	if (self->pins) {
 		rt_sleep_bound(worker, proc, why);
 		return;
@@ -47,6 +50,8 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 	}
 	if (load(self->held_on))
 		why = GRUNNING_WAIT_SUSPENDED;
+	else if (self->throttled_on)
+		why = GRUNNING_WAIT_THROTTLED;
 	if (next) {
 		dispatch(worker, proc, next, why);
 		switch_stacks(worker, self, next->sp, &next->fiber);
@@ -61,7 +66,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 static ALWAYS_INLINE bool is_alone(const struct worker *worker, const struct proc *proc)
 {
 	return !load(proc->length) && !load(proc->next) && !load(worker->preempt) &&
-	       (worker->slices + 1) % CHORE_PERIOD;
+	       !load(proc->attention) && (worker->slices + 1) % CHORE_PERIOD;
 }
 
 static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64_t d)
@@ -101,7 +106,7 @@ NOINLINE void rt_give_way(void)
 
 	struct worker *worker = runtime_enter();
 	struct proc *proc = lock_for_switch(worker);
-	bool turn_over = proc->worker != worker || proc->turn_over;
+	bool turn_over = proc->worker != worker || proc->turn_over || load(worker->evicted);
 	bool preempted = turn_over || proc->urgent.first;
 	bool scanned = load(self->suspends) ||
 		       (load(rt_state.world_stopped) && load(rt_state.world_stopper) != self);

@@ -64,7 +64,7 @@ static bool enlist_as_spare(struct worker *worker)
 /* Runs threads until one switches back here. The processor is then locked, as it was. */
 static void run(struct worker *worker, grt_thread *thread)
 {
-	store(worker->preempt, false);
+	clear_requests(worker);
 	dispatch(worker, worker->proc, thread, GRUNNING_RUNNABLE);
 	fiber_leave(&worker->fiber, &thread->fiber, false);
 	rt_context_switch(&worker->scheduler_sp, thread->sp, worker);

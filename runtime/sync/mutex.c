@@ -19,15 +19,36 @@ struct cond {
 _Static_assert(sizeof(struct mutex) <= sizeof(grt_mutex), "fits its public storage");
 _Static_assert(sizeof(struct cond) <= sizeof(grt_cond), "fits its public storage");
 
+/* A thread or, with the low bit set, a plain pthread. */
 static void *identity(const struct worker *worker)
 {
-	return worker ? (void *)worker->thread : (void *)pthread_self();
+	return worker ? (void *)worker->thread : (void *)(pthread_self() | 1);
+}
+
+static grt_thread *as_thread(const void *identity)
+{
+	return (uintptr_t)identity & 1 ? NULL : (grt_thread *)identity;
+}
+
+/* The other waiters depend on this thread now, so it must not be throttled. */
+static void depend_on(grt_thread *thread)
+{
+	if (thread && !load(thread->awaited))
+		store(thread->awaited, true);
+}
+
+static ALWAYS_INLINE void count_held(grt_thread *self, int change)
+{
+	if (likely(self) && !(self->mutexes += change))
+		store(self->awaited, false);
 }
 
 /* Called with the spinlock, and returns without. */
 static NOINLINE int contend(struct mutex *mutex, void *self, int64_t deadline, bool uncancellable)
 {
 	for (bool lost = false; mutex->owner; lost = true) {
+		depend_on(as_thread(mutex->owner));
+
 		int result = wait_on(this_worker(), &mutex->lock, &mutex->waiters,
 				     (struct terms){ .reason = GRUNNING_WAIT_MUTEX,
 						     .deadline = deadline,
@@ -59,6 +80,7 @@ static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool unc
 	} else {
 		result = contend(mutex, self, deadline, uncancellable);
 	}
+	count_held(as_thread(self), !result);
 	runtime_leave();
 	return result;
 }
@@ -72,6 +94,9 @@ static ALWAYS_INLINE int release(struct worker *worker, struct mutex *mutex)
 	struct waiter *waiter = claim_first(&mutex->waiters, 0);
 
 	store(mutex->owner, waiter ? waiter->item : NULL);
+	if (waiter && mutex->waiters.first)
+		depend_on(waiter->wait->thread);
+	count_held(worker ? worker->thread : NULL, -1);
 	spin_unlock(&mutex->lock);
 	if (waiter)
 		wake_claimed(worker, waiter->wait);

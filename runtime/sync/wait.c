@@ -116,5 +116,5 @@ EXPORT bool grt_cancelled(void)
 {
 	grt_thread *self = this_thread();
 
-	return self && load(self->cancelled);
+	return self ? rt_is_cancelled(self) : grunning_budget_check(grunning_account_current()) < 0;
 }

@@ -14,6 +14,7 @@
 #ifndef GRT_WAIT_H
 #define GRT_WAIT_H
 
+#include "runtime/govern/govern.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/switch.h"
 
@@ -63,7 +64,7 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 	struct proc *proc = wait->proc = lock_for_switch(worker);
 
 	if (cancellable) {
-		if (unlikely(load(self->cancelled))) {
+		if (unlikely(load(self->cancelled) || proc->attention) && rt_is_cancelled(self)) {
 			proc_unlock(proc);
 			return -ECANCELED;
 		}

@@ -95,6 +95,26 @@ void *grunning_task_data(grunning_task *task);
 int grunning_task_foreach(int (*visit)(grunning_task *task, void *arg), void *arg);
 
 /*
+ * For libraries that enforce budgets and weights.
+ */
+
+struct grunning_policy {
+	size_t size;
+	uint64_t budgets;     /* accounts that have one */
+	uint64_t weights;     /* likewise */
+	uint64_t exhaustions; /* limits that were ever found spent */
+};
+
+int grunning_policy_read(struct grunning_policy *out);
+
+/* grunning_budget_check() of the task's account. From any thread, even if the task is gone. */
+int64_t grunning_task_budget(const grunning_task *task);
+
+/* Owner. The weight that the task counts for, and this much room, at first zero, in its account. */
+#define GRUNNING_SHARE_SIZE 64
+void *grunning_task_share(const grunning_task *task, unsigned *weight);
+
+/*
  * For libraries that stop threads from a signal handler. The handler may call grunning_switch() and
  * block if this is true, and if it did not interrupt one of the calls above.
  */

@@ -69,6 +69,36 @@ int64_t grunning_account_time(const grunning_account *account);
 int64_t grunning_account_cpu_time(const grunning_account *account);
 
 /*
+ * Budgets and weights. A budget covers an account and its descendants, and all CPU time counts
+ * against it, an overrun too. <grunning/rt.h> enforces both; any other code can ask.
+ */
+
+struct grunning_budget {
+	size_t size;
+	int64_t limit_ns; /* once it has used this much from now on, it is cancelled; 0: never */
+	int64_t rate_ns;  /* it earns this much each second, and is throttled when that is spent */
+	int64_t burst_ns; /* it starts with this, and can save up no more; 0: a tenth of `rate_ns`
+			   */
+};
+
+/* Replaces the account's budget; NULL removes it. -EINVAL. */
+int grunning_account_set_budget(grunning_account *account, const struct grunning_budget *budget);
+
+/*
+ * 0 if the account and all its ancestors are within their budgets, -ECANCELED if one has spent its
+ * limit, or else about how long to wait. It costs one clock read, whatever the depth.
+ */
+int64_t grunning_budget_check(const grunning_account *account);
+
+#define GRUNNING_WEIGHT_MAX 10000
+
+/*
+ * Accounts with weights share the processors in that proportion. A thread counts for its nearest
+ * weighted account; those with none share the root's weight, 1 unless set. 0 removes it. -EINVAL.
+ */
+int grunning_account_set_weight(grunning_account *account, unsigned weight);
+
+/*
  * Stopwatches, for nested calls such as an operator's Next(). One that is started while another
  * runs on the same thread is its child for that lap. One thread uses a stopwatch at a time.
  */
@@ -120,6 +150,7 @@ enum grunning_state {
 	GRUNNING_WAIT_JOIN,
 	GRUNNING_WAIT_IO,
 	GRUNNING_WAIT_SUSPENDED, /* stopped for a scan */
+	GRUNNING_WAIT_THROTTLED, /* its account has outrun its budget's rate */
 };
 
 #define GRUNNING_STATES 16	  /* room for the states above and later ones */

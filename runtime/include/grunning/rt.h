@@ -9,7 +9,7 @@
  * no pthread lock and no address of a thread-local variable, unless pinned.
  *
  * A deadline is a time on grt_now()'s clock. A call that takes one returns -ETIMEDOUT when it has
- * passed, and -ECANCELED after grt_cancel(), but only if it would otherwise have to wait.
+ * passed, and -ECANCELED if grt_cancelled(), but only if it would otherwise have to wait.
  */
 #ifndef GRUNNING_RT_H
 #define GRUNNING_RT_H
@@ -149,7 +149,22 @@ int grt_sleep(int64_t nanos);
 
 /* Makes the thread's present wait and all later ones return -ECANCELED. */
 int grt_cancel(grt_thread *thread);
+
+/* True after grt_cancel(), and while the caller is in an account that has spent its limit. */
 bool grt_cancelled(void);
+
+/* Background work, in grants of the caller's CPU time. Each question costs one clock read. */
+typedef struct {
+	uint64_t opaque[4];
+} grt_pacer;
+
+/* Begins the first grant. -EINVAL. */
+int grt_pacer_init(grt_pacer *pacer, int64_t grant_ns);
+bool grt_pacer_spent(const grt_pacer *pacer);
+
+/* If the grant is spent: yields, begins the next, and returns true. Else a checkpoint. May switch.
+ */
+bool grt_pace(grt_pacer *pacer);
 
 /*
  * Between pin and unpin, the caller has its kernel thread to itself: it stays there, and no other
@@ -281,7 +296,8 @@ int grt_wait_fd(int fd, int events, int64_t deadline);
 /*
  * Scans. A stopped thread may hold any lock, malloc's too. So until it is let go, use only
  * async-signal-safe functions, the clocks, snapshots and the calls of this section. Stopping a
- * thread that is blocked in the kernel may give it EINTR.
+ * thread that is blocked in the kernel may give it EINTR; so, rarely, may stopping the thread that
+ * ran there just before. A thread that blocks the runtime's signal stops only at a checkpoint.
  */
 
 /* Returns once the thread has stopped, wherever it was. Nests. -EDEADLK for the caller. */

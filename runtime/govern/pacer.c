@@ -1,0 +1,35 @@
+/* Background work in grants of CPU time. */
+#include "runtime/runtime.h"
+
+struct pacer {
+	int64_t grant;
+	int64_t spent_at; /* on the caller's CPU clock */
+} __attribute__((may_alias));
+
+_Static_assert(sizeof(struct pacer) <= sizeof(grt_pacer), "fits its public storage");
+
+EXPORT int grt_pacer_init(grt_pacer *storage, int64_t grant_ns)
+{
+	if (!storage || grant_ns <= 0 || grant_ns > INT64_MAX / 2)
+		return -EINVAL;
+	*(struct pacer *)storage = (struct pacer){ grant_ns, grunning_cpu_time() + grant_ns };
+	return 0;
+}
+
+EXPORT bool grt_pacer_spent(const grt_pacer *storage)
+{
+	return grunning_cpu_time() >= ((const struct pacer *)storage)->spent_at;
+}
+
+EXPORT bool grt_pace(grt_pacer *storage)
+{
+	struct pacer *pacer = (struct pacer *)storage;
+
+	if (likely(grunning_cpu_time() < pacer->spent_at)) {
+		grt_checkpoint();
+		return false;
+	}
+	grt_yield();
+	pacer->spent_at = grunning_cpu_time() + pacer->grant;
+	return true;
+}

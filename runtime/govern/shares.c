@@ -1,0 +1,137 @@
+/*
+ * Weighted fair shares. A share's virtual time is its CPU time over its weight, and each turn goes
+ * to the waiting share whose virtual time is least. So the number of its threads does not matter,
+ * and no processor idles while any thread waits.
+ */
+#include "runtime/govern/govern.h"
+
+#include "runtime/sched/idle.h"
+#include "runtime/sched/queue.h"
+
+/* A share that has not wanted the CPU may save up this many quanta, and no more. */
+#define CREDIT_QUANTA 4
+
+/* Lives in its account. Threads are inside that while they wait here, and so keep it alive. */
+struct share {
+	struct list threads;
+	struct link link; /* in `waiting`, while it has threads */
+	int64_t virtual_time;
+	unsigned weight;
+} __attribute__((may_alias));
+
+_Static_assert(sizeof(struct share) <= GRUNNING_SHARE_SIZE, "a share fits in its account");
+
+struct proc rt_shared;
+
+/* Under rt_shared's lock. */
+static struct list waiting;
+static int64_t present; /* the greatest virtual time at which a turn has begun */
+
+static struct share *share_of(const grt_thread *thread)
+{
+	unsigned weight;
+	struct share *share = grunning_task_share(thread->task, &weight);
+	int64_t credit = CREDIT_QUANTA * rt_state.opts.quantum_ns / weight;
+
+	share->weight = weight;
+	share->virtual_time = max64(share->virtual_time, present - credit);
+	return share;
+}
+
+/* Rounded up, so that no slice is too short to count. Time from before the weights is forgiven. */
+void rt_share_charge(grt_thread *self)
+{
+	int64_t cpu = grunning_cpu_time();
+	int64_t used = min64(cpu - self->charged,
+			     CREDIT_QUANTA * rt_state.opts.quantum_ns + 20 * MILLISECOND);
+
+	self->charged = cpu;
+	proc_lock(&rt_shared);
+
+	struct share *share = share_of(self);
+
+	share->virtual_time += (used + share->weight - 1) / share->weight;
+	proc_unlock(&rt_shared);
+}
+
+static struct share *owed_most(void)
+{
+	struct share *best = NULL;
+
+	for (struct link *link = waiting.first; link; link = link->next) {
+		struct share *share = container_of(link, struct share, link);
+
+		if (!best || share->virtual_time < best->virtual_time)
+			best = share;
+	}
+	return best;
+}
+
+bool rt_share_is_ahead(const grt_thread *thread)
+{
+	if (!load(rt_shared.length))
+		return false;
+	proc_lock(&rt_shared);
+
+	const struct share *share = share_of(thread), *best = owed_most();
+	bool ahead = best && share->virtual_time - best->virtual_time >
+				     rt_state.opts.quantum_ns / share->weight;
+
+	proc_unlock(&rt_shared);
+	return ahead;
+}
+
+static void add(grt_thread *thread)
+{
+	struct share *share = thread->share = share_of(thread);
+
+	if (!share->threads.first)
+		list_append(&waiting, &share->link);
+	list_append(&share->threads, &thread->link);
+	store(thread->queued_on, &rt_shared);
+	bump(rt_shared.length, 1);
+}
+
+void rt_share_remove(grt_thread *thread)
+{
+	struct share *share = thread->share;
+
+	list_remove(&share->threads, &thread->link);
+	if (!share->threads.first)
+		list_remove(&waiting, &share->link);
+	store(thread->queued_on, NULL);
+	bump(rt_shared.length, -1);
+}
+
+void rt_share_next_turn(struct proc *proc)
+{
+	grt_thread *thread, *self = NULL;
+
+	proc_lock(&rt_shared);
+
+	/* A thread that yields is still on its stack, so no other processor may have it yet. */
+	while ((thread = queued_thread(proc->fifo.first))) {
+		queue_remove(proc, thread);
+		if (load(thread->worker))
+			self = thread;
+		else
+			add(thread);
+	}
+
+	struct share *best = owed_most(), *own = self ? share_of(self) : NULL;
+
+	if (best && (!own || best->virtual_time <= own->virtual_time)) {
+		thread = container_of(best->threads.first, grt_thread, link);
+		rt_share_remove(thread);
+		queue_push(proc, thread, LANE_FIFO);
+	} else {
+		best = own;
+	}
+	if (best)
+		present = max64(present, best->virtual_time);
+	if (self)
+		queue_push(proc, self, LANE_FIFO);
+	proc_unlock(&rt_shared);
+	if (load(rt_shared.length))
+		call_for_help();
+}

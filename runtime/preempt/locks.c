@@ -1,0 +1,121 @@
+/*
+ * If a thread is parked inside a critical section, the next one soon blocks. The holder then runs
+ * again, within the present turn, so that it and its waiters cannot starve the rest.
+ *
+ * The waiter wakes at the first unlock, and the two fight over the lock until a kernel tick parks
+ * the waiter. That is avoided for a pthread mutex, which names its owner. If that is the parked
+ * thread, the waiter cannot leave its futex call, and libc restarts that call: so a signal can park
+ * the waiter right there, with no risk of EINTR.
+ */
+#include "runtime/preempt/locks.h"
+
+#include "libgrunning/base/time.h"
+#include "runtime/preempt/procfs.h"
+#include "runtime/preempt/signal.h"
+#include "runtime/sched/handoff.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sched/queue.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+/* A holder that is parked holding the lock this often in a row is made to fight for it after all.
+ */
+#define STREAK_MAX 4
+
+/* The kernel thread that owns the pthread mutex on which the worker is blocked, or 0. */
+static pid_t awaited_owner(const struct worker *worker)
+{
+	struct blocked_call call;
+	pthread_mutex_t copy;
+
+	if (!rt_kernel_thread_call(worker->tid, &call) || call.number != SYS_futex ||
+	    call.args[1] != FUTEX_WAIT_PRIVATE || call.args[2] != 2 || call.args[3])
+		return 0;
+
+	/* Through the kernel, since it may be no mutex, or be gone by now. */
+	struct iovec to = { &copy, sizeof(copy) }, from = { (void *)call.args[0], sizeof(copy) };
+
+	if (syscall(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) != sizeof(copy))
+		return 0;
+	return copy.__data.__owner;
+}
+
+static grt_thread *parked_on(pid_t tid)
+{
+	for_each_worker(worker) {
+		grt_thread *thread = load_acquire(worker->parked);
+
+		if (thread && worker->tid == tid)
+			return thread;
+	}
+	return NULL;
+}
+
+static bool streak_allows(const grt_thread *holder)
+{
+	static const grt_thread *last;
+	static unsigned streak;
+
+	streak = holder == last ? (streak + 1) % (STREAK_MAX + 1) : 1;
+	last = holder;
+	return streak;
+}
+
+bool rt_hurry_lock_holder(struct proc *proc, struct worker *blocked)
+{
+	grt_thread *holder = rt_parked_last();
+
+	if (!holder)
+		return false;
+
+	pid_t owner = awaited_owner(blocked);
+	grt_thread *known = owner ? parked_on(owner) : NULL;
+
+	if (known)
+		holder = known;
+
+	struct proc *queue = load(holder->queued_on);
+
+	if (!queue || !rt_queue_take_from(queue, holder))
+		return false;
+
+	/* Only now that it is ours to hold is it sure not to have moved. */
+	bool evict = known && holder->bound && holder->bound->tid == owner &&
+		     streak_allows(holder) && awaited_owner(blocked) == owner;
+
+	proc_lock(proc);
+	holder->admitted = true;
+	queue_push(proc, holder, LANE_URGENT);
+	evict = evict && proc->worker == blocked;
+	if (evict) {
+		store(blocked->evicted, true);
+		rt_signal_send(blocked);
+	}
+	unlock_and_notify(proc);
+	return evict;
+}
+
+bool rt_any_worker_awaits_a_lock(void)
+{
+	bool found = false;
+
+	for_each_worker(worker) {
+		grt_thread *thread = load_acquire(worker->thread);
+		struct blocked_call call;
+
+		if (found || !thread || load(thread->announced) || load(worker->stopped) ||
+		    load(worker->in_runtime))
+			continue;
+
+		int64_t cpu = read_clock(worker->cpu_clock);
+
+		/* If /proc cannot say what it waits for, suppose the worst. */
+		if (cpu == worker->cpu_when_checked && rt_kernel_thread_sleeps(worker->tid))
+			found = !rt_kernel_thread_call(worker->tid, &call) ||
+				call.number == SYS_futex;
+		worker->cpu_when_checked = cpu;
+	}
+	return found;
+}
