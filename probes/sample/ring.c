@@ -99,7 +99,7 @@ void ring_unmap(struct ring *ring)
 void ring_populate(const struct ring *ring)
 {
 	for (size_t offset = 0; offset < 2 * ring->capacity; offset += getpagesize())
-		add_fetch(ring->data[offset], 0);
+		((volatile char *)ring->data)[offset] = 0;
 }
 
 void *ring_reserve(const struct ring *ring, enum record_kind kind, size_t size)

@@ -71,7 +71,7 @@ int ring_create(struct ring *ring, size_t capacity);
 int ring_map(struct ring *ring, int fd);
 void ring_unmap(struct ring *ring);
 
-/* Touches every page, so that writing causes no page faults. */
+/* Before the first record: touches every page, so that writing causes no page faults. */
 void ring_populate(const struct ring *ring);
 
 /* Room for one record, or NULL if it is lost. Pair with ring_commit(), which may make it smaller.

@@ -63,14 +63,13 @@ static void shares(void)
 
 static NOINLINE void descend(int levels)
 {
-	volatile char frame[1024];
+	char frame[1024];
 
-	frame[0] = 0;
 	if (levels)
 		descend(levels - 1);
 	else
 		burn_green(length / 2);
-	frame[1] = frame[0];
+	__asm__ volatile("" : : "r"(frame) : "memory");
 }
 
 static void deep_main(UNUSED void *arg)
