@@ -24,8 +24,8 @@ static ALWAYS_INLINE void burn_green(int64_t nanos)
 }
 
 /*
- * A round takes 40 us on average, so there is a switch every 20. Rounds of exactly that length would
- * keep step with the kernel's tick, and a CPU timer would hit the same spot again and again.
+ * A round takes 40 us on average, so there is a switch every 20. Rounds of exactly that length
+ * would keep step with the kernel's tick, and a CPU timer would hit the same spot again and again.
  */
 static ALWAYS_INLINE void take_turns(int64_t slice)
 {
