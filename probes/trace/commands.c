@@ -8,6 +8,15 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "summary", command_trace_summary, "list a trace's entities, events, states and threads" },
+	{ "duration", command_trace_duration,
+	  "print the seconds between two events, or in a state" },
+	{ "concurrency", command_trace_concurrency,
+	  "show how many were between two events, over time" },
+	{ "rate", command_trace_rate, "show events a second, over time" },
+	{ "utilization", command_trace_utilization,
+	  "show each worker's running, scheduler and idle time" },
+	{ "export", command_trace_export, "write Chrome trace JSON, for Perfetto or DevTools" },
 	{ NULL, NULL, NULL },
 };
 
