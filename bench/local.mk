@@ -23,6 +23,9 @@ bench_echo_SOURCES = bench/ours/echo.c bench/bench.h
 bench_echo_LDADD = $(BENCH_LIBS)
 bench_echo_LDFLAGS = $(BENCH_LINK)
 
+bench_binaries += bench/events
+bench_events_SOURCES = bench/ours/events.c
+
 bench_binaries += bench/hogs
 bench_hogs_SOURCES = bench/ours/hogs.c bench/bench.h
 bench_hogs_LDADD = $(BENCH_LIBS)

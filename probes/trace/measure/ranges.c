@@ -86,6 +86,14 @@ static void close_last_stays(struct finder *finder, const size_t *entries)
 	qsort(ends + first, count - first, sizeof(*ends), by_value);
 }
 
+static void enter(struct finder *finder, uint32_t entity, bool wanted, int64_t time)
+{
+	if (finder->open[entity] && !wanted)
+		close_range(finder, entity, time);
+	else if (!finder->open[entity] && wanted && finder->query->entities[entity])
+		open_range(finder, entity, time);
+}
+
 static void find_stays(struct finder *finder)
 {
 	const struct trace *trace = finder->trace;
@@ -93,15 +101,13 @@ static void find_stays(struct finder *finder)
 
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct event *event = &trace->events[i];
-		bool wanted = finder->query->from[event->name];
+		enum role role = role_of(trace, event->name);
 
-		if (!finder->query->entities[event->entity] ||
-		    !is_state(role_of(trace, event->name)))
+		if (!is_state(role))
 			continue;
-		if (finder->open[event->entity] && !wanted)
-			close_range(finder, event->entity, event->time);
-		else if (!finder->open[event->entity] && wanted)
-			open_range(finder, event->entity, event->time);
+		if (is_on_cpu(role) && entity_at(trace, event->source)->kind == ENTITY_WORKER)
+			enter(finder, event->source, false, event->time); /* out of the scheduler */
+		enter(finder, event->entity, finder->query->from[event->name], event->time);
 		entries[event->entity] = i;
 	}
 	close_last_stays(finder, entries);

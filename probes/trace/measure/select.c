@@ -37,7 +37,7 @@ static int distance_to(const char *folded_word, const char *known)
 		return 0;
 	cli_suggest(&near, folded);
 	if (near.best)
-		return (int)near.distance + 1;
+		return 2 * (int)near.distance + (strlen(folded) > strlen(folded_word) + 2);
 	return *folded_word && strstr(folded, folded_word) ? FAR : -1;
 }
 
@@ -114,6 +114,14 @@ static bool is_pattern(const char *word)
 	return strpbrk(word, "*?[");
 }
 
+static void warn_of_twin(const struct intern *table, const char *what, uint32_t index)
+{
+	for (uint32_t i = 0; i < table->count; i++)
+		if (i != index && !strcasecmp(text_at(table, i), text_at(table, index)))
+			return cli_note("'%s' is another %s than '%s', and is not counted with it",
+					text_at(table, i), what, text_at(table, index));
+}
+
 static void mark(const struct intern *table, const char *what, const char *word, bool *flags)
 {
 	int exact = intern_find(table, word, strlen(word));
@@ -123,6 +131,7 @@ static void mark(const struct intern *table, const char *what, const char *word,
 		exact = find_trimmed(table, word);
 	if (exact >= 0) {
 		flags[exact] = true;
+		warn_of_twin(table, what, exact);
 		return;
 	}
 	for (uint32_t i = 0; is_pattern(word) && i < table->count; i++)

@@ -25,13 +25,28 @@ static bool holds_nothing(const struct line *line)
 	return true;
 }
 
+/* What a spreadsheet puts in place of a number, such as #N/A or #DIV/0!. */
+static bool is_error_cell(const char *text, size_t size)
+{
+	static const char *const errors[] = { "#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+					      "#NUM!", "#NAME?",  "#NULL!" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors); i++)
+		if (size >= strlen(errors[i]) && !memcmp(text, errors[i], strlen(errors[i])))
+			return true;
+	return false;
+}
+
 static bool is_comment(const struct line *line)
 {
 	size_t at = 0;
 
 	while (at < line->size && (line->text[at] == ' ' || line->text[at] == '"'))
 		at++;
-	return at < line->size && line->text[at] == '#';
+	if (line->size - at >= 3 && !memcmp(line->text + at, "```", 3))
+		return true;
+	return at < line->size && line->text[at] == '#' &&
+	       !is_error_cell(line->text + at, line->size - at);
 }
 
 /* A header may be a repeat, or the start of another file that was joined to this one. */
@@ -40,7 +55,7 @@ static int adopt(struct reader *reader, const struct layout *layout)
 	bool same = !memcmp(layout->place, reader->layout.place, sizeof(layout->place));
 
 	reader->layout = *layout;
-	reader->title_line = 0;
+	reader->title_line = reader->suspect_line = 0;
 	return reader->ours && (reader->ended || !same) ? records_begin_segment(reader) : 0;
 }
 
@@ -69,8 +84,23 @@ static int skip_cut_line(struct reader *reader)
 	return 0;
 }
 
+/* A title has a few fields at most. */
+static bool has_many_fields(const struct line *line)
+{
+	unsigned filled = 0;
+
+	for (size_t i = 1; i < line->size; i++)
+		filled += strchr(",;|\t", line->text[i - 1]) && !strchr(",;|\t ", line->text[i]);
+	return filled >= 2;
+}
+
 static int refuse_untitled(const struct reader *reader)
 {
+	if (reader->suspect_line)
+		return fail(reader->why, -EINVAL,
+			    "%s:%zu: this is neither a header such as #time,event,uid,msg nor a "
+			    "record, which starts with a number of seconds and a name",
+			    reader->lines.path, reader->suspect_line);
 	return fail(reader->why, -EINVAL,
 		    "%s:%zu: this is not a trace: it has no header such as #time,event,uid,msg, "
 		    "and no line of such fields",
@@ -88,6 +118,8 @@ static int find_layout(struct reader *reader, const struct line *line)
 
 	enum finding finding = layout_from_record(&reader->layout, line, &cause);
 
+	if (finding == FOUND_LAYOUT && reader->suspect_line)
+		return refuse_untitled(reader);
 	if (finding == FOUND_LAYOUT && reader->title_line)
 		trace_note(reader->trace, "%s:%zu: skipped as a title, though no header follows",
 			   reader->lines.path, reader->title_line);
@@ -97,6 +129,8 @@ static int find_layout(struct reader *reader, const struct line *line)
 		return skip_cut_line(reader);
 	if (finding == FOUND_TROUBLE)
 		return reader_fail(reader, "%s", cause);
+	if (!reader->suspect_line && has_many_fields(line))
+		reader->suspect_line = reader->lines.number;
 	if (!reader->title_line)
 		reader->title_line = reader->lines.number;
 	return reader->lines.number - reader->title_line < TITLE_LINES_MAX
@@ -179,6 +213,8 @@ static int take_record(struct reader *reader, const struct line *line)
 		return skip_cut_line(reader);
 	if (unlikely(error))
 		return refuse_time(reader, time, error);
+	if (unlikely(row.open_quote) && row.count < layout->width)
+		return reader_fail(reader, "a quote is not closed; a record cannot span lines");
 	if (unlikely(row.open_quote))
 		reader->quote_line = reader->lines.number;
 	if (unlikely(row.count < layout->width) && !reader->short_count++)
@@ -188,6 +224,9 @@ static int take_record(struct reader *reader, const struct line *line)
 	record.uid = text_of(reader, &row, COLUMN_UID);
 	record.state = text_of(reader, &row, COLUMN_STATE);
 	record.message = text_of(reader, &row, COLUMN_MESSAGE);
+	while (raw_message && record.message.size &&
+	       record.message.text[record.message.size - 1] == layout->separator)
+		record.message.size--; /* empty columns to the right */
 	if (unlikely(!record.event.size))
 		return reader_fail(reader, "the record names no event");
 	return records_add(reader, &record);

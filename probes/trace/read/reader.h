@@ -23,9 +23,10 @@ struct reader {
 	bool ended;
 	uint32_t first_process, process, source;
 
-	size_t title_line; /* the first that was neither header nor record, before any that was */
-	size_t quote_line; /* the last with an open quote */
-	size_t short_line; /* the first that lacked fields */
+	size_t title_line;   /* the first that was neither header nor record, before any that was */
+	size_t suspect_line; /* the first of those that may be a damaged record */
+	size_t quote_line;   /* the last with an open quote */
+	size_t short_line;   /* the first that lacked fields */
 	size_t short_count;
 };
 

@@ -178,7 +178,9 @@ static int take_sync(struct reader *reader, const struct record *record)
 		if (reader->ours || memchr(record->message.text, ':', record->message.size))
 			return reader_fail(reader, "'%.*s' is not host:ip:t_sys:t_ntp:mode",
 					   QUOTE(record->message));
-		return 0; /* RADICAL's shell scripts write some without a message. */
+		trace_note(reader->trace, "%s:%zu: this sync names no host, and is not used",
+			   reader->lines.path, reader->lines.number);
+		return 0;
 	}
 
 	int host = clocks_add_sync(reader->trace, &sync, !reader->ours);

@@ -194,7 +194,7 @@ static void write_arrow(struct exporter *exporter, const struct event *wake,
 	emit_close(&exporter->out, '}');
 }
 
-static void write_instants_and_arrows(struct exporter *exporter)
+static void write_arrows(struct exporter *exporter)
 {
 	const struct trace *trace = exporter->trace;
 	size_t *wakes =
@@ -206,9 +206,7 @@ static void write_instants_and_arrows(struct exporter *exporter)
 
 		if (!exporter->chosen[event->entity])
 			continue;
-		if (!is_state(role)) {
-			write_instant(exporter, event);
-		} else if (role == ROLE_RUNNABLE && event->message) {
+		if (role == ROLE_RUNNABLE && event->message) {
 			wakes[event->entity] = i + 1;
 		} else if (role == ROLE_RUNNING && wakes[event->entity]) {
 			write_arrow(exporter, &trace->events[wakes[event->entity] - 1], event);
@@ -237,9 +235,14 @@ static void write_all(const struct request *request, FILE *stream)
 	emit_fixed(out, "dropped", trace->dropped, 0);
 	emit_close(out, '}');
 	emit_open(out, "traceEvents", '[');
+	write_arrows(
+		&exporter); /* First: DevTools points an arrow at whichever end it reads last. */
 	shifts_walk(trace, write_shift, &exporter);
 	stays_walk(trace, write_stay, &exporter);
-	write_instants_and_arrows(&exporter);
+	for (size_t i = 0; i < trace->count; i++)
+		if (exporter.chosen[trace->events[i].entity] &&
+		    !is_state(role_of(trace, trace->events[i].name)))
+			write_instant(&exporter, &trace->events[i]);
 	emit_close(out, ']');
 	emit_end(out);
 	free(exporter.named_tracks);
