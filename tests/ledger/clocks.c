@@ -160,6 +160,7 @@ static void *wake(void *task)
 Test(clocks, work_after_each_kind_of_wake_up_is_billed_in_full)
 {
 	grunning_task *task = running_task(NULL);
+	int64_t wakes = 0;
 
 	for (enum grunning_state wait = GRUNNING_WAIT_OTHER; grunning_state_name(wait); wait++) {
 		int64_t before = grunning_time();
@@ -167,13 +168,15 @@ Test(clocks, work_after_each_kind_of_wake_up_is_billed_in_full)
 		grunning_switch(NULL, wait);
 		advance(7 * MILLISECOND);
 		on_another_pthread(wake, task);
+		wakes++;
 		advance(MILLISECOND);
 		grunning_switch(task, GRUNNING_RUNNABLE);
 		advance(20 * MILLISECOND);
 		assert_equal(grunning_time() - before, 20 * MILLISECOND);
 		assert_equal(snapshot_of(task).state_ns[wait], 7 * MILLISECOND);
 	}
-	assert_equal(snapshot_of(task).state_ns[GRUNNING_RUNNABLE], 9 * MILLISECOND);
+	cr_assert(wakes >= 10);
+	assert_equal(snapshot_of(task).state_ns[GRUNNING_RUNNABLE], wakes * MILLISECOND);
 }
 
 static void share_out(int64_t step)
