@@ -82,11 +82,13 @@ race() {
 	done
 }
 
-# race_peers OPERATION COUNT: all five run one operation, and ours has the same two targets in each.
+# race_peers OPERATION COUNT [LABEL COMMAND]...
+#
+# All five run one operation, and ours has the same two targets in each.
 race_peers() {
 	build_go
-	race "$2" grunning "./micro $*" Boost.Fiber "./fiber $*" "State Threads" "./st $*" \
-		Go "./go $*" "patched Go" "./go-patched $*"
+	race "$2" grunning "./micro $1 $2" Boost.Fiber "./fiber $1 $2" "State Threads" "./st $1 $2" \
+		Go "./go $1 $2" "patched Go" "./go-patched $1 $2" "${@:3}"
 	ratio grunning Boost.Fiber '<=' 0.5
 	ratio grunning "patched Go" '<=' 0.25
 }

@@ -26,6 +26,10 @@ bench_echo_LDFLAGS = $(BENCH_LINK)
 bench_binaries += bench/events
 bench_events_SOURCES = bench/ours/events.c
 
+bench_binaries += bench/floor
+bench_floor_SOURCES = bench/ours/floor.c bench/bench.h runtime/arch/arm64.S runtime/arch/x86_64.S
+bench_floor_CCASFLAGS = $(AM_CCASFLAGS)
+
 bench_binaries += bench/hogs
 bench_hogs_SOURCES = bench/ours/hogs.c bench/bench.h
 bench_hogs_LDADD = $(BENCH_LIBS)

@@ -1,6 +1,3 @@
-bench_binaries += bench/counter
-bench_counter_SOURCES = bench/adapters/counter.c bench/bench.h
-
 if BUILD_BOOST_FIBER
 bench_binaries += bench/adapted-fiber
 bench_adapted_fiber_SOURCES = bench/adapters/fiber.cc bench/bench.h

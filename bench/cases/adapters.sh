@@ -22,7 +22,7 @@ billed() {
 	target "$1 bills 3:1 as $split:1" "$(calc "100 * sqrt(($split / 3 - 1) ^ 2)")" % '<=' 2
 }
 
-race $((4 * count)) "bare counter read" "./counter $((4 * count))"
+race $((4 * count)) "bare counter read" "./floor counter $((4 * count))"
 race $count \
 	"Boost.Fiber yield" "./adapted-fiber plain yield $count" \
 	"Boost.Fiber yield adapted" "./adapted-fiber adapted yield $count" \

@@ -4,6 +4,8 @@
 reads=20000000
 build_go
 race $reads "grunning_time()" "./micro clock $reads" "grunning_cpu_time()" "./micro cpu-clock $reads" \
-	"patched Go" "./go-patched clock $reads"
-ratio "grunning_time()" "patched Go" '<=' 0.55
-ratio "grunning_cpu_time()" "patched Go" '<=' 0.55
+	"patched Go" "./go-patched clock $reads" "bare counter read" "./floor counter $reads"
+for clock in "grunning_time()" "grunning_cpu_time()"; do
+	ratio "$clock" "patched Go" '<=' 0.55
+	ratio "$clock" "bare counter read" '<=' 1.2
+done

@@ -1,0 +1,44 @@
+/*
+ * The floors under any accounting: floor counter|switch COUNT. The first is a bare read of the CPU's
+ * counter, the second one such read and the runtime's own switch of stacks, with nothing else.
+ */
+#include "bench/bench.h"
+#include "libgrunning/clock.h"
+#include "runtime/arch/context.h"
+
+static long left;
+static void *saved[2];
+
+/* Both sides share this code, as yielding threads do, so that every return is predicted. */
+static NOINLINE void alternate(void **own, void **other)
+{
+	while (left-- > 0) {
+		counter_read();
+		rt_context_switch(own, *other, NULL);
+	}
+}
+
+void rt_thread_main(struct worker *worker, void *argument);
+
+void rt_thread_main(UNUSED struct worker *worker, UNUSED void *argument)
+{
+	alternate(&saved[1], &saved[0]);
+	rt_context_switch(&saved[1], saved[0], NULL);
+}
+
+int main(int argc, char **argv)
+{
+	static char stack[64 << 10] CACHE_ALIGNED;
+
+	REQUIRE(argc == 3);
+	left = parse_count(argv[2]);
+	if (!strcmp(argv[1], "counter")) {
+		for (long count = left; count > 0; count--)
+			counter_read();
+		return 0;
+	}
+	REQUIRE(!strcmp(argv[1], "switch"));
+	saved[1] = context_make(stack + sizeof(stack), NULL, fp_control_read());
+	alternate(&saved[0], &saved[1]);
+	return 0;
+}
