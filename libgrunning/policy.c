@@ -155,10 +155,10 @@ static bool is_amount(int64_t nanos)
 }
 
 EXPORT int grunning_account_set_budget(grunning_account *account,
-				       const struct grunning_budget *given)
+				       const struct grunning_budget *budget)
 {
 	struct grunning_budget terms;
-	int error = sized_read(&terms, sizeof(terms), given);
+	int error = sized_read(&terms, sizeof(terms), budget);
 
 	if (error || (error = gr_init()))
 		return error;
@@ -170,20 +170,20 @@ EXPORT int grunning_account_set_budget(grunning_account *account,
 	if (!load(all.cpus))
 		compare_exchange(all.cpus, &(long){ 0 }, max64(sysconf(_SC_NPROCESSORS_ONLN), 1));
 
-	struct budget *budget = &account->policy.budget;
+	struct budget *held = &account->policy.budget;
 	bool set = terms.limit_ns || terms.rate_ns;
 
-	lock_budget(budget);
-	add_fetch(all.budgets, set - budget->set);
-	store(budget->set, set);
-	budget->cpu_seen = grunning_account_cpu_time(account);
-	budget->seen_at = clock_now();
-	budget->limit_at = terms.limit_ns ? budget->cpu_seen + terms.limit_ns : INT64_MAX;
-	budget->rate = terms.rate_ns;
-	budget->tokens = budget->burst = terms.burst_ns ? terms.burst_ns : terms.rate_ns / 10 + 1;
-	budget->throttled = false;
-	budget->verdict.until = INT64_MIN;
-	unlock_budget(budget);
+	lock_budget(held);
+	add_fetch(all.budgets, set - held->set);
+	store(held->set, set);
+	held->cpu_seen = grunning_account_cpu_time(account);
+	held->seen_at = clock_now();
+	held->limit_at = terms.limit_ns ? held->cpu_seen + terms.limit_ns : INT64_MAX;
+	held->rate = terms.rate_ns;
+	held->tokens = held->burst = terms.burst_ns ? terms.burst_ns : terms.rate_ns / 10 + 1;
+	held->throttled = false;
+	held->verdict.until = INT64_MIN;
+	unlock_budget(held);
 	add_fetch(all.generation, 1);
 	return 0;
 }

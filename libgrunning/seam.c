@@ -1,5 +1,4 @@
-/* The test seam's state, and the wrong ways to write a ledger. Never part of an installed library.
- */
+/* The test seam's state, and the wrong ways to write a ledger. Never installed. */
 #include "libgrunning/base/seam.h"
 
 #include "libgrunning/task.h"

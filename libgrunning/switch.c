@@ -1,5 +1,4 @@
-/* The transitions that a runtime reports. Each takes one clock reading, and ends in ledger_move().
- */
+/* The transitions that a runtime reports. Each reads the clock once, and ends in ledger_move(). */
 #include "libgrunning/task.h"
 
 transition_hook *gr_hook;

@@ -104,26 +104,26 @@ static void open_books(grunning_task *task, struct worker *worker, grunning_acco
 	seq_write_end(&ledger->seq);
 }
 
-EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_opts *given)
+EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_opts *opts)
 {
 	struct worker *worker = attached_worker();
-	struct grunning_task_opts opts = { 0 };
-	int error = given ? sized_read(&opts, sizeof(opts), given) : 0;
+	struct grunning_task_opts options = { 0 };
+	int error = opts ? sized_read(&options, sizeof(options), opts) : 0;
 
 	if (unlikely(!worker) && !error)
 		error = gr_init();
 	if (error || !out)
 		return error ? error : -EINVAL;
-	if (opts.name && !name_fits(opts.name))
+	if (options.name && !name_fits(options.name))
 		return -ENAMETOOLONG;
 
 	grunning_task *task = allocate(worker);
-	grunning_account *account = opts.account ? opts.account : current_account();
+	grunning_account *account = options.account ? options.account : current_account();
 
 	if (!task)
 		return -ENOMEM;
 	account_get(account);
-	open_books(task, worker, account, opts.name);
+	open_books(task, worker, account, options.name);
 	tell_tracer(TRACE_BORN, task, 0);
 	*out = task;
 	return 0;

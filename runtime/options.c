@@ -46,8 +46,7 @@ static unsigned tighter(unsigned a, unsigned b)
 	return a && (!b || a < b) ? a : b;
 }
 
-/* In a container the path may be the host's, and only its root exists here. Walking up finds that.
- */
+/* In a container the path may be the host's, of which only the root is here. So walk up. */
 static unsigned quota_along(const char *mount, const char *hierarchy, const char *group)
 {
 	char directory[PATH_MAX];

@@ -121,16 +121,16 @@ static int run_with_workers(void (*main_fn)(void *), void *arg)
 	return error;
 }
 
-EXPORT int grt_run(void (*main_fn)(void *), void *arg, const struct grt_opts *given)
+EXPORT int grt_run(void (*main_fn)(void *), void *arg, const struct grt_opts *opts)
 {
-	struct grt_opts opts;
-	int error = main_fn ? rt_options_resolve(&opts, given) : -EINVAL;
+	struct grt_opts options;
+	int error = main_fn ? rt_options_resolve(&options, opts) : -EINVAL;
 
 	if (error)
 		return error;
 	if (exchange(running, true))
 		return -EBUSY;
-	reset(&opts);
+	reset(&options);
 	error = run_with_workers(main_fn, arg);
 	store_release(running, false);
 	return error;

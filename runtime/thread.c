@@ -38,8 +38,8 @@ static struct proc *proc_for_outsider(void)
 static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), void *arg)
 {
 	thread->sp = NULL;
-	if (unlikely(thread->task !=
-		     task)) /* Else our lock is there, and a late waiter may hold it. */
+	/* If the room held a thread before, a late waiter may still hold its lock. */
+	if (unlikely(thread->task != task))
 		thread->lock.held = 0;
 	store(thread->task, task);
 	store(thread->worker, NULL);
@@ -109,18 +109,18 @@ static int spawn(grt_thread **out, void (*fn)(void *), void *arg,
 }
 
 EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
-		     const struct grt_spawn_opts *given)
+		     const struct grt_spawn_opts *opts)
 {
-	if (!given)
+	if (!opts)
 		return spawn(out, fn, arg, NULL, 0);
 
-	struct grt_spawn_opts opts;
-	int error = sized_read(&opts, sizeof(opts), given);
-	struct grunning_task_opts task_opts = { sizeof(task_opts), opts.name, opts.account };
+	struct grt_spawn_opts options;
+	int error = sized_read(&options, sizeof(options), opts);
+	struct grunning_task_opts task_opts = { sizeof(task_opts), options.name, options.account };
 
-	if (!error && opts.stack_size > stack_size(STACK_CLASSES - 1))
+	if (!error && options.stack_size > stack_size(STACK_CLASSES - 1))
 		error = -EINVAL;
-	return error ? error : spawn(out, fn, arg, &task_opts, opts.stack_size);
+	return error ? error : spawn(out, fn, arg, &task_opts, options.stack_size);
 }
 
 void rt_thread_prepare(struct proc *proc, grt_thread *thread)

@@ -1,5 +1,4 @@
-/* The supervisor: it starts a scenario's process, tells it when to stop, and notices if it hangs.
- */
+/* The supervisor: it starts a scenario's process, says when to stop, and notices a hang. */
 #include "stress/supervise.h"
 
 #include "libgrunning/base/time.h"

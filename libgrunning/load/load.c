@@ -149,16 +149,16 @@ static struct grunning_load_entry to_rates(uint64_t key, struct bounds sum, int6
 	};
 }
 
-EXPORT int grunning_load_create(grunning_load **out, const struct grunning_load_opts *given)
+EXPORT int grunning_load_create(grunning_load **out, const struct grunning_load_opts *opts)
 {
-	struct grunning_load_opts opts;
-	int error = sized_read(&opts, sizeof(opts), given);
+	struct grunning_load_opts options;
+	int error = sized_read(&options, sizeof(options), opts);
 
 	if (error || (error = gr_init()))
 		return error;
-	if (!out || (opts.window_ns && opts.window_ns < MILLISECOND))
+	if (!out || (options.window_ns && options.window_ns < MILLISECOND))
 		return -EINVAL;
-	if (opts.capacity > GRUNNING_LOAD_CAPACITY_MAX)
+	if (options.capacity > GRUNNING_LOAD_CAPACITY_MAX)
 		return -E2BIG;
 
 	long cpus = min64(sysconf(_SC_NPROCESSORS_CONF), LANES_MAX);
@@ -174,16 +174,16 @@ EXPORT int grunning_load_create(grunning_load **out, const struct grunning_load_
 	if (!tracker)
 		return -ENOMEM;
 	memset(tracker, 0, size);
-	tracker->now = opts.now;
-	tracker->now_arg = opts.now_arg;
-	tracker->born = opts.now ? opts.now(opts.now_arg) : clock_now();
-	tracker->step_ns = (opts.window_ns ? opts.window_ns : 10 * SECOND) / STEPS;
+	tracker->now = options.now;
+	tracker->now_arg = options.now_arg;
+	tracker->born = options.now ? options.now(options.now_arg) : clock_now();
+	tracker->step_ns = (options.window_ns ? options.window_ns : 10 * SECOND) / STEPS;
 	tracker->lane_mask = lanes - 1;
 	pthread_mutex_init(&tracker->mutex, NULL);
 	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
 		seed = (uintptr_t)tracker ^ (uint64_t)clock_now();
 	for (int i = 0; i < SLOTS; i++) {
-		if (!gr_summary_init(&tracker->slots[i], opts.capacity ? opts.capacity : 1024,
+		if (!gr_summary_init(&tracker->slots[i], options.capacity ? options.capacity : 1024,
 				     seed)) {
 			grunning_load_destroy(tracker);
 			return -ENOMEM;

@@ -235,11 +235,10 @@ static int scrape(grunning_metrics *metrics, char **text)
 	return 0;
 }
 
-EXPORT int grunning_metrics_create(grunning_metrics **out,
-				   const struct grunning_metrics_opts *given)
+EXPORT int grunning_metrics_create(grunning_metrics **out, const struct grunning_metrics_opts *opts)
 {
-	struct grunning_metrics_opts opts;
-	int error = sized_read(&opts, sizeof(opts), given);
+	struct grunning_metrics_opts options;
+	int error = sized_read(&options, sizeof(options), opts);
 
 	if (error || (error = gr_init()))
 		return error;
@@ -251,8 +250,9 @@ EXPORT int grunning_metrics_create(grunning_metrics **out,
 	if (!metrics)
 		return -ENOMEM;
 	pthread_mutex_init(&metrics->mutex, NULL);
-	metrics->accounts.max_series = opts.max_accounts ? opts.max_accounts : 1000;
-	metrics->accounts.max_depth = opts.max_depth ? opts.max_depth : GRUNNING_ACCOUNT_DEPTH_MAX;
+	metrics->accounts.max_series = options.max_accounts ? options.max_accounts : 1000;
+	metrics->accounts.max_depth =
+		options.max_depth ? options.max_depth : GRUNNING_ACCOUNT_DEPTH_MAX;
 	*out = metrics;
 	return 0;
 }

@@ -8,28 +8,28 @@ struct pacer {
 
 _Static_assert(sizeof(struct pacer) <= sizeof(grt_pacer), "fits its public storage");
 
-EXPORT int grt_pacer_init(grt_pacer *storage, int64_t grant_ns)
+EXPORT int grt_pacer_init(grt_pacer *pacer, int64_t grant_ns)
 {
-	if (!storage || grant_ns <= 0 || grant_ns > INT64_MAX / 2)
+	if (!pacer || grant_ns <= 0 || grant_ns > INT64_MAX / 2)
 		return -EINVAL;
-	*(struct pacer *)storage = (struct pacer){ grant_ns, grunning_cpu_time() + grant_ns };
+	*(struct pacer *)pacer = (struct pacer){ grant_ns, grunning_cpu_time() + grant_ns };
 	return 0;
 }
 
-EXPORT bool grt_pacer_spent(const grt_pacer *storage)
+EXPORT bool grt_pacer_spent(const grt_pacer *pacer)
 {
-	return grunning_cpu_time() >= ((const struct pacer *)storage)->spent_at;
+	return grunning_cpu_time() >= ((const struct pacer *)pacer)->spent_at;
 }
 
-EXPORT bool grt_pace(grt_pacer *storage)
+EXPORT bool grt_pace(grt_pacer *pacer)
 {
-	struct pacer *pacer = (struct pacer *)storage;
+	struct pacer *inner = (struct pacer *)pacer;
 
-	if (likely(grunning_cpu_time() < pacer->spent_at)) {
+	if (likely(grunning_cpu_time() < inner->spent_at)) {
 		grt_checkpoint();
 		return false;
 	}
 	grt_yield();
-	pacer->spent_at = grunning_cpu_time() + pacer->grant;
+	inner->spent_at = grunning_cpu_time() + inner->grant;
 	return true;
 }

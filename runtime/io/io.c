@@ -33,8 +33,7 @@ static void done_with(grt_io *io)
 	}
 }
 
-/* To be read before the system call, so that an event that comes during the call is not slept on.
- */
+/* Read before the system call, so that an event that comes during the call is not slept on. */
 static uint32_t events_so_far(const grt_io *io, enum direction direction)
 {
 	return load_acquire(io->events[direction]);

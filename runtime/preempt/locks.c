@@ -20,8 +20,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-/* A holder that is parked holding the lock this often in a row is made to fight for it after all.
- */
+/* A holder that is parked with the lock this often in a row must fight for it after all. */
 #define STREAK_MAX 4
 
 /* The kernel thread that owns the pthread mutex on which the worker is blocked, or 0. */

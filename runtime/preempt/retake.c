@@ -5,8 +5,7 @@
  * 2. If the thread burns on regardless, the monitor arms its worker's CPU-time timer. At the next
  *    kernel tick that parks the worker, which passes the processor on (signal.c).
  * 3. Where that cannot happen or does not, the monitor takes the processor, and gives it to another
- *    worker. The thread notices nothing: it runs on, as a stray, until it yields, waits or is
- * parked.
+ *    worker. The thread notices nothing: it is a stray until it yields, waits or is parked.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the
  *    call, a parked thread probably holds the lock, and runs next (locks.c).
  * 5. A due timer does not wait for the quantum. It borrows the processor, and the stray, which was
@@ -15,8 +14,7 @@
  * Switching stacks in a signal handler would be simpler, but the thread may hold malloc's lock or a
  * pthread mutex, which belong to its kernel thread. A signal sent by the monitor would be quicker
  * than the timer, but would put EINTR into calls that never expected it. Taking the processor
- * before the park would be quicker too, but two threads would then fight over their locks until the
- * tick.
+ * before the park would be quicker too, but two threads would fight over locks until the tick.
  */
 #include "runtime/preempt/retake.h"
 

@@ -1,7 +1,6 @@
 /*
  * The signal handlers. They run on a stack of the worker's own, never switch green threads, and
- * keep errno; the kernel keeps every register, and the thread stays on its kernel thread with its
- * TLS.
+ * keep errno. The kernel keeps every register, and the thread keeps its kernel thread and TLS.
  */
 #include "runtime/preempt/signal.h"
 
@@ -51,8 +50,7 @@ void rt_signal_send(struct worker *worker)
 			 (union sigval){ .sival_ptr = &rt_state });
 }
 
-/* Whether the worker should not be running its thread. A lender is due to get the processor back.
- */
+/* Whether the worker should not be running its thread. A lender will get the processor back. */
 static bool has_overstayed(const struct worker *worker, struct proc *proc)
 {
 	if (proc->worker != worker)
@@ -146,8 +144,7 @@ int rt_signals_install(void)
 	struct sigaction action = { .sa_sigaction = on_stop_signal,
 				    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
 
-	/* The program's handlers must not run on a kernel thread whose green thread stands still.
-	 */
+	/* The program's handlers must not run where a green thread stands still. */
 	sigfillset(&action.sa_mask);
 	if (sigaction(rt_state.opts.signal, &action, &previous_stop))
 		return -errno;

@@ -33,8 +33,7 @@ static bool is_wanted(const grt_thread *thread)
 	       (load_ordered(rt_state.world_stopped) && load(rt_state.world_stopper) != thread);
 }
 
-/* We clear `stopped` and then look again; a new scanner raises its word and then reads `stopped`.
- */
+/* We clear `stopped` and look again; a new scanner raises its word and then reads `stopped`. */
 static void stand_still(void *arg)
 {
 	struct worker *worker = arg;

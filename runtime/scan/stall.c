@@ -1,5 +1,4 @@
-/* The stall watch has a kernel thread of its own, since the user's callback may block or allocate.
- */
+/* The stall watch. It has its own kernel thread, since the callback may block or allocate. */
 #include "runtime/scan/stall.h"
 
 #include "runtime/futex.h"

@@ -82,8 +82,7 @@ static void read_object(struct object *object, const void *base)
 	}
 	close(fd);
 
-	/* The file may have been replaced since it was loaded. No name is better than a wrong one.
-	 */
+	/* The file may have been replaced since. No name is better than a wrong one. */
 	if (object->image && !memcmp(object->image, base, HEADER_BYTES))
 		find_table(object);
 }

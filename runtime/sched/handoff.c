@@ -81,8 +81,7 @@ struct worker *rt_hand_off(struct proc *proc)
 	if (load(rt_state.world_stopped))
 		return NULL;
 
-	/* Others must wait, but parked threads keep rotating: one may hold what all are waiting
-	 * for. */
+	/* Others must wait, but parked threads keep rotating: one may hold what all need. */
 	next = find_parked(proc);
 	if (!next)
 		return NULL;

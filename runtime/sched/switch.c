@@ -61,8 +61,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 	}
 }
 
-/* Whether a yield would find nothing to do. These are hints; the monitor makes up for stale ones.
- */
+/* Whether a yield would find nothing to do. The monitor makes up for stale hints. */
 static ALWAYS_INLINE bool is_alone(const struct worker *worker, const struct proc *proc)
 {
 	return !load(proc->length) && !load(proc->next) && !load(worker->preempt) &&

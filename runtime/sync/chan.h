@@ -19,6 +19,7 @@ struct grt_chan {
 
 static ALWAYS_INLINE void copy_item(const grt_chan *chan, void *to, const void *from)
 {
+	assume(from || !chan->item_size);
 	if (!to)
 		return;
 	if (likely(chan->item_size == sizeof(void *))) /* A constant size needs no call. */

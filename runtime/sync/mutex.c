@@ -121,20 +121,20 @@ EXPORT int grt_mutex_unlock(grt_mutex *mutex)
 	return result;
 }
 
-EXPORT int grt_cond_wait(grt_cond *storage, grt_mutex *mutex, int64_t deadline)
+EXPORT int grt_cond_wait(grt_cond *cond, grt_mutex *mutex, int64_t deadline)
 {
-	struct cond *cond = (struct cond *)storage;
+	struct cond *inner = (struct cond *)cond;
 	struct worker *worker = runtime_enter();
 
 	/* Locked before the mutex is let go, so that no signal falls in between. */
-	spin_lock(&cond->lock);
+	spin_lock(&inner->lock);
 	if (release(worker, (struct mutex *)mutex)) {
-		spin_unlock(&cond->lock);
+		spin_unlock(&inner->lock);
 		runtime_leave();
 		return -EPERM;
 	}
 
-	int result = wait_on(worker, &cond->lock, &cond->waiters,
+	int result = wait_on(worker, &inner->lock, &inner->waiters,
 			     (struct terms){ .reason = GRUNNING_WAIT_COND, .deadline = deadline });
 
 	runtime_leave();
@@ -142,27 +142,27 @@ EXPORT int grt_cond_wait(grt_cond *storage, grt_mutex *mutex, int64_t deadline)
 	return result;
 }
 
-EXPORT void grt_cond_signal(grt_cond *storage)
+EXPORT void grt_cond_signal(grt_cond *cond)
 {
-	struct cond *cond = (struct cond *)storage;
+	struct cond *inner = (struct cond *)cond;
 	struct worker *worker = runtime_enter();
 
-	spin_lock(&cond->lock);
+	spin_lock(&inner->lock);
 
-	struct waiter *waiter = claim_first(&cond->waiters, 0);
+	struct waiter *waiter = claim_first(&inner->waiters, 0);
 
-	spin_unlock(&cond->lock);
+	spin_unlock(&inner->lock);
 	if (waiter)
 		wake_claimed(worker, waiter->wait);
 	runtime_leave();
 }
 
-EXPORT void grt_cond_broadcast(grt_cond *storage)
+EXPORT void grt_cond_broadcast(grt_cond *cond)
 {
-	struct cond *cond = (struct cond *)storage;
+	struct cond *inner = (struct cond *)cond;
 
 	runtime_enter();
-	spin_lock(&cond->lock);
-	rt_unlock_and_wake_all(&cond->lock, &cond->waiters, 0);
+	spin_lock(&inner->lock);
+	rt_unlock_and_wake_all(&inner->lock, &inner->waiters, 0);
 	runtime_leave();
 }

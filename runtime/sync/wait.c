@@ -73,8 +73,8 @@ bool rt_wake_all(const struct claims *claims, struct proc *proc)
 		grunning_task_ready(wait->thread->task);
 		proc_lock(target);
 		queue_push(target, wait->thread, LANE_FIFO);
-		if (proc &&
-		    target->length == 1) /* The caller is its scheduler, and will run this. */
+		/* With `proc` the caller is its scheduler, and will run a lone thread itself. */
+		if (proc && target->length == 1)
 			proc_unlock(target);
 		else
 			unlock_and_notify(target);
@@ -91,8 +91,7 @@ void rt_unlock_and_wake_all(spinlock *lock, struct list *list, int result)
 	rt_wake_all(&claims, NULL);
 }
 
-/* A wait that begins on a processor after our visit sees the flag; an earlier one is found there.
- */
+/* A wait that begins after our visit to its processor sees the flag; we find an earlier one. */
 EXPORT int grt_cancel(grt_thread *thread)
 {
 	if (!is_thread(thread))

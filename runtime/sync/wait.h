@@ -63,6 +63,7 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 	grt_thread *self = wait->thread = worker->thread;
 	struct proc *proc = wait->proc = lock_for_switch(worker);
 
+	assume(self);
 	if (cancellable) {
 		if (unlikely(load(self->cancelled) || proc->attention) && rt_is_cancelled(self)) {
 			proc_unlock(proc);
@@ -205,8 +206,7 @@ struct claims {
 /* With the object locked. Adds to `claims`, and holds no processor afterwards. */
 void rt_claim_all(struct list *list, int result, struct claims *claims);
 
-/* Queues them on `proc`, or with NULL each where it went to sleep. Returns whether there were any.
- */
+/* Queues them on `proc`, or with NULL each where it went to sleep. False if there were none. */
 bool rt_wake_all(const struct claims *claims, struct proc *proc);
 
 /* Both of these, and between them the object's unlock. */

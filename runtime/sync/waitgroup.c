@@ -9,39 +9,39 @@ struct waitgroup {
 
 _Static_assert(sizeof(struct waitgroup) <= sizeof(grt_waitgroup), "fits its public storage");
 
-EXPORT int grt_waitgroup_add(grt_waitgroup *storage, int64_t delta)
+EXPORT int grt_waitgroup_add(grt_waitgroup *group, int64_t delta)
 {
-	struct waitgroup *group = (struct waitgroup *)storage;
+	struct waitgroup *inner = (struct waitgroup *)group;
 	int64_t count;
 
 	runtime_enter();
-	spin_lock(&group->lock);
+	spin_lock(&inner->lock);
 
-	bool in_range = !__builtin_add_overflow(group->count, delta, &count) && count >= 0;
+	bool in_range = !__builtin_add_overflow(inner->count, delta, &count) && count >= 0;
 
 	if (in_range)
-		group->count = count;
-	if (group->count == 0)
-		rt_unlock_and_wake_all(&group->lock, &group->waiters, 0);
+		inner->count = count;
+	if (inner->count == 0)
+		rt_unlock_and_wake_all(&inner->lock, &inner->waiters, 0);
 	else
-		spin_unlock(&group->lock);
+		spin_unlock(&inner->lock);
 	runtime_leave();
 	return in_range ? 0 : -ERANGE;
 }
 
-EXPORT int grt_waitgroup_wait(grt_waitgroup *storage, int64_t deadline)
+EXPORT int grt_waitgroup_wait(grt_waitgroup *group, int64_t deadline)
 {
-	struct waitgroup *group = (struct waitgroup *)storage;
+	struct waitgroup *inner = (struct waitgroup *)group;
 	struct worker *worker = runtime_enter();
 	int result = 0;
 
-	spin_lock(&group->lock);
-	if (group->count)
+	spin_lock(&inner->lock);
+	if (inner->count)
 		result = wait_on(
-			worker, &group->lock, &group->waiters,
+			worker, &inner->lock, &inner->waiters,
 			(struct terms){ .reason = GRUNNING_WAIT_GROUP, .deadline = deadline });
 	else
-		spin_unlock(&group->lock);
+		spin_unlock(&inner->lock);
 	runtime_leave();
 	return result;
 }

@@ -11,8 +11,7 @@ static void advance(int64_t nanos)
 	add_fetch(gr_seam.wall, nanos);
 }
 
-/* One way out: the subject calls `leave`, and is in `state` until the main thread calls `release`.
- */
+/* One way out: the subject calls `leave`, and is in `state` until main calls `release`. */
 struct way {
 	enum grunning_state state;
 	void (*leave)(void);

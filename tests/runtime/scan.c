@@ -233,9 +233,9 @@ TEST(dump, shows_a_waiting_thread_through_libc)
 
 static void dump_spinners(UNUSED void *unused)
 {
-	grt_thread *spinners[] = { spawn_as("one", NULL, sort_slowly, SPINS),
-				   spawn_as("two", NULL, sort_slowly, SPINS),
-				   spawn_as("three", NULL, sort_slowly, SPINS) };
+	grt_thread *spinners[] = { spawn_as("one", NULL, sort_slowly, (void *)SPINS),
+				   spawn_as("two", NULL, sort_slowly, (void *)SPINS),
+				   spawn_as("three", NULL, sort_slowly, (void *)SPINS) };
 	const char *dump;
 
 	while (load(inside) < 3)

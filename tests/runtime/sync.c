@@ -219,8 +219,7 @@ GREEN_TEST(select, is_fair_among_ready_cases_and_reports_the_rest, .workers = 1)
 		grt_chan_destroy(cases[i].chan);
 }
 
-/* Even threads send 1..500 and odd ones receive as many, each through whichever channel is ready.
- */
+/* Even threads send 1..500 and odd ones receive as many, through whichever channel is ready. */
 static void trade(void *index)
 {
 	bool send = (uintptr_t)index % 2 == 0;

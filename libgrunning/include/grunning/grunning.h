@@ -77,8 +77,7 @@ struct grunning_budget {
 	size_t size;
 	int64_t limit_ns; /* once it has used this much from now on, it is cancelled; 0: never */
 	int64_t rate_ns;  /* it earns this much each second, and is throttled when that is spent */
-	int64_t burst_ns; /* it starts with this, and can save up no more; 0: a tenth of `rate_ns`
-			   */
+	int64_t burst_ns; /* it starts with this and can save no more; 0: `rate_ns` / 10 */
 };
 
 /* Replaces the account's budget; NULL removes it. -EINVAL. */

@@ -162,8 +162,7 @@ typedef struct {
 int grt_pacer_init(grt_pacer *pacer, int64_t grant_ns);
 bool grt_pacer_spent(const grt_pacer *pacer);
 
-/* If the grant is spent: yields, begins the next, and returns true. Else a checkpoint. May switch.
- */
+/* Once the grant is spent: yields, begins the next, returns true. Else a checkpoint. May switch. */
 bool grt_pace(grt_pacer *pacer);
 
 /*
