@@ -56,8 +56,7 @@ static void find_program(const char *command, char path[PATH_MAX])
 	}
 }
 
-/* Having an interpreter is not enough: a Go program may have one, yet set its signals without libc.
- */
+/* An interpreter is not enough: a Go program may have one, yet set its signals without libc. */
 static bool needs_libraries(Elf *elf)
 {
 	GElf_Phdr segment;
@@ -92,8 +91,7 @@ static void inspect_program(const char *path, struct recorder_options *options)
 	elf_file_close(&file);
 }
 
-/* Beside the command if it is in a build tree or has been moved; otherwise where it was installed.
- */
+/* Beside the command if it is in a build tree or was moved; otherwise where it was installed. */
 static bool find_preload(char path[PATH_MAX])
 {
 	static const char *const near[] = { "../probes/.libs", "probes/.libs", "../lib/grunning" };

@@ -64,7 +64,8 @@ static void check_combination(const struct recording *recording, const char *eve
 		cli_die_usage("give a command after --, or a process with -p");
 	if (options->pid && recording->command)
 		cli_die_usage("give either -p or a command, not both");
-	if (options->waits && (event || options->period || options->sampler != SAMPLER_AUTO))
+	if (options->kinds == 1U << KIND_WAIT &&
+	    (event || options->period || options->sampler != SAMPLER_AUTO))
 		cli_die_usage("--wait takes no --event, --count or --sampler");
 	if (options->period && options->frequency)
 		cli_die_usage("give either --count or --frequency, not both");
@@ -124,7 +125,7 @@ static void parse(int argc, char **argv, struct recording *recording)
 			options->period = cli_integer("--count", optarg, 1, INT64_C(1) << 40);
 			break;
 		case WAIT:
-			options->waits = true;
+			options->kinds = 1U << KIND_WAIT;
 			break;
 		case SAMPLER:
 			options->sampler = cli_choice("--sampler", optarg, sampler_names);
@@ -256,7 +257,7 @@ static void summarize(const struct recording *recording, const struct profile *p
 	struct words weight = format_time((int64_t)totals->weight);
 	char amount[256];
 
-	if (options->waits)
+	if (options->kinds == 1U << KIND_WAIT)
 		snprintf(amount, sizeof(amount), "%s of waiting", weight.text);
 	else if (!options->event.is_time)
 		snprintf(amount, sizeof(amount), "%" PRIu64 " %s", totals->weight,
@@ -279,7 +280,7 @@ static void summarize(const struct recording *recording, const struct profile *p
 			 totals->coarsened);
 	if (totals->trouble.text[0])
 		cli_note("the profile is incomplete: %s", totals->trouble.text);
-	else if (options->waits && !totals->agents)
+	else if (options->kinds == 1U << KIND_WAIT && !totals->agents)
 		cli_note("no process used grunning, so there were no green threads to watch");
 	else if (options->door && !totals->agents &&
 		 strcmp(profile_string(profile, profile->sampler), sampler_names[SAMPLER_BPF]) != 0)
@@ -287,8 +288,7 @@ static void summarize(const struct recording *recording, const struct profile *p
 			 "only the bpf sampler can record it");
 }
 
-/* There is an event for each thread and CPU. The command has been forked, and keeps its own limit.
- */
+/* There is an event for each thread and CPU. The command is forked already, and keeps its limit. */
 static void raise_file_limit(void)
 {
 	struct rlimit limit;

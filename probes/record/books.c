@@ -1,5 +1,4 @@
-/* Each account goes into the tally once: when it closes, or when the recording of its process ends.
- */
+/* Each gain goes into a tally once: when its account closes, or its window or process ends. */
 #include "probes/record/books.h"
 
 /* In place of the CPU time, in `latest`, of an account that is already in the tally. */
@@ -78,6 +77,15 @@ void books_note_closed(struct books *books, const struct closed_account *closed,
 	add_gain(books, &account, false, tally);
 	mark_tallied(books, closed->id);
 	books->last_closed[books->closings++ % ARRAY_SIZE(books->last_closed)] = closed->id;
+}
+
+void books_settle(struct books *books, struct tally *tally)
+{
+	for (size_t i = 0; i < books->latest.account_count; i++)
+		add_gain(books, &books->latest.accounts[i], false, tally);
+	target_books_free(&books->baseline);
+	books->baseline = books->latest;
+	books->latest = (struct target_books){ 0 };
 }
 
 void books_close(struct books *books, struct tally *tally)

@@ -6,15 +6,13 @@
 #include "probes/sample/ring.h"
 #include "probes/target/target.h"
 
-/* All zeros, and then `target` once the process is known to use grunning. Pair with books_close().
- */
+/* All zeros, and `target` once the process is known to use grunning. Pair with books_close(). */
 struct books {
 	struct target *target;
 	struct target_books baseline; /* empty if the process began during the recording */
 	struct target_books latest;
 
-	/* An account is reported closed just before it is unlinked, so a reading may still find it.
-	 */
+	/* An account is reported closed just before it is unlinked, so a reading may find it. */
 	uint64_t last_closed[64];
 	unsigned closings;
 
@@ -32,6 +30,9 @@ void books_take_baseline(struct books *books);
 bool books_read(struct books *books, bool closings_are_reported, struct tally *tally);
 void books_note_closed(struct books *books, const struct closed_account *closed,
 		       struct tally *tally);
+
+/* Puts the gains up to the last reading into the tally, and makes that reading the baseline. */
+void books_settle(struct books *books, struct tally *tally);
 
 /* Puts the accounts that are still open into the tally. */
 void books_close(struct books *books, struct tally *tally);

@@ -7,6 +7,7 @@
 #include "probes/sample/bpf.h"
 #include "probes/sample/counters.h"
 #include "probes/sample/feed.h"
+#include "probes/window/window.h"
 
 /* One process, from its fork or exec to its exit or next exec. */
 struct process {
@@ -26,7 +27,8 @@ struct process {
 struct recorder {
 	struct recorder_options options; /* with the defaults and the sampler filled in */
 	struct recorder_totals totals;
-	struct tally tally;
+	struct windows windows;
+	uint64_t lost_before; /* the open window */
 	struct images *images;
 	struct unwinder *unwinder;
 	struct process *processes;
@@ -41,6 +43,7 @@ struct recorder {
 	bool has_own_agent;
 
 	int64_t started_at;
+	int64_t caught_up_at;
 	int64_t next_reading; /* of the books */
 	int64_t next_scan;    /* of our own threads */
 	int64_t next_sweep;
@@ -49,6 +52,40 @@ struct recorder {
 	struct backtrace backtrace;
 	uint64_t record[RECORD_SIZE_MAX / 8 + 1];
 };
+
+static inline bool recorder_wants(const struct recorder *recorder, enum kind kind)
+{
+	return recorder->options.kinds >> kind & 1;
+}
+
+/*
+ * sheets.c
+ */
+
+/* Opens the first window. Pair with sheets_close(). -ENOMEM. */
+int sheets_open(struct recorder *recorder);
+void sheets_close(struct recorder *recorder);
+
+/* Moves its start to the present, once the sources have started. */
+void sheets_begin(struct recorder *recorder);
+
+/* Where a sample of a wanted type belongs, given its monotonic time. */
+struct tally *recorder_tally(struct recorder *recorder, enum kind kind, uint64_t time);
+
+/* Where the accounts' exact times go: the first type of the open window. */
+struct tally *recorder_books_tally(struct recorder *recorder);
+
+void recorder_name_program(struct recorder *recorder, const struct process *process);
+
+/* Fills the open window's snapshots. A failure is left in the totals. */
+void sheets_gather(struct recorder *recorder);
+
+/* Gathers, ends the open window and starts the next. */
+void sheets_cut(struct recorder *recorder);
+void sheets_cut_last(struct recorder *recorder, int64_t end);
+
+/* Adds what is in the windows that have not been taken. */
+void sheets_add_totals(const struct recorder *recorder, struct recorder_totals *totals);
 
 /*
  * sources.c
@@ -82,10 +119,13 @@ int process_refresh(struct recorder *recorder, struct process *process);
 void process_find_books(struct recorder *recorder, struct process *process);
 void process_read_books(struct recorder *recorder, struct process *process, bool is_final);
 
-/* Takes in a sample, or all that its agent has written. */
+/* Puts what its accounts have gained into the open window, and counts afresh. */
+void process_settle_books(struct recorder *recorder, struct process *process);
+
+/* Takes in a sample, or all that its agent has written: false if a writer is in the way. */
 void process_add_sample(struct recorder *recorder, struct process *process,
 			const struct sample *sample);
-void process_drain(struct recorder *recorder, struct process *process, bool writers_gone);
+bool process_drain(struct recorder *recorder, struct process *process, bool writers_gone);
 
 /*
  * recorder.c

@@ -2,8 +2,10 @@ probes_libstages_la_SOURCES += \
 	probes/record/books.c probes/record/books.h \
 	probes/record/door.c probes/record/door.h \
 	probes/record/internal.h \
+	probes/record/kinds.c probes/record/kinds.h \
 	probes/record/process.c \
 	probes/record/recorder.c probes/record/recorder.h \
+	probes/record/sheets.c \
 	probes/record/sources.c \
 	probes/record/tally.c probes/record/tally.h
 

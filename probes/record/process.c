@@ -1,5 +1,4 @@
-/* The recorder's view of each process: its mappings, its books, and its samples' way to the tally.
- */
+/* The recorder's view of a process: its mappings, its books, and its samples' way to a tally. */
 #include "probes/target/process.h"
 #include "libgrunning/base/atomic.h"
 #include "libgrunning/base/time.h"
@@ -46,7 +45,7 @@ void process_end(struct recorder *recorder, struct process *process)
 	}
 	if (recorder->bpf && process->debug)
 		bpf_sampler_set_books(recorder->bpf, process->pid, 0);
-	books_close(&process->books, &recorder->tally);
+	books_close(&process->books, recorder_books_tally(recorder));
 	space_destroy(process->space);
 	while (*link != process)
 		link = &(*link)->next;
@@ -68,7 +67,7 @@ static void set_debug(struct recorder *recorder, struct process *process, uint64
 /* The symbol is known the moment that its file is mapped, which is before the books can be read. */
 void process_remapped(struct recorder *recorder, struct process *process)
 {
-	tally_name_program(&recorder->tally, space_program(process->space));
+	recorder_name_program(recorder, process);
 	if (process->books.target)
 		return;
 	process->may_have_books = true;
@@ -108,8 +107,23 @@ void process_read_books(struct recorder *recorder, struct process *process, bool
 {
 	const struct ring_header *header = process->ring.header;
 
-	if (books_read(&process->books, header && load(header->reports_accounts), &recorder->tally))
+	if (books_read(&process->books, header && load(header->reports_accounts),
+		       recorder_books_tally(recorder)))
 		process->books.is_final |= is_final;
+}
+
+/*
+ * An account that the reading lacks has been reported closed, and that report needs the old
+ * baseline. So if the ring cannot be emptied, the gains are left for the next window.
+ */
+void process_settle_books(struct recorder *recorder, struct process *process)
+{
+	const struct ring_header *header = process->ring.header;
+	struct tally *tally = recorder_books_tally(recorder);
+
+	if (books_read(&process->books, header && load(header->reports_accounts), tally) &&
+	    process_drain(recorder, process, false))
+		books_settle(&process->books, tally);
 }
 
 /* A wait in a signal handler comes with two pieces of stack; the second ends at the top. */
@@ -161,7 +175,11 @@ void process_add_sample(struct recorder *recorder, struct process *process,
 			       backtrace);
 		process_find_books(recorder, process);
 	}
-	tally_add(&recorder->tally, sample, backtrace);
+
+	enum kind kind = sample->reason ? KIND_WAIT : KIND_CPU;
+
+	if (recorder_wants(recorder, kind))
+		tally_add(recorder_tally(recorder, kind, sample->time), sample, backtrace);
 }
 
 /* The process wrote this, and may have written anything. */
@@ -173,14 +191,14 @@ static bool make_safe(struct sample *sample, size_t size)
 	return size == sizeof(*sample) + (size_t)sample->stack_size + sample->base_size;
 }
 
-void process_drain(struct recorder *recorder, struct process *process, bool writers_gone)
+bool process_drain(struct recorder *recorder, struct process *process, bool writers_gone)
 {
 	void *record = recorder->record;
 	struct ring *ring = &process->ring;
 	enum record_kind kind;
 
 	if (!ring->header)
-		return;
+		return true;
 
 	/* No further than the present, so that one busy process cannot hold up the rest. */
 	uint64_t start = ring->tail, backlog = load(ring->header->head) - start;
@@ -192,7 +210,8 @@ void process_drain(struct recorder *recorder, struct process *process, bool writ
 			process_add_sample(recorder, process, record);
 		} else if (kind == RECORD_ACCOUNT && size > sizeof(struct closed_account)) {
 			((char *)record)[size - 1] = '\0';
-			books_note_closed(&process->books, record, &recorder->tally);
+			books_note_closed(&process->books, record, recorder_books_tally(recorder));
 		}
 	}
+	return ring->tail - start >= backlog;
 }

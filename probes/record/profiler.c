@@ -38,7 +38,7 @@ static int read_options(const struct grunning_profiler_opts *opts, struct record
 		.pid = getpid(),
 		.sampler = opts->sampler ? 0 : SAMPLER_AUTO,
 		.frequency = opts->frequency,
-		.waits = opts->flags & GRUNNING_PROFILE_WAITS,
+		.kinds = 1U << (opts->flags & GRUNNING_PROFILE_WAITS ? KIND_WAIT : KIND_CPU),
 		.unwind = opts->flags & GRUNNING_PROFILE_FRAME_POINTERS ? UNWIND_FRAME_POINTERS
 									: UNWIND_EH_FRAME,
 	};
@@ -49,7 +49,7 @@ static int read_options(const struct grunning_profiler_opts *opts, struct record
 		return fail(why, -EINVAL, "the frequency must be from 1 to %d", FREQUENCY_MAX);
 	if (opts->flags & ~(GRUNNING_PROFILE_WAITS | GRUNNING_PROFILE_FRAME_POINTERS))
 		return fail(why, -EINVAL, "unknown flags");
-	if (out->waits && (opts->event || out->sampler != SAMPLER_AUTO))
+	if (out->kinds == 1U << KIND_WAIT && (opts->event || out->sampler != SAMPLER_AUTO))
 		return fail(why, -EINVAL, "a wait profile takes no event and no sampler");
 	return event_parse(&out->event, opts->event, why);
 }

@@ -17,11 +17,16 @@
 #define RING_MIN (INT64_C(8) << 20)
 #define RING_MAX (INT64_C(64) << 20)
 
+/* The kernel stamps a sample before it can be read, and does not say that one is on its way. */
+#define WATERMARK_LAG (20 * MILLISECOND)
+
 /* Chores take at most one part in this many of a CPU. */
 #define CHORE_COST_RATIO 500
 
 static void fill_defaults(struct recorder_options *options)
 {
+	if (!options->kinds)
+		options->kinds = 1U << KIND_CPU;
 	if (!options->frequency)
 		options->frequency = FREQUENCY_DEFAULT;
 	if (!options->period)
@@ -35,27 +40,13 @@ static void fill_defaults(struct recorder_options *options)
 			RING_MAX);
 }
 
-static int create_profile(struct recorder *recorder)
+static void end_sources(struct recorder *recorder)
 {
-	const struct recorder_options *options = &recorder->options;
-	bool is_time = options->waits || options->event.is_time;
-	const char *what = options->waits ? "delay" : is_time ? "cpu" : options->event.name;
-	const char *kind = options->waits ? "wait" : is_time ? "cpu" : "event";
-	struct profile *profile;
-	int error = profile_create(&profile, kind);
-
-	if (error)
-		return error;
-	profile_add_type(profile, options->waits ? "waits" : "samples", "count");
-	profile_add_type(profile, what, is_time ? "nanoseconds" : "count");
-	profile->period_type = profile->types[1];
-	profile->period = options->waits ? 1 : (int64_t)options->period;
-	recorder->tally = (struct tally){
-		.profile = profile,
-		.kernel = images_kernel(recorder->images),
-		.memory_max = options->memory_max,
-	};
-	return 0;
+	sources_stop(recorder);
+	recorder_catch_up(recorder);
+	while (recorder->processes)
+		process_end(recorder, recorder->processes);
+	sources_close(recorder);
 }
 
 int recorder_start(struct recorder **out, const struct recorder_options *options,
@@ -70,22 +61,14 @@ int recorder_start(struct recorder **out, const struct recorder_options *options
 	recorder->cookie = read_clock(CLOCK_MONOTONIC);
 	fill_defaults(&recorder->options);
 	if (images_create(&recorder->images) ||
-	    unwinder_create(&recorder->unwinder, options->unwind) || create_profile(recorder))
+	    unwinder_create(&recorder->unwinder, options->unwind) || sheets_open(recorder))
 		error = fail(why, -ENOMEM, "out of memory");
 	if (error || (error = sources_start(recorder, why))) {
-		profile_destroy(recorder_finish(recorder, &(struct recorder_totals){ 0 }));
+		end_sources(recorder);
+		recorder_destroy(recorder);
 		return error;
 	}
-
-	struct profile *profile = recorder->tally.profile;
-
-	recorder->started_at = read_clock(CLOCK_MONOTONIC);
-	profile->start_ns = read_clock(CLOCK_REALTIME);
-	if (!options->waits) {
-		profile->sampler =
-			profile_add_string(profile, sampler_names[recorder->options.sampler]);
-		profile->event = profile_add_string(profile, options->event.name);
-	}
+	sheets_begin(recorder);
 	*out = recorder;
 	return 0;
 }
@@ -99,13 +82,17 @@ void recorder_note_trouble(struct recorder *recorder, const struct problem *why)
 void recorder_catch_up(struct recorder *recorder)
 {
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
+	bool is_complete = true;
 
 	if (recorder->bpf)
 		bpf_sampler_drain(recorder->bpf, now);
 	if (recorder->feed)
 		feed_advance(recorder->feed, now);
 	for (struct process *process = recorder->processes; process; process = process->next)
-		process_drain(recorder, process, false);
+		is_complete &= process_drain(recorder, process, false);
+	if (is_complete)
+		windows_advance(&recorder->windows, (int64_t)now - WATERMARK_LAG);
+	recorder->caught_up_at = (int64_t)now;
 }
 
 static void read_books(struct recorder *recorder)
@@ -168,7 +155,8 @@ bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
 {
 	const struct recorder_options *options = &recorder->options;
 	int64_t turn = max64(SAMPLES_PER_TURN * SECOND / options->frequency, TURN_MIN);
-	struct timespec timeout = to_timespec(max64(0, min64(timeout_ns, min64(turn, TURN_MAX))));
+	int64_t patience = min64(timeout_ns, recorder->windows.due - read_clock(CLOCK_MONOTONIC));
+	struct timespec timeout = to_timespec(max64(0, min64(patience, min64(turn, TURN_MAX))));
 	struct pollfd fds[] = {
 		{ .fd = fd, .events = POLLIN },
 		{ .fd = options->door ? options->door->fd : -1, .events = POLLIN },
@@ -177,6 +165,8 @@ bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
 	};
 
 	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
+	if (read_clock(CLOCK_MONOTONIC) >= recorder->windows.due && !recorder->totals.error)
+		sheets_cut(recorder);
 	if (fds[2].revents)
 		feed_acknowledge(recorder->feed);
 	if (fds[1].revents)
@@ -194,9 +184,7 @@ struct recorder_totals recorder_totals(const struct recorder *recorder)
 {
 	struct recorder_totals totals = recorder->totals;
 
-	totals.samples = recorder->tally.samples;
-	totals.weight = recorder->tally.weight;
-	totals.coarsened = recorder->tally.coarsened;
+	sheets_add_totals(recorder, &totals);
 	if (recorder->bpf)
 		totals.lost += bpf_sampler_lost(recorder->bpf);
 	for (struct process *process = recorder->processes; process; process = process->next)
@@ -205,28 +193,37 @@ struct recorder_totals recorder_totals(const struct recorder *recorder)
 	return totals;
 }
 
-struct profile *recorder_finish(struct recorder *recorder, struct recorder_totals *totals)
+void recorder_stop(struct recorder *recorder)
 {
-	int64_t duration = read_clock(CLOCK_MONOTONIC) - recorder->started_at;
+	int64_t end = read_clock(CLOCK_MONOTONIC);
 
 	/* The books first: an account that closes after this is still reported by its agent. */
 	for (struct process *process = recorder->processes; process; process = process->next)
 		process_read_books(recorder, process, true);
-	sources_stop(recorder);
 	recorder_catch_up(recorder);
-	while (recorder->processes)
-		process_end(recorder, recorder->processes);
-	sources_close(recorder);
-	*totals = recorder_totals(recorder);
+	sheets_gather(recorder);
+	end_sources(recorder);
+	sheets_cut_last(recorder, end);
+}
 
-	struct profile *profile = tally_finish(&recorder->tally);
-
-	if (profile) {
-		profile->duration_ns = duration;
-		profile->lost = totals->lost;
-	}
+void recorder_destroy(struct recorder *recorder)
+{
+	sheets_close(recorder);
 	unwinder_destroy(recorder->unwinder);
 	images_destroy(recorder->images);
 	free(recorder);
+}
+
+struct profile *recorder_finish(struct recorder *recorder, struct recorder_totals *totals)
+{
+	struct harvest harvest;
+
+	recorder_stop(recorder);
+	recorder_take(recorder, &harvest);
+	*totals = recorder_totals(recorder);
+
+	struct profile *profile = harvest.profiles[__builtin_ctz(recorder->options.kinds)];
+
+	recorder_destroy(recorder);
 	return profile;
 }

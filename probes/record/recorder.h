@@ -6,6 +6,7 @@
 #define GRUNNING_RECORD_RECORDER_H
 
 #include "probes/record/door.h"
+#include "probes/record/kinds.h"
 #include "probes/record/tally.h"
 #include "probes/sample/check.h"
 
@@ -27,10 +28,12 @@ struct recorder_options {
 
 	int frequency;
 	uint64_t period; /* overrides the frequency */
-	bool waits;	 /* in place of the event */
+	unsigned kinds;	 /* a mask of 1 << kind; the CPU alone */
 	enum unwind_method unwind;
 	size_t ring_size;
 	size_t memory_max;
+	int64_t window;	       /* the length of each; one window for the whole recording */
+	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
 
 	/* For a command. */
 	struct door *door;	/* at which its preload will call */
@@ -43,8 +46,19 @@ struct recorder_totals {
 	uint64_t weight;
 	uint64_t lost;
 	uint64_t coarsened;
+	uint64_t late;		/* came after their window had been taken, and are in a later one */
+	uint64_t windows;	/* taken */
 	unsigned agents;	/* processes in which one has started */
 	struct problem trouble; /* the first reason why a process could not be sampled */
+	int error;		/* a window could not be gathered, so the owner must stop */
+	struct problem failure; /* why not */
+};
+
+/* One window. Its taker destroys the profiles. */
+struct harvest {
+	struct profile *profiles[KINDS]; /* NULL for a type that is not wanted */
+	uint64_t samples[KINDS];
+	int64_t opened_ns; /* since the epoch; unlike a stretched start, it always advances */
 };
 
 struct recorder;
@@ -64,7 +78,14 @@ bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns);
 
 struct recorder_totals recorder_totals(const struct recorder *recorder);
 
-/* Stops sampling and frees the recorder. The caller destroys the profile. */
+/* Hands over the oldest window, if all its samples are in. */
+bool recorder_take(struct recorder *recorder, struct harvest *harvest);
+
+/* Stops sampling and ends the last window. Take the windows that are left, and then destroy it. */
+void recorder_stop(struct recorder *recorder);
+void recorder_destroy(struct recorder *recorder);
+
+/* All three, for a recording of one type and one window. The caller destroys the profile. */
 struct profile *recorder_finish(struct recorder *recorder, struct recorder_totals *totals);
 
 #endif

@@ -95,7 +95,8 @@ static int prepare_agent(struct recorder *recorder, struct process *process)
 		process->ring.header->orders = (struct agent_orders){
 			.job = recorder->job,
 			.populate = recorder->job == JOB_TRAPS && !options->event.is_time,
-			.period = options->waits ? wait_interval : options->period,
+			.period = options->period,
+			.wait_interval = recorder_wants(recorder, KIND_WAIT) ? wait_interval : 0,
 			.cookie = recorder->cookie,
 			.debug = process->debug,
 		};
@@ -173,8 +174,7 @@ static int start_bpf(struct recorder *recorder, struct problem *why)
 				  options->subject == SUBJECT_COMMAND, why);
 }
 
-/* perf alone cannot tell green threads apart, and a profile that billed them all to nobody would
- * lie. */
+/* perf alone cannot tell green threads apart, and to bill them all to nobody would be a lie. */
 static int start_perf_outside(struct recorder *recorder, struct problem *why)
 {
 	int error;
@@ -208,12 +208,9 @@ static int start_sampler(struct recorder *recorder, enum sampler sampler, struct
 	return adopt_subject(recorder, why);
 }
 
-static int start_waits(struct recorder *recorder, struct problem *why)
+static int start_without_sampler(struct recorder *recorder, struct problem *why)
 {
-	if (no_agent(&recorder->options))
-		return fail(why, -ENOTSUP, "a wait profile needs the preload, but %s",
-			    no_agent(&recorder->options));
-	recorder->job = JOB_WAITS;
+	recorder->job = JOB_BOOKS;
 	problem_set(why, "recording waits, from the ledger's transitions");
 	return adopt_subject(recorder, why);
 }
@@ -232,8 +229,11 @@ int sources_start(struct recorder *recorder, struct problem *why)
 	struct buffer refusals = { 0 };
 	int error = 0;
 
-	if (recorder->options.waits)
-		return start_waits(recorder, why);
+	if (recorder_wants(recorder, KIND_WAIT) && no_agent(&recorder->options))
+		return fail(why, -ENOTSUP, "a wait profile needs the preload, but %s",
+			    no_agent(&recorder->options));
+	if (!recorder_wants(recorder, KIND_CPU))
+		return start_without_sampler(recorder, why);
 	if (!recorder->options.event.is_time &&
 	    (error = event_check(&recorder->options.event, why)))
 		return error;
@@ -301,7 +301,7 @@ static int welcome(struct recorder *recorder, int pid, enum call call)
 	}
 	process->has_history = call == CALL_FORKED;
 	process_find_books(recorder, process);
-	if (!process->debug && (recorder->job == JOB_BOOKS || recorder->job == JOB_WAITS))
+	if (!process->debug && recorder->job == JOB_BOOKS)
 		return -ENOENT;
 
 	int fd = prepare_agent(recorder, process);

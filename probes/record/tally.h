@@ -11,8 +11,7 @@
 #define THREAD_NAME_SCHEDULER "[scheduler]"
 #define THREAD_NAME_NONE "[unnamed]"
 
-/* A frame that stands where a stack would be, and the name of threads that are no longer told
- * apart. */
+/* Frames that stand where a stack would be. The second also names threads that are merged. */
 #define MARKER_SWITCHING "[switching stacks]"
 #define MARKER_OVERFLOW "[memory limit]"
 

@@ -75,9 +75,9 @@ static int install_hooks(const struct grunning_debug *debug)
 		return 0;
 	if (compare_exchange(*debug->account_hook, &(account_hook *){ NULL }, on_account_closed))
 		store(ring.header->reports_accounts, true);
-	if (ring.header->orders.job != JOB_WAITS)
+	if (!ring.header->orders.wait_interval)
 		return 0;
-	waits_start(ring.header->orders.period);
+	waits_start((int64_t)ring.header->orders.wait_interval);
 	if (!compare_exchange(*debug->hook, &(transition_hook *){ NULL }, waits_hook))
 		return -EBUSY;
 	add_fetch(*debug->hooks_set, 1);

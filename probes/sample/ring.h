@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 /* Changes with the layout of anything in the ring. */
-#define RING_VERSION 1
+#define RING_VERSION 2
 
 enum record_kind {
 	RECORD_SAMPLE,	/* a struct sample */
@@ -31,20 +31,20 @@ struct closed_account {
 #define RECORD_SIZE_MAX (sizeof(struct sample) + SAMPLE_STACK_MAX)
 
 enum agent_job {
-	JOB_BOOKS,  /* only report closed accounts: the samples are taken from outside */
+	JOB_BOOKS,  /* only report closed accounts: any CPU samples are taken from outside */
 	JOB_TRAPS,  /* sample when a perf event raises SIGTRAP */
 	JOB_TIMERS, /* sample when a thread's CPU timer raises SIGPROF */
-	JOB_WAITS,
 };
 
 /* What the recorder asks of the code inside the process. */
 struct agent_orders {
 	uint32_t job;
-	uint32_t stopped;  /* set when nobody reads the ring any more */
-	uint64_t populate; /* the event would count the ring's own page faults */
-	uint64_t period;   /* of the event or the timers; for waits, the time between samples */
-	uint64_t cookie;   /* marks our signals */
-	uint64_t debug;	   /* the address of grunning_debug, once there is one */
+	uint32_t stopped;	/* set when nobody reads the ring any more */
+	uint64_t populate;	/* the event would count the ring's own page faults */
+	uint64_t period;	/* of the event or the timers */
+	uint64_t wait_interval; /* the time between samples of waits; 0 for none */
+	uint64_t cookie;	/* marks our signals */
+	uint64_t debug;		/* the address of grunning_debug, once there is one */
 };
 
 struct ring_header {
