@@ -17,7 +17,7 @@ AS_IF([test "$enable_probes" != no], [
 		enable_probes=no])])
 AC_SUBST([PFM_LIBS])
 
-GRUNNING_PART([probes], [PROBES], [the profiler], [libbpf libelf libdw zlib jansson ncursesw])
+GRUNNING_PART([probes], [PROBES], [the profiler], [libbpf libelf libdw zlib jansson ncursesw libzmq])
 AS_IF([test "$enable_probes" = yes], [
 	BPF_LIBS=`$PKG_CONFIG --libs libbpf`
 	ELF_LIBS=`$PKG_CONFIG --libs libdw libelf`
@@ -25,7 +25,7 @@ AS_IF([test "$enable_probes" = yes], [
 	JANSSON_LIBS=`$PKG_CONFIG --libs jansson`
 	CURSES_LIBS=`$PKG_CONFIG --libs ncursesw`
 	dnl ncurses adds feature macros that would clash with _GNU_SOURCE.
-	PROBES_CFLAGS=`$PKG_CONFIG --cflags-only-I libbpf libelf libdw zlib jansson ncursesw`])
+	PROBES_CFLAGS=`$PKG_CONFIG --cflags-only-I libbpf libelf libdw zlib jansson ncursesw libzmq`])
 AC_SUBST([BPF_LIBS])
 AC_SUBST([ELF_LIBS])
 AC_SUBST([ZLIB_LIBS])

@@ -26,13 +26,6 @@ size_t text_decode(const char *text, size_t size, uint32_t *character)
 	return length;
 }
 
-static bool is_control(uint32_t c)
-{
-	bool breaks_or_reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-
-	return c < 0x20 || (c >= 0x7f && c <= 0x9f) || breaks_or_reorders;
-}
-
 void text_escape(struct buffer *out, const char *text, size_t size, enum text_escapes escapes)
 {
 	static const char digits[] = "0123456789abcdef";
@@ -42,7 +35,7 @@ void text_escape(struct buffer *out, const char *text, size_t size, enum text_es
 		uint32_t character = 0;
 		size_t length = text_decode(text + at, size - at, &character);
 
-		if (character && !(escapes == TEXT_CONTROLS && is_control(character))) {
+		if (character && !(escapes == TEXT_CONTROLS && text_is_control(character))) {
 			at += length;
 			continue;
 		}

@@ -9,6 +9,14 @@
 /* The length of the well-formed UTF-8 character at `text`, or 0. `size` is at least 1. */
 size_t text_decode(const char *text, size_t size, uint32_t *character);
 
+/* Whether the character would move the cursor, end the line or reorder it. */
+static inline bool text_is_control(uint32_t c)
+{
+	bool breaks_or_reorders = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+
+	return c < 0x20 || (c >= 0x7f && c <= 0x9f) || breaks_or_reorders;
+}
+
 enum text_escapes {
 	TEXT_BYTES,    /* what is not UTF-8, and NUL */
 	TEXT_CONTROLS, /* also what would move the cursor, end the line or reorder it */

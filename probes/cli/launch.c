@@ -15,7 +15,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-static _Noreturn void die_of_command(const char *command, int error)
+_Noreturn void launch_die(const char *command, int error)
 {
 	bool searched = error == ENOENT && !strchr(command, '/');
 
@@ -32,14 +32,14 @@ static int check_program(const char *path)
 	return S_ISDIR(status.st_mode) ? EISDIR : 0;
 }
 
-static void find_program(const char *command, char path[PATH_MAX])
+void launch_find(const char *command, char path[PATH_MAX])
 {
 	const char *folders = getenv("PATH");
 	int error = ENOENT;
 
 	if (strchr(command, '/') || !*command) {
 		if ((error = check_program(command)))
-			die_of_command(command, error);
+			launch_die(command, error);
 		snprintf(path, PATH_MAX, "%s", command);
 		return;
 	}
@@ -52,7 +52,7 @@ static void find_program(const char *command, char path[PATH_MAX])
 		if (access(path, F_OK) == 0)
 			error = EACCES;
 		if (!*end)
-			die_of_command(command, error);
+			launch_die(command, error);
 	}
 }
 
@@ -144,7 +144,7 @@ void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 	int ends[2];
 
 	*launch = (struct launch){ .argv = argv, .door.fd = -1 };
-	find_program(argv[0], program);
+	launch_find(argv[0], program);
 	inspect_program(program, options);
 	if (!options->no_preload && !find_preload(preload))
 		options->no_preload = PKGLIBDIR "/preload.so is missing";
@@ -174,7 +174,7 @@ void launch_release(struct launch *launch)
 	if (send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
 	    read(launch->gate, &error, sizeof(error)) == sizeof(error)) {
 		waitpid(launch->pid, NULL, 0);
-		die_of_command(launch->argv[0], error);
+		launch_die(launch->argv[0], error);
 	}
 	close(launch->gate);
 }

@@ -4,6 +4,7 @@
 
 #include "probes/record/recorder.h"
 
+#include <limits.h>
 #include <signal.h>
 
 struct launch {
@@ -22,5 +23,11 @@ void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 
 /* Lets the child exec; without this it exits when we do. Exits as a shell would if exec fails. */
 void launch_release(struct launch *launch);
+
+/* Where the command is on the PATH. Exits as a shell would if it is not. */
+void launch_find(const char *command, char path[PATH_MAX]);
+
+/* Exits as a shell would when `command` cannot be run for this errno. */
+_Noreturn void launch_die(const char *command, int error);
 
 #endif

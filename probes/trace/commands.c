@@ -8,6 +8,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "record", command_trace_record, "run a program, and write its trace" },
+	{ "collect", command_trace_collect, "gather one trace from many processes" },
 	{ "summary", command_trace_summary, "list a trace's entities, events, states and threads" },
 	{ "duration", command_trace_duration,
 	  "print the seconds between two events, or in a state" },

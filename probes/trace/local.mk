@@ -28,3 +28,5 @@ grunning_SOURCES += $(trace_read_sources) $(trace_measure_sources) \
 	probes/trace/show/request.c probes/trace/show/request.h \
 	probes/trace/show/summary.c \
 	probes/trace/show/utilization.c
+
+include probes/trace/record/local.mk

@@ -113,8 +113,7 @@ int trace_merge(struct trace *trace, struct problem *why);
 int trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size);
 int trace_find_entity(const struct trace *trace, uint32_t process, const char *uid);
 
-/* The uid, followed by @PARTITION if it is local and there are several. Valid until the next call.
- */
+/* The uid, with @PARTITION if it is local and there are several. Valid until the next call. */
 const char *trace_label(const struct trace *trace, uint32_t entity, struct buffer *space);
 
 __attribute__((format(printf, 2, 3))) void trace_note(struct trace *trace, const char *format, ...);
