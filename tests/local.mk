@@ -6,4 +6,4 @@ include tests/gdb/local.mk
 include tests/sampler/local.mk
 include tests/adapters/local.mk
 include tests/signals/local.mk
-include tests/traceana/local.mk
+include tests/trace/local.mk

@@ -1,5 +1,5 @@
 /* Profiles of real RADICAL-Pilot runs, against the values that radical.analytics gives for them. */
-#include "tests/traceana/traces.h"
+#include "tests/trace/traces.h"
 
 #include <unistd.h>
 

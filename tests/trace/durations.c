@@ -1,5 +1,5 @@
 /* The rules of ranges, and the command line that asks for them. */
-#include "tests/traceana/traces.h"
+#include "tests/trace/traces.h"
 
 SUITE(durations);
 

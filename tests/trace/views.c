@@ -1,5 +1,5 @@
 /* Summary, concurrency, rate and utilization, as tables, JSON and plots; and the export. */
-#include "tests/traceana/traces.h"
+#include "tests/trace/traces.h"
 
 #include <unistd.h>
 
@@ -167,7 +167,7 @@ static json_t *seen_by_devtools(const char *trace)
 	need("node");
 	if (run("'" HERE "/engine/get' --path").status)
 		cr_skip_test(
-			"@paulirish/trace_engine is not installed; run tests/traceana/engine/get");
+			"@paulirish/trace_engine is not installed; run tests/trace/engine/get");
 	output(run(TRACE "export -o out.json %s", trace));
 	return parsed(run("node '" HERE "/engine/parse.mjs' \"$('" HERE
 			  "/engine/get' --path)\" out.json"));

@@ -1,10 +1,10 @@
 /* What the tests of `grunning trace` share. They run the command, as the tests of reports do. */
-#ifndef GRUNNING_TESTS_TRACEANA_TRACES_H
-#define GRUNNING_TESTS_TRACEANA_TRACES_H
+#ifndef GRUNNING_TESTS_TRACE_TRACES_H
+#define GRUNNING_TESTS_TRACE_TRACES_H
 
 #include "tests/report/fixture.h"
 
-#define HERE TOP_SRCDIR "/tests/traceana"
+#define HERE TOP_SRCDIR "/tests/trace"
 
 /*
  * The three profiles tell one story: task.0 is NEW from 1 to 8 and executes from 2 to 5, and task.1

@@ -1,5 +1,5 @@
 /* Many files, hosts, processes and workers on one clock. */
-#include "tests/traceana/traces.h"
+#include "tests/trace/traces.h"
 
 SUITE(merging);
 

@@ -1,5 +1,5 @@
 /* Files as people save them give the same result, or a message with file, line and cause. */
-#include "tests/traceana/traces.h"
+#include "tests/trace/traces.h"
 
 SUITE(files);
 
