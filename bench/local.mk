@@ -45,6 +45,17 @@ bench_sleepers_SOURCES = bench/ours/sleepers.c bench/bench.h
 bench_sleepers_LDADD = $(BENCH_LIBS)
 bench_sleepers_LDFLAGS = $(BENCH_LINK)
 
+if BUILD_PROBES
+bench_binaries += bench/trace
+bench_trace_SOURCES = bench/ours/trace.c bench/bench.h
+bench_trace_LDADD = probes/libgrunning-trace.la $(BENCH_LIBS)
+bench_trace_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/transport
+bench_transport_SOURCES = bench/peers/transport.c bench/bench.h
+bench_transport_LDADD = -lzmq
+endif
+
 bench_binaries += bench/load
 bench_load_SOURCES = bench/load.c bench/bench.h
 
