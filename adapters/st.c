@@ -141,9 +141,6 @@ int grunning_st_init(void)
 		grunning_worker_detach();
 		return error;
 	}
-
-	/* Between two threads, the library either waits for events or spends a few nanoseconds. */
-	grunning_worker_idle(true);
 	earlier_in = st_set_switch_in_cb(on_switch_in);
 	earlier_out = st_set_switch_out_cb(on_switch_out);
 	started = true;
