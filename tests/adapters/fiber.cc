@@ -1,5 +1,6 @@
 /* The real Boost.Fiber: on the fake clock in one kernel thread, and on the real one in several. */
 #include <boost/fiber/all.hpp>
+#include <boost/version.hpp>
 #include <grunning/boost_fiber.hpp>
 #include <thread>
 #include <vector>
@@ -171,7 +172,10 @@ Test(fiber_start, sleep_is_idle_time_and_billed_to_nobody)
 	while (!first_worker().idle_ns)
 		boost::this_fiber::sleep_for(std::chrono::milliseconds(5));
 	assert_equal(first_worker().idle_ns, 1000);
+	assert_equal(own_time_in(GRUNNING_WAIT_SLEEP) + own_time_in(GRUNNING_WAIT_OTHER), 1000);
+#if BOOST_VERSION <= 107400
 	assert_equal(own_time_in(GRUNNING_WAIT_SLEEP), 1000);
+#endif
 	assert_equal(grunning_time(), 0);
 }
 

@@ -18,7 +18,8 @@ endif
 if BUILD_ST
 check_PROGRAMS += tests/adapters/st
 TESTS += tests/adapters/st
-tests_adapters_st_SOURCES = tests/adapters/st.c adapters/st.c $(ADAPTER_TESTS_COMMON)
+tests_adapters_st_SOURCES = tests/adapters/st.c tests/adapters/st_leaks.h adapters/st.c \
+	$(ADAPTER_TESTS_COMMON)
 tests_adapters_st_CPPFLAGS = $(ADAPTER_TESTS_FLAGS) $(ST_CFLAGS)
 tests_adapters_st_LDADD = libgrunning/libgrunning-testing.la $(ST_LIBS) $(TESTS_LIBS)
 endif

@@ -1,5 +1,6 @@
 /* The real State Threads, on the fake clock. */
 #include "tests/adapters/common.h"
+#include "tests/adapters/st_leaks.h"
 
 #include <grunning/st.h>
 

@@ -1,4 +1,5 @@
 /* A user's program on State Threads. installed.sh builds it. */
+#include "st_leaks.h"
 #include "tenants.h"
 
 #include <grunning/st.h>
