@@ -35,6 +35,11 @@ bench_hogs_SOURCES = bench/ours/hogs.c bench/bench.h
 bench_hogs_LDADD = $(BENCH_LIBS)
 bench_hogs_LDFLAGS = $(BENCH_LINK)
 
+bench_binaries += bench/keys
+bench_keys_SOURCES = bench/ours/keys.c bench/bench.h
+bench_keys_LDADD = libgrunning/libgrunning.la
+bench_keys_LDFLAGS = $(BENCH_LINK)
+
 bench_binaries += bench/micro
 bench_micro_SOURCES = bench/ours/micro.c bench/bench.h
 bench_micro_LDADD = $(BENCH_LIBS)
