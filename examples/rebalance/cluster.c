@@ -9,11 +9,15 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-#define NEIGHBOURS 6	    /* enough to stand out on a machine that is busy anyway */
+#define NEIGHBOURS 2
+
+/* They outrank their node by this much, or they would be lost in the crowd on a busy machine. */
+#define FIRST_NODE_NICENESS 5
+
 #define PATIENCE_SECONDS 60 /* for one reply */
 
 static struct node {
@@ -65,6 +69,9 @@ static void start_node(struct node *node)
 	if (!node->process) {
 		for (const struct node *other = nodes; other <= node; other++)
 			close(other->socket);
+		if (node == nodes)
+			setpriority(PRIO_PROCESS, 0,
+				    getpriority(PRIO_PROCESS, 0) + FIRST_NODE_NICENESS);
 		run_node(listener);
 		exit(0);
 	}
@@ -146,14 +153,4 @@ void cluster_set_noise(bool on)
 {
 	for (int i = 0; i < NEIGHBOURS; i++)
 		kill(neighbours[i], on ? SIGCONT : SIGSTOP);
-}
-
-int64_t cluster_cpu_time(int node)
-{
-	struct timespec time;
-	clockid_t clock;
-
-	if (clock_getcpuclockid(nodes[node].process, &clock) || clock_gettime(clock, &time))
-		errx(1, "node %d has gone", node);
-	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }

@@ -21,7 +21,4 @@ void cluster_call(int node, struct message *message);
 void cluster_move(int round, int shard, int from, int to);
 void cluster_set_noise(bool on);
 
-/* The node's CPU time by the kernel. It judges the result; the controller never sees it. */
-int64_t cluster_cpu_time(int node);
-
 #endif

@@ -46,7 +46,7 @@ static void create_shards(void)
 }
 
 /* Each shard counts its queries in a table, which shows that no move lost anything. */
-static void send_queries(int node, bool noisy)
+static int64_t send_queries(int node, bool noisy)
 {
 	struct message message = { .operation = SERVE, .round = round_now };
 
@@ -63,6 +63,7 @@ static void send_queries(int node, bool noisy)
 			errx(1, "shard %d has served %" PRId64 " queries, not %" PRId64, shard,
 			     message.queries[shard], served[shard]);
 	}
+	return message.burnt;
 }
 
 static void gather(struct report reports[NODES], enum signal signal)
@@ -96,11 +97,10 @@ static void play(const struct scene *scene)
 		struct move move;
 
 		for (int node = 0; node < NODES; node++) {
-			int64_t before = cluster_cpu_time(node);
+			int64_t turn = send_queries(node, scene->noisy && node == 0);
 
-			send_queries(node, scene->noisy && node == 0);
 			if (left <= scene->rounds / 2)
-				burnt[node] += cluster_cpu_time(node) - before;
+				burnt[node] += turn;
 		}
 		round_now++;
 		gather(reports, scene->signal);

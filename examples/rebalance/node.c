@@ -5,19 +5,20 @@
 #include <grunning/rt.h>
 #include <sqlite3.h>
 #include <string.h>
+#include <time.h>
 
 #define SCHEMA                                                          \
 	"CREATE TABLE served (queries); INSERT INTO served VALUES (0);" \
 	"CREATE TABLE orders AS WITH RECURSIVE n(id) AS"                \
-	"  (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 400)"    \
+	"  (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 600)"    \
 	"  SELECT id, id * 7919 % 1000 AS price FROM n"
-#define QUERY                                                                                \
-	"UPDATE served SET queries = queries + (SELECT max(price) > avg(price) FROM orders)" \
-	"  RETURNING queries"
+#define QUERY "SELECT max(price) > avg(price) FROM orders"
+#define TALLY "UPDATE served SET queries = queries + ?"
+#define READ_TALLY "SELECT queries FROM served"
 
 struct shard {
 	sqlite3 *db; /* NULL unless it is here */
-	sqlite3_stmt *query;
+	sqlite3_stmt *query, *tally, *read_tally;
 };
 
 static struct shard shards[SHARDS];
@@ -63,6 +64,24 @@ static void reply(const void *buffer, size_t size)
 		errx(1, "node: the controller has gone");
 }
 
+static sqlite3_stmt *prepare(const struct shard *shard, const char *sql)
+{
+	sqlite3_stmt *statement;
+
+	check_sql(shard, sqlite3_prepare_v2(shard->db, sql, -1, &statement, NULL), SQLITE_OK);
+	return statement;
+}
+
+/* Returns the first value of the first row, or 0. */
+static int64_t execute(const struct shard *shard, sqlite3_stmt *statement)
+{
+	int64_t value =
+		sqlite3_step(statement) == SQLITE_ROW ? sqlite3_column_int64(statement, 0) : 0;
+
+	check_sql(shard, sqlite3_reset(statement), SQLITE_OK);
+	return value;
+}
+
 /* From an image, which it takes over, or else from nothing. */
 static void open_shard(struct shard *shard, unsigned char *image, int64_t size)
 {
@@ -76,12 +95,16 @@ static void open_shard(struct shard *shard, unsigned char *image, int64_t size)
 		  SQLITE_OK);
 	if (!image)
 		check_sql(shard, sqlite3_exec(shard->db, SCHEMA, NULL, NULL, NULL), SQLITE_OK);
-	check_sql(shard, sqlite3_prepare_v2(shard->db, QUERY, -1, &shard->query, NULL), SQLITE_OK);
+	shard->query = prepare(shard, QUERY);
+	shard->tally = prepare(shard, TALLY);
+	shard->read_tally = prepare(shard, READ_TALLY);
 }
 
 static void close_shard(struct shard *shard)
 {
 	sqlite3_finalize(shard->query);
+	sqlite3_finalize(shard->tally);
+	sqlite3_finalize(shard->read_tally);
 	sqlite3_close(shard->db);
 	*shard = (struct shard){ 0 };
 }
@@ -89,26 +112,38 @@ static void close_shard(struct shard *shard)
 /* All that a database adds to its request path: two clock readings, and their difference. */
 static int64_t run_query(int key)
 {
-	struct shard *shard = &shards[key];
 	int64_t cpu = grunning_cpu_time(), running = grunning_time();
+	int64_t answer = execute(&shards[key], shards[key].query);
 
-	check_sql(shard, sqlite3_step(shard->query), SQLITE_ROW);
-
-	int64_t served = sqlite3_column_int64(shard->query, 0);
-
-	check_sql(shard, sqlite3_reset(shard->query), SQLITE_OK);
 	grunning_load_add(loads[BY_CPU_TIME], key, grunning_cpu_time() - cpu);
 	grunning_load_add(loads[BY_RUNNING_TIME], key, grunning_time() - running);
-	return served;
+	return answer;
 }
 
+static int64_t kernel_cpu_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+/* A query's answer is 1 if the shard has its rows. */
 static void serve(struct message *message)
 {
 	for (int key = 0; key < SHARDS; key++) {
+		const struct shard *shard = &shards[key];
+		int64_t answers = 0;
+
+		if (!message->queries[key])
+			continue;
 		for (int64_t left = message->queries[key]; left > 0; left--) {
-			message->queries[key] = run_query(key);
+			answers += run_query(key);
 			grt_checkpoint();
 		}
+		sqlite3_bind_int64(shard->tally, 1, answers);
+		execute(shard, shard->tally);
+		message->queries[key] = execute(shard, shard->read_tally);
 	}
 }
 
@@ -165,7 +200,11 @@ static void handle(struct message *message)
 		open_shard(&shards[message->shard], NULL, 0);
 		break;
 	case SERVE:
+		grt_pin(); /* for the kernel's clock alone */
+		message->burnt = -kernel_cpu_time();
 		serve(message);
+		message->burnt += kernel_cpu_time();
+		grt_unpin();
 		break;
 	case REPORT:
 		report(message);

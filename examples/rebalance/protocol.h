@@ -35,6 +35,10 @@ struct message {
 	enum operation operation;
 	int round;
 	int shard;
+
+	/* What SERVE took by the kernel's clock. It judges the result; the policy never sees it. */
+	int64_t burnt;
+
 	union {
 		/* SERVE: how many to run on each shard; in the reply, how many it has ever run. */
 		int64_t queries[SHARDS];
