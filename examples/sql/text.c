@@ -1,6 +1,8 @@
 /* Users' text, made fit for JSON and for terminals; and messages, which quote such text. */
 #include "examples/sql/text.h"
 
+#include "libgrunning/base/utf8.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,38 +16,12 @@
 #define ELLIPSIS "..."
 #define MESSAGE_COLUMNS 1000
 
-/* The length of the character at `text`, or 0 at the end or if it is not UTF-8. */
-static size_t decode(const char *text, uint32_t *out)
-{
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	uint32_t code = (unsigned char)text[0];
-
-	*out = code;
-	if (code < 0x80)
-		return code != 0;
-	if (code < 0xC0 || code >= 0xF8)
-		return 0;
-
-	size_t length = code < 0xE0 ? 2 : code < 0xF0 ? 3 : 4;
-
-	code &= 0x7FU >> length;
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xC0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3F);
-	}
-	if (code < least[length] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
-		return 0;
-	*out = code;
-	return length;
-}
-
 size_t text_valid_length(const char *text)
 {
 	size_t valid = 0, length;
 	uint32_t code;
 
-	while ((length = decode(text + valid, &code)))
+	while (text[valid] && (length = utf8_decode(text + valid, UTF8_TERMINATED, &code)))
 		valid += length;
 	return valid;
 }
@@ -88,7 +64,8 @@ char *text_for_terminal(const char *text, int columns, int *width)
 
 	while (*text && used <= columns) {
 		uint32_t code;
-		size_t blanks = strspn(text, " \t\r\n"), length = decode(text, &code);
+		size_t blanks = strspn(text, " \t\r\n");
+		size_t length = utf8_decode(text, UTF8_TERMINATED, &code);
 
 		if (blanks) {
 			*end++ = ' ';

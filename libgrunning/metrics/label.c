@@ -1,4 +1,5 @@
 /* Any bytes as the value of a label. One bad byte would make Prometheus drop the whole scrape. */
+#include "libgrunning/base/utf8.h"
 #include "libgrunning/metrics/accounts.h"
 
 #include <string.h>
@@ -6,25 +7,10 @@
 /* The length of the character at `text`, or 0 if it is ill-formed or a control. */
 static size_t printable_length(const unsigned char *text)
 {
-	static const uint32_t lowest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+	uint32_t point = 0;
+	size_t length = utf8_decode((const char *)text, UTF8_TERMINATED, &point);
 
-	if (*text < 0x80)
-		return *text >= 0x20 && *text != 0x7f;
-	if (*text < 0xc0 || *text >= 0xf8)
-		return 0;
-
-	size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-	uint32_t point = *text & (0x7fU >> length);
-
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		point = point << 6 | (text[i] & 0x3f);
-	}
-
-	bool surrogate = point >= 0xd800 && point <= 0xdfff;
-
-	return point < lowest[length] || point > 0x10ffff || surrogate ? 0 : length;
+	return point < 0x20 || (point >= 0x7f && point < 0xa0) ? 0 : length;
 }
 
 char *gr_label_escape(char *out, const char *text)

@@ -2,12 +2,8 @@
 #ifndef GRUNNING_PROBES_TEXT_H
 #define GRUNNING_PROBES_TEXT_H
 
+#include "libgrunning/base/utf8.h"
 #include "probes/base/buffer.h"
-
-#include <stdint.h>
-
-/* The length of the well-formed UTF-8 character at `text`, or 0. `size` is at least 1. */
-size_t text_decode(const char *text, size_t size, uint32_t *character);
 
 /* Whether the character would move the cursor, end the line or reorder it. */
 static inline bool text_is_control(uint32_t c)

@@ -39,7 +39,7 @@ static void draw_line(int y, const char *text, attr_t attributes)
 	for (size_t at = 0, length; at < size; at += length ? length : 1) {
 		uint32_t character = 0;
 
-		length = text_decode(text + at, size - at, &character);
+		length = utf8_decode(text + at, size - at, &character);
 
 		int width = character ? wcwidth((wchar_t)character) : -1;
 

@@ -15,7 +15,7 @@ static size_t width_of(const char *text)
 
 	for (size_t at = 0, size = strlen(text); at < size;) {
 		uint32_t character = '?';
-		size_t length = text_decode(text + at, size - at, &character);
+		size_t length = utf8_decode(text + at, size - at, &character);
 		int columns = wcwidth((wchar_t)character);
 
 		width += columns < 0 ? 1 : columns;

@@ -75,7 +75,7 @@ static const char *skip_field(const char *at, const char *end, char stop)
 		return NULL;
 	while (at < end && *at != stop) {
 		uint32_t c = (unsigned char)*at;
-		size_t length = c < 0x80 ? 1 : text_decode(at, end - at, &c);
+		size_t length = c < 0x80 ? 1 : utf8_decode(at, end - at, &c);
 
 		if (!length || text_is_control(c) || c == ',' || c == ';' || c == '"')
 			return NULL;

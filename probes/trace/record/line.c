@@ -55,7 +55,7 @@ char *put_escaped(char *at, const char *text, size_t size)
 
 	for (size_t i = 0; i < size;) {
 		uint32_t c = (unsigned char)text[i];
-		size_t length = c < 0x80 ? 1 : text_decode(text + i, size - i, &c);
+		size_t length = c < 0x80 ? 1 : utf8_decode(text + i, size - i, &c);
 
 		/* Spreadsheets act on these at the start of a cell, and readers trim spaces. */
 		if (!length || !is_plain(c) || (i == 0 && strchr("=+-@'# ", text[0])) ||

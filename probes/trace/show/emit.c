@@ -94,7 +94,7 @@ static bool is_plain(char c)
 static size_t add_escaped(struct buffer *pending, const char *text, size_t size)
 {
 	uint32_t character = 0;
-	size_t length = text_decode(text, size, &character);
+	size_t length = utf8_decode(text, size, &character);
 	char escape[32];
 
 	if (!length)

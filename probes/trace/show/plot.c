@@ -41,7 +41,7 @@ static int add_text(struct plot *plot, const char *text, int most)
 	text_escape(&safe, text, strlen(text), TEXT_CONTROLS);
 	for (size_t at = 0; at < safe.size; count++) {
 		uint32_t character = 0;
-		size_t length = text_decode(safe.bytes + at, safe.size - at, &character) ?: 1;
+		size_t length = utf8_decode(safe.bytes + at, safe.size - at, &character) ?: 1;
 
 		if (count + 1 == most && at + length < safe.size) {
 			add(plot, "…");
