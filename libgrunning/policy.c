@@ -110,11 +110,13 @@ static NOINLINE int64_t ask_ancestors(grunning_account *account, uint64_t genera
 		total.until = min64(total.until, own.until);
 	}
 
-	/* The lock keeps two writers from mixing their answers. Readers go by the generation. */
+	/* Readers take no lock, so a slow writer must not put its answer over a later one. */
 	lock_budget(&policy->budget);
-	store(policy->verdict.answer, total.answer);
-	store_release(policy->verdict.until, total.until);
-	store_release(policy->generation, generation);
+	if (generation >= policy->generation) {
+		store(policy->verdict.answer, total.answer);
+		store_release(policy->verdict.until, total.until);
+		store_release(policy->generation, generation);
+	}
 	unlock_budget(&policy->budget);
 	return total.answer;
 }
@@ -220,11 +222,10 @@ void gr_policy_drop(struct policy *policy)
 
 EXPORT int grunning_policy_read(struct grunning_policy *out)
 {
-	struct grunning_policy policy = {
-		.budgets = load(all.budgets),
-		.weights = load(all.weights),
-		.exhaustions = load_acquire(all.exhaustions),
-	};
+	/* First, so that whoever learns of a spent limit also learns that there are budgets. */
+	struct grunning_policy policy = { .exhaustions = load_acquire(all.exhaustions) };
 
+	policy.budgets = load(all.budgets);
+	policy.weights = load(all.weights);
 	return sized_write(out, &policy, sizeof(policy));
 }

@@ -47,8 +47,11 @@ static void *keeper_main(UNUSED void *arg)
 		/* After a failure, the next call or sweep tries again. */
 		while (rt_spares_are_low() && !rt_worker_start())
 			continue;
-		rt_cancel_exhausted();
-		if (grunning_difference(grt_now(), swept_at) >= SWEEP_PERIOD) {
+
+		bool sweep = grunning_difference(grt_now(), swept_at) >= SWEEP_PERIOD;
+
+		rt_cancel_exhausted(sweep);
+		if (sweep) {
 			sweep_stacks();
 			swept_at = grt_now();
 		}

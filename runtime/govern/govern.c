@@ -10,14 +10,14 @@ void rt_govern(void)
 {
 	static uint64_t exhaustions;
 	struct grunning_policy policy = { .size = sizeof(policy) };
-	bool was_governed = is_governed();
+	bool was_governed = rt_state.budgeted || rt_state.weighted;
 
 	grunning_policy_read(&policy);
 	if (rt_state.budgeted != !!policy.budgets)
 		store(rt_state.budgeted, policy.budgets);
 	if (rt_state.weighted != !!policy.weights)
 		store(rt_state.weighted, policy.weights);
-	if (!was_governed && is_governed())
+	if (!was_governed && (policy.budgets || policy.weights))
 		rt_pass_through_procs(true);
 	rt_throttle_review();
 	if (policy.exhaustions != exhaustions) {
@@ -44,16 +44,17 @@ static int cancel_if_exhausted(grunning_task *task, UNUSED void *arg)
 	if (load(thread->waits_on) == proc && rt_is_cancelled(thread)) {
 		wait_claim(thread->wait, -ECANCELED);
 		grunning_task_ready(task);
-		queue_push(proc, thread, LANE_URGENT); /* It may have a runaway to stop. */
+		thread->admitted = true; /* It may have a runaway to stop. */
+		queue_push(proc, thread, LANE_URGENT);
 	}
 	unlock_and_notify(proc);
 	return 0;
 }
 
 /* A wait that begins after we have passed its processor sees the limit for itself. */
-void rt_cancel_exhausted(void)
+void rt_cancel_exhausted(bool sweep)
 {
-	if (!exchange(cancellation_due, false))
+	if (!exchange(cancellation_due, false) && !(sweep && load(rt_state.budgeted)))
 		return;
 	rt_pass_through_procs(false);
 	grunning_task_foreach(cancel_if_exhausted, NULL);

@@ -10,8 +10,11 @@
 /* For the monitor, at each tick. */
 void rt_govern(void);
 
-/* For the keeper: ends the waits of threads whose account has spent its limit. */
-void rt_cancel_exhausted(void);
+/*
+ * For the keeper: ends the waits of threads whose account has spent its limit. A limit is found
+ * spent only when somebody asks, and its last spender may not have; a sweep asks for all who wait.
+ */
+void rt_cancel_exhausted(bool sweep);
 
 bool rt_is_cancelled(const grt_thread *thread);
 
@@ -21,6 +24,9 @@ bool rt_is_cancelled(const grt_thread *thread);
 
 /* Whether the thread is to stay off the processors. From any thread. */
 bool rt_is_over_rate(const grt_thread *thread);
+
+/* Before the caller takes a grt_mutex, outside the runtime. May switch. */
+void rt_throttle_before_locking(void);
 
 /* Holds a thread that was just picked, until the monitor lets it go. */
 void rt_throttle(struct proc *proc, grt_thread *thread);

@@ -103,11 +103,24 @@ void rt_share_remove(grt_thread *thread)
 	bump(rt_shared.length, -1);
 }
 
-void rt_share_next_turn(struct proc *proc)
+static void take_first(struct share *share, struct proc *proc)
+{
+	grt_thread *thread = container_of(share->threads.first, grt_thread, link);
+
+	rt_share_remove(thread);
+	queue_push(proc, thread, LANE_FIFO);
+}
+
+/* The last weight has gone. Nobody is charged any more, so the order here would never change. */
+static void disband(struct proc *proc)
+{
+	while (waiting.first)
+		take_first(container_of(waiting.first, struct share, link), proc);
+}
+
+static void deal(struct proc *proc)
 {
 	grt_thread *thread, *self = NULL;
-
-	proc_lock(&rt_shared);
 
 	/* A thread that yields is still on its stack, so no other processor may have it yet. */
 	while ((thread = queued_thread(proc->fifo.first))) {
@@ -120,18 +133,24 @@ void rt_share_next_turn(struct proc *proc)
 
 	struct share *best = owed_most(), *own = self ? share_of(self) : NULL;
 
-	if (best && (!own || best->virtual_time <= own->virtual_time)) {
-		thread = container_of(best->threads.first, grt_thread, link);
-		rt_share_remove(thread);
-		queue_push(proc, thread, LANE_FIFO);
-	} else {
+	if (best && (!own || best->virtual_time <= own->virtual_time))
+		take_first(best, proc);
+	else
 		best = own;
-	}
 	if (best)
 		present = max64(present, best->virtual_time);
 	if (self)
 		queue_push(proc, self, LANE_FIFO);
+}
+
+void rt_share_next_turn(struct proc *proc)
+{
+	proc_lock(&rt_shared);
+	if (load(rt_state.weighted))
+		deal(proc);
+	else
+		disband(proc);
 	proc_unlock(&rt_shared);
-	if (load(rt_shared.length))
+	if (load(rt_shared.length) || proc->length > 1)
 		call_for_help();
 }

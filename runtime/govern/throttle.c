@@ -5,6 +5,9 @@
  * somebody waits for it to move a grt_mutex on. Of other locks we know only that a bound thread may
  * hold one, so all bound threads get another slice whenever a worker is blocked on a futex. Either
  * way the time is charged, and the account waits so much longer.
+ *
+ * An account must not escape by fighting over locks of its own. So a thread is held before it takes
+ * its first grt_mutex, and a blocked worker counts only if its own thread is within its rate.
  */
 #include "runtime/govern/govern.h"
 
@@ -22,6 +25,14 @@ bool rt_is_over_rate(const grt_thread *thread)
 {
 	return load(rt_state.budgeted) && !load(thread->awaited) &&
 	       grunning_task_budget(load(thread->task)) > 0;
+}
+
+void rt_throttle_before_locking(void)
+{
+	grt_thread *self = this_thread();
+
+	if (self && !self->mutexes && rt_is_over_rate(self))
+		grt_yield();
 }
 
 static void hold(grt_thread *thread, bool bound)

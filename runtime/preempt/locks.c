@@ -10,6 +10,7 @@
 #include "runtime/preempt/locks.h"
 
 #include "libgrunning/base/time.h"
+#include "runtime/govern/govern.h"
 #include "runtime/preempt/procfs.h"
 #include "runtime/preempt/signal.h"
 #include "runtime/sched/handoff.h"
@@ -105,7 +106,7 @@ bool rt_any_worker_awaits_a_lock(void)
 		struct blocked_call call;
 
 		if (found || !thread || load(thread->announced) || load(worker->stopped) ||
-		    load(worker->in_runtime))
+		    load(worker->in_runtime) || rt_is_over_rate(thread))
 			continue;
 
 		int64_t cpu = read_clock(worker->cpu_clock);

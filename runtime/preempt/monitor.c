@@ -103,7 +103,8 @@ void rt_monitor(void)
 			if (compare_exchange(phase, &(uint32_t){ DOZING }, TICKING))
 				futex_wait(&phase, TICKING, pause);
 		} else if (load(phase) == DOZING) { /* Nothing at all has happened. */
-			rt_check_for_deadlock();
+			if (!rt_state.budgeted || dozed == DOZE_MAX) /* The keeper has swept. */
+				rt_check_for_deadlock();
 			dozed = min64(2 * max64(dozed, DOZE_MIN / 2), DOZE_MAX);
 		}
 		store(phase, WORKING);

@@ -67,6 +67,9 @@ static NOINLINE int contend(struct mutex *mutex, void *self, int64_t deadline, b
 
 static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool uncancellable)
 {
+	if (unlikely(load(rt_state.budgeted)))
+		rt_throttle_before_locking();
+
 	void *self = identity(runtime_enter());
 	int result = 0;
 

@@ -70,7 +70,8 @@ int64_t grunning_account_cpu_time(const grunning_account *account);
 
 /*
  * Budgets and weights. A budget covers an account and its descendants, and all CPU time counts
- * against it, an overrun too. <grunning/rt.h> enforces both; any other code can ask.
+ * against it, an overrun too. <grunning/rt.h> enforces both; any other code can ask. Any thread
+ * may make these calls, none of them switches, and a NULL account is the root.
  */
 
 struct grunning_budget {
@@ -80,7 +81,10 @@ struct grunning_budget {
 	int64_t burst_ns; /* it starts with this and can save no more; 0: `rate_ns` / 10 */
 };
 
-/* Replaces the account's budget; NULL removes it. -EINVAL. */
+/*
+ * Replaces the account's budget, and forgets any overrun; NULL removes it.
+ * -EINVAL for an amount below zero or above INT64_MAX / 4, or a burst with no rate.
+ */
 int grunning_account_set_budget(grunning_account *account, const struct grunning_budget *budget);
 
 /*

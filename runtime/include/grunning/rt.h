@@ -158,8 +158,10 @@ typedef struct {
 	uint64_t opaque[4];
 } grt_pacer;
 
-/* Begins the first grant. -EINVAL. */
+/* Begins the first grant. A pacer is for the thread that began it. -EINVAL. */
 int grt_pacer_init(grt_pacer *pacer, int64_t grant_ns);
+
+/* For a caller that has to let go of something before grt_pace(). Never switches. */
 bool grt_pacer_spent(const grt_pacer *pacer);
 
 /* Once the grant is spent: yields, begins the next, returns true. Else a checkpoint. May switch. */
