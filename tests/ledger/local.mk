@@ -4,6 +4,7 @@ TESTS += tests/ledger/ledger
 tests_ledger_ledger_SOURCES = \
 	tests/ledger/accounts.c \
 	tests/ledger/books.c \
+	tests/ledger/budgets.c \
 	tests/ledger/clocks.c \
 	tests/ledger/embed.c \
 	tests/ledger/fixture.c tests/ledger/fixture.h \

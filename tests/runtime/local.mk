@@ -1,5 +1,6 @@
 RUNTIME_TESTS = \
 	tests/runtime/books.c \
+	tests/runtime/control.c \
 	tests/runtime/harness.c tests/runtime/harness.h \
 	tests/runtime/io.c \
 	tests/runtime/preempt.c \
