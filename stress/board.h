@@ -41,6 +41,7 @@ enum counter {
 	LOCKS,
 	TIMEOUTS,
 	CANCELS,
+	THROTTLED, /* threads that were seen held back by a rate */
 	PINS,
 	WORLD_STOPS,
 	DUMPS,

@@ -15,6 +15,7 @@ stress_grunning_stress_SOURCES = \
 	stress/scenarios/cap.c \
 	stress/scenarios/channels.c \
 	stress/scenarios/clock.c \
+	stress/scenarios/control.c \
 	stress/scenarios/locks.c \
 	stress/scenarios/migration.c \
 	stress/scenarios/observers.c \

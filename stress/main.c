@@ -18,13 +18,14 @@
 extern const struct scenario operators_scenario, scans_scenario, world_scenario, observers_scenario,
 	preemption_scenario, cap_scenario, switches_scenario, migration_scenario, spawn_scenario,
 	accounts_scenario, oversubscribed_scenario, clock_scenario, channels_scenario,
-	locks_scenario, cancel_scenario, blocking_scenario;
+	locks_scenario, cancel_scenario, blocking_scenario, control_scenario;
 
 static const struct scenario *const scenarios[] = {
 	&operators_scenario,  &scans_scenario,	  &world_scenario,	    &observers_scenario,
 	&preemption_scenario, &cap_scenario,	  &switches_scenario,	    &migration_scenario,
 	&spawn_scenario,      &accounts_scenario, &oversubscribed_scenario, &clock_scenario,
 	&channels_scenario,   &locks_scenario,	  &cancel_scenario,	    &blocking_scenario,
+	&control_scenario,
 };
 
 struct plan {

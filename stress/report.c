@@ -32,6 +32,7 @@ const char *const counter_names[COUNTERS] = {
 	[LOCKS] = "locks",
 	[TIMEOUTS] = "timeouts",
 	[CANCELS] = "cancels",
+	[THROTTLED] = "throttled",
 	[PINS] = "pins",
 	[WORLD_STOPS] = "world-stops",
 	[DUMPS] = "dumps",
