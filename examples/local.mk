@@ -12,6 +12,7 @@ examples_grunning_sql_SOURCES = \
 	examples/sql/connection.c examples/sql/connection.h \
 	examples/sql/database.c examples/sql/database.h \
 	examples/sql/executor.c examples/sql/executor.h \
+	examples/sql/limit.c examples/sql/limit.h \
 	examples/sql/main.c \
 	examples/sql/report.c examples/sql/report.h \
 	examples/sql/report_json.c \

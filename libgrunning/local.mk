@@ -10,6 +10,7 @@ EXTRA_DIST += libgrunning/libgrunning.map
 libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/base/atomic.h \
 	libgrunning/base/compiler.h \
+	libgrunning/base/duration.h \
 	libgrunning/base/fatal.h \
 	libgrunning/base/file.h \
 	libgrunning/base/seam.h \

@@ -17,7 +17,7 @@
 static int on_progress(UNUSED void *arg)
 {
 	grt_checkpoint();
-	return 0;
+	return grt_cancelled();
 }
 
 /* Another process is writing. SQLite's own busy timeout would put the whole worker to sleep. */

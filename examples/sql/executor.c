@@ -11,6 +11,7 @@
  */
 #include "examples/sql/executor.h"
 
+#include "examples/sql/limit.h"
 #include "examples/sql/text.h"
 #include "libgrunning/base/compiler.h"
 
@@ -31,6 +32,7 @@ _Static_assert(SESSIONS_MAX >= TENANTS_MAX, "every tenant needs a session");
 struct backlog {
 	struct tenant *tenant;
 	struct database *database;
+	int64_t cpu_limit_ns;
 	atomic_size_t next;
 };
 
@@ -44,37 +46,39 @@ struct job {
 	const struct backlog *backlog;
 	const struct query *query;
 	struct execution *execution;
+	struct limit limit;
 };
 
 /*
  * Opening a connection parses the whole schema. It is chance which query finds the pool empty, so
- * the tenant pays, and the time is taken off the execution, whose ledger will include it.
+ * the tenant pays, and the time is taken off the execution, whose ledger will include it. The CPU
+ * clock is read outside the other, so that what is left of it never exceeds the running time.
  */
 static struct connection *open_at_tenants_cost(const struct job *job)
 {
 	struct execution *execution = job->execution;
-	int64_t running = grunning_time(), cpu = grunning_cpu_time();
+	int64_t cpu = grunning_cpu_time(), running = grunning_time();
 	grunning_account *query = grunning_account_enter(job->backlog->tenant->account);
 	struct connection *connection =
 		connection_open(&job->backlog->database->origin, &execution->error);
 
 	grunning_account_enter(query);
-	execution->cost.cpu_ns -= grunning_elapsed(cpu, grunning_cpu_time());
 	execution->cost.running_ns -= grunning_elapsed(running, grunning_time());
+	execution->cost.cpu_ns -= grunning_elapsed(cpu, grunning_cpu_time());
 	return connection;
 }
 
 /* The entry of a query's thread, and so the root of its stacks in a profile. */
 static NOINLINE void run_query(void *arg)
 {
-	const struct job *job = arg;
+	struct job *job = arg;
 	struct database *database = job->backlog->database;
 	struct connection *connection = database_take(database) ?: open_at_tenants_cost(job);
 
 	if (!connection)
 		return;
-	job->execution->error =
-		connection_run(connection, job->query->statement.sql, &job->execution->cost.rows);
+	job->execution->error = limit_run(&job->limit, connection, job->query->statement.sql,
+					  &job->execution->cost.rows);
 	database_put(database, connection);
 }
 
@@ -100,30 +104,55 @@ static struct cost cost_so_far(const grt_thread *thread)
 	};
 }
 
-static void run_execution(const struct backlog *backlog, size_t index)
+static int run_in_account(struct job *job, grunning_account *account)
 {
-	const struct tenant *tenant = backlog->tenant;
-	struct job job = { backlog, query_of(tenant, index), &tenant->executions[index] };
 	char name[GRUNNING_TASK_NAME_MAX + 1];
 	struct grt_spawn_opts opts = {
 		.size = sizeof(opts),
 		.name = name,
-		.account = job.query->account,
+		.account = account,
 		.stack_size = QUERY_STACK,
 	};
 	grt_thread *thread;
 
-	name_thread(name, tenant, basename(grunning_account_path(opts.account)));
+	name_thread(name, job->backlog->tenant, basename(grunning_account_path(account)));
 
-	int error = grt_spawn(&thread, run_query, &job, &opts);
+	int error = grt_spawn(&thread, run_query, job, &opts);
 
-	if (error) {
+	if (error)
+		return error;
+	limit_watch(&job->limit, account, thread);
+	cost_add(&job->execution->cost, cost_so_far(thread));
+	return grt_join(thread);
+}
+
+/* Executions of one query run at the same time, so each needs an account of its own for a limit. */
+static int run_with_limit(struct job *job)
+{
+	grunning_account *account;
+	int error = limit_open_account(&account, job->backlog->tenant->account,
+				       basename(grunning_account_path(job->query->account)),
+				       job->backlog->cpu_limit_ns);
+
+	if (error)
+		return error;
+	error = run_in_account(job, account);
+	grunning_account_release(account);
+	return error;
+}
+
+static void run_execution(const struct backlog *backlog, size_t index)
+{
+	struct job job = {
+		.backlog = backlog,
+		.query = query_of(backlog->tenant, index),
+		.execution = &backlog->tenant->executions[index],
+	};
+	int error = backlog->cpu_limit_ns ? run_with_limit(&job)
+					  : run_in_account(&job, job.query->account);
+
+	if (error)
 		job.execution->error = text_format("cannot start a thread: %s", strerror(-error));
-		return;
-	}
-	grt_wait(thread, GRT_FOREVER);
-	cost_add(&job.execution->cost, cost_so_far(thread));
-	grt_join(thread);
 }
 
 /*
@@ -216,6 +245,7 @@ bool execute(struct workload *workload, struct database *database)
 	for (size_t i = 0; i < workload->tenant_count; i++) {
 		phase.backlogs[i].tenant = &workload->tenants[i];
 		phase.backlogs[i].database = database;
+		phase.backlogs[i].cpu_limit_ns = workload->cpu_limit_ns;
 	}
 
 	int error = grt_run(run_phase, &phase, NULL) ?: phase.error;

@@ -8,15 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool name_is_taken(const struct workload *workload, const char *name)
+const struct tenant *workload_find(const struct workload *workload, const char *name)
 {
 	for (size_t i = 0; i < workload->tenant_count; i++) {
 		const struct tenant *tenant = &workload->tenants[i];
 
 		if (tenant->account && strcmp(tenant_name(tenant), name) == 0)
-			return true;
+			return tenant;
 	}
-	return false;
+	return NULL;
 }
 
 /* The file's stem. Files that share one stay apart, as "stem", "stem#2" and so on. */
@@ -27,7 +27,7 @@ static void choose_name(const struct workload *workload, const char *path, char 
 	int room = (int)(size - sizeof("#4294967295"));
 
 	snprintf(name, size, "%.*s", length, base);
-	for (unsigned number = 2; name_is_taken(workload, name); number++)
+	for (unsigned number = 2; workload_find(workload, name); number++)
 		snprintf(name, size, "%.*s#%u", length < room ? length : room, base, number);
 }
 

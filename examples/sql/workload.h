@@ -41,6 +41,7 @@ struct tenant {
 struct workload {
 	struct tenant tenants[TENANTS_MAX];
 	size_t tenant_count;
+	int64_t cpu_limit_ns; /* for each execution; 0 for none */
 
 	/* Over the query phase. */
 	int64_t accounted_cpu_ns;
@@ -51,6 +52,9 @@ struct workload {
 /* Makes a tenant of each file, or says why not. Either way, call workload_free(). */
 bool workload_load(struct workload *workload, char *const *paths, size_t count, size_t repeat);
 void workload_free(struct workload *workload);
+
+/* NULL if no tenant has that name. */
+const struct tenant *workload_find(const struct workload *workload, const char *name);
 
 static inline void cost_add(struct cost *sum, struct cost part)
 {

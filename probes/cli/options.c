@@ -1,7 +1,7 @@
 /* Reading the command line, and saying what is wrong with it. */
 #include "probes/cli/cli.h"
 
-#include "libgrunning/base/compiler.h"
+#include "libgrunning/base/duration.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -89,40 +89,12 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 
 int64_t cli_duration(const char *option, const char *text)
 {
-	static const struct {
-		const char *name;
-		int64_t nanos;
-	} units[] = {
-		{ "", SECOND },		{ "ns", 1 },
-		{ "us", MICROSECOND },	{ "µs", MICROSECOND },
-		{ "ms", MILLISECOND },	{ "s", SECOND },
-		{ "m", 60 * SECOND },	{ "min", 60 * SECOND },
-		{ "h", 3600 * SECOND },
-	};
-	double total = 0;
-	const char *at = text;
+	int64_t nanos = 0;
+	const char *fault = duration_parse(text, &nanos);
 
-	do { /* "1m30s" is two terms. */
-		size_t digits = strspn(at, "0123456789.");
-		size_t letters = strcspn(at + digits, "0123456789.");
-		size_t unit = at == text ? 0 : 1;
-		char *end;
-		double number = strtod(at, &end);
-
-		while (unit < ARRAY_SIZE(units) &&
-		       (strlen(units[unit].name) != letters ||
-			strncmp(units[unit].name, at + digits, letters) != 0))
-			unit++;
-		if (!digits || end != at + digits || unit == ARRAY_SIZE(units))
-			cli_die_usage("%s needs a duration such as 30s, 500ms or 2m, not '%s'",
-				      option, text);
-		total += number * (double)units[unit].nanos;
-		at += digits + letters;
-	} while (*at);
-	if (total < 1 || total > 365 * 86400 * (double)SECOND)
-		cli_die_usage("%s must be more than zero and at most a year, not '%s'", option,
-			      text);
-	return (int64_t)total;
+	if (fault)
+		cli_die_usage(DURATION_COMPLAINT, option, fault, text);
+	return nanos;
 }
 
 int64_t cli_integer(const char *option, const char *text, int64_t least, int64_t most)

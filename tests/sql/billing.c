@@ -81,6 +81,14 @@ Test(billing, parsing_the_schema_is_billed_to_the_tenant_not_to_a_query)
 	cr_assert_lt(sum("cpu_ns", 0, 1), total("accounted_cpu_ns") / 2);
 }
 
+Test(billing, taking_off_the_schema_leaves_no_more_cpu_time_than_running_time)
+{
+	write_text("w.sql", "PRAGMA cache_size = 10");
+	expect_status(RUN("--json", "--repeat", "300", "db.sql", "w.sql"), 0);
+	for (size_t i = 0; i < entries(); i++)
+		cr_assert_leq(number_at(i, "cpu_ns"), number_at(i, "running_ns"));
+}
+
 Test(billing, many_repeats_need_few_descriptors)
 {
 	struct rlimit limit = { 128, 128 };

@@ -5,6 +5,7 @@ TESTS += tests/sql/sql
 tests_sql_sql_SOURCES = \
 	tests/sql/billing.c \
 	tests/sql/command.c \
+	tests/sql/control.c \
 	tests/sql/databases.c \
 	tests/sql/fixture.c tests/sql/fixture.h \
 	tests/sql/samples.c \
