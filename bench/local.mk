@@ -18,6 +18,11 @@ bench_backsteps_SOURCES = bench/ours/backsteps.c bench/bench.h
 bench_backsteps_LDADD = $(BENCH_LIBS)
 bench_backsteps_LDFLAGS = $(BENCH_LINK)
 
+bench_binaries += bench/control
+bench_control_SOURCES = bench/ours/control.c bench/bench.h
+bench_control_LDADD = $(BENCH_LIBS)
+bench_control_LDFLAGS = $(BENCH_LINK)
+
 bench_binaries += bench/echo
 bench_echo_SOURCES = bench/ours/echo.c bench/bench.h
 bench_echo_LDADD = $(BENCH_LIBS)
