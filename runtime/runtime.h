@@ -13,6 +13,7 @@
  *     running    its worker              thread->worker is set
  *     queued     the processor's lock    thread->queued_on
  *     waiting    the processor's lock    wait->proc, where it went to sleep; then whoever claims it
+ *     an heir    the thread that it joins
  *     held       the processor's lock    thread->held_on: its turn came while it was suspended
  *     throttled  the monitor             thread->throttled_on: ... or while it was over its rate
  *
@@ -76,8 +77,9 @@ struct grt_thread {
 	spinlock lock;	     /* guards the next four */
 	bool ended;	     /* its ledger is closed, and nobody uses its stack */
 	bool detached;	     /* it frees itself */
-	bool joined;	     /* somebody else will free it */
+	bool spoken_for;     /* detached, or being joined */
 	struct list waiters; /* for its end */
+	grt_thread *heir;    /* a joiner that took it from the queue; see join_queued() */
 
 	void (*fn)(void *);  /* what it runs */
 	void *arg;	     /* ... and on what */
@@ -154,12 +156,12 @@ struct worker {
 	int *errno_location;
 	uint32_t slices; /* counts calls that could switch; forced preemption is not one */
 	spinlock inside; /* it holds a processor's lock by favour */
+	spinlock in_channel; /* ... or a channel's */
 	bool in_runtime; /* see runtime_enter() */
 	bool preempt;	 /* the flag that checkpoints test */
 	bool evicted;	 /* it is to give up its processor, even if its turn is not over */
 
 	void *scheduler_sp;  /* while it runs a thread */
-	void *discarded_sp;  /* where a thread that ends saves its context */
 	uint32_t granted;    /* a futex: it has been given `proc` */
 	grt_thread *stopped; /* `thread`, while that stands still in the signal handler */
 	grt_thread *parked;  /* the thread on whose stack it sleeps, after forced preemption */

@@ -52,7 +52,8 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 	store(thread->awaits_io, false);
 	store(thread->waits_on, NULL);
 	store(thread->held_on, NULL);
-	thread->ended = thread->joined = false;
+	thread->ended = false;
+	thread->heir = NULL;
 	thread->waiters.first = NULL;
 	thread->fn = fn;
 	thread->arg = arg;
@@ -79,6 +80,7 @@ static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread
 		return error;
 	}
 	thread->detached = !out;
+	store(thread->spoken_for, !out);
 	store_release(thread->brand, (const void *)&rt_state);
 	if (out) /* Before the thread can run, since it may look there. */
 		*out = thread;
@@ -132,30 +134,17 @@ void rt_thread_prepare(struct proc *proc, grt_thread *thread)
 	grunning_task_set_stack(thread->task, stack->low, stack->top, &thread->sp, rt_context_pc);
 }
 
-/*
- * Claims those who wait for the thread's end, and locks its processor. The usual case is one joiner
- * who went to sleep right here. If that one may run at once it is returned, and needs no queue.
- */
-static grt_thread *claim_waiters(struct worker *worker, grt_thread *self, struct claims *claims)
+/* Whether the worker, with its processor locked, may switch to a thread and pass the queue by. */
+static ALWAYS_INLINE bool may_run_at_once(const struct worker *worker, const struct proc *proc,
+					  const grt_thread *thread)
 {
-	struct link *first = self->waiters.first;
-	struct wait *wait = first ? container_of(first, struct waiter, link)->wait : NULL;
+	return proc->worker == worker && !proc->attention && is_plain(thread);
+}
 
-	if (wait && !first->next && wait->proc == worker->proc) {
-		struct proc *proc = lock_for_switch(worker);
-
-		if (likely(proc->worker == worker && !proc->attention && is_plain(wait->thread) &&
-			   wait_claim(wait, 0))) {
-			wait->by = container_of(first, struct waiter, link);
-			self->waiters.first = NULL;
-			return wait->thread;
-		}
-		proc_unlock(proc);
-	}
-	if (first)
-		rt_claim_all(&self->waiters, 0, claims);
-	lock_for_switch(worker);
-	return NULL;
+static void queue_woken(struct proc *proc, grt_thread *thread)
+{
+	grunning_task_ready(thread->task);
+	queue_push(proc, thread, LANE_NEXT);
 }
 
 /* Queues the green waiters, who cannot run before the processor is unlocked. Returns the others. */
@@ -166,8 +155,7 @@ static struct wait *queue_waiters(struct proc *proc, struct wait *claimed)
 	for (struct wait *wait = claimed, *next; wait; wait = next) {
 		next = wait->next_claimed;
 		if (wait->thread) {
-			grunning_task_ready(wait->thread->task);
-			queue_push(proc, wait->thread, LANE_NEXT);
+			queue_woken(proc, wait->thread);
 		} else {
 			wait->next_claimed = outsiders;
 			outsiders = wait;
@@ -176,46 +164,70 @@ static struct wait *queue_waiters(struct proc *proc, struct wait *claimed)
 	return outsiders;
 }
 
-/* Once its lock is dropped, a joiner may free the thread. From there on we use only its stack. */
-static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
+/* Books the thread's end, with its processor locked. Its stack is in use until that is unlocked. */
+static ALWAYS_INLINE void close_books(struct worker *worker, struct proc *proc, grt_thread *self,
+				      grt_thread *next)
 {
-	struct worker *worker = runtime_enter();
-	struct proc *proc = worker->proc;
-	struct claims claims = { 0 };
-
-	spin_lock(&self->lock);
-
-	grt_thread *next = claim_waiters(worker, self, &claims);
-
-	if (!next) {
-		claims.first = queue_waiters(proc, claims.first);
-		next = rt_pick_successor(worker, proc);
-	}
 	if (next)
 		dispatch(worker, proc, next, GRUNNING_DEAD);
 	else
 		grunning_switch(NULL, GRUNNING_DEAD);
-
-	UNUSED struct fiber fiber = self->fiber;
-	bool detached = self->detached;
-
 	stack_put(&proc->stacks, self->stack);
 	self->stack = NULL;
-	self->ended = true;
 	store(self->worker, NULL);
 	store(worker->thread, NULL);
 	bump_release(proc->ended, 1);
+}
+
+/* Both of these return the successor, or NULL for the scheduler, with the processor locked. */
+static ALWAYS_INLINE grt_thread *end_for_heir(struct worker *worker, grt_thread *self)
+{
+	struct proc *proc = lock_for_switch(worker);
+	grt_thread *next = self->heir;
+
+	if (unlikely(!may_run_at_once(worker, proc, next))) {
+		queue_woken(proc, next);
+		next = rt_pick_successor(worker, proc);
+	}
+	close_books(worker, proc, self, next);
+	return next;
+}
+
+/* Once its lock is dropped, a joiner may free the thread. From there on we use only its stack. */
+static NOINLINE grt_thread *end_for_all(struct worker *worker, grt_thread *self)
+{
+	struct claims claims = { 0 };
+
+	spin_lock(&self->lock);
+	if (self->waiters.first)
+		rt_claim_all(&self->waiters, 0, &claims);
+
+	struct proc *proc = lock_for_switch(worker);
+
+	claims.first = queue_waiters(proc, claims.first);
+
+	grt_thread *next = rt_pick_successor(worker, proc);
+	bool detached = self->detached;
+
+	close_books(worker, proc, self, next);
+	self->ended = true;
 	spin_unlock(&self->lock);
 	if (detached)
 		destroy(self);
 	if (unlikely(claims.first))
 		rt_wake_all(&claims, NULL);
+	return next;
+}
 
+static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
+{
+	struct worker *worker = runtime_enter();
+	UNUSED struct fiber fiber = self->fiber;
+	grt_thread *next = self->heir ? end_for_heir(worker, self) : end_for_all(worker, self);
 	void *sp = next ? next->sp : worker->scheduler_sp;
 
 	fiber_leave(&fiber, next ? &next->fiber : &worker->fiber, true);
-	rt_context_switch(&worker->discarded_sp, sp, worker);
-	bug("a thread ran on after its end");
+	context_exit(sp, worker);
 }
 
 __attribute__((used)) void rt_thread_main(struct worker *worker, grt_thread *self)
@@ -236,10 +248,36 @@ __attribute__((used)) void rt_thread_main(struct worker *worker, grt_thread *sel
 }
 
 /*
- * Called with the thread's lock, and returns without. A thread that is queued here runs at once, in
- * our turn. So a tree of spawns and joins is walked depth first, on a handful of warm stacks.
+ * A joined thread that is queued here runs at once, in our turn. So a tree of spawns and joins is
+ * walked depth first, on a handful of warm stacks. It cannot end while it is in our queue, so this
+ * needs neither its lock nor a wait: we become its HEIR, whom it owns and wakes when it ends.
  */
-static ALWAYS_INLINE int wait_for_end(struct worker *worker, grt_thread *thread, int64_t deadline,
+static ALWAYS_INLINE bool join_queued(struct worker *worker, grt_thread *thread)
+{
+	grt_thread *self = worker->thread;
+
+	if (load(thread->queued_on) != worker->proc || self->pins)
+		return false;
+
+	struct proc *proc = lock_for_switch(worker);
+	bool first_run;
+
+	if (unlikely(load(thread->queued_on) != proc || !may_run_at_once(worker, proc, thread) ||
+		     load(thread->spoken_for) || load(thread->waiters.first))) {
+		proc_unlock(proc);
+		return false;
+	}
+	store(thread->spoken_for, true);
+	thread->heir = self;
+	first_run = !thread->sp;
+	queue_remove(proc, thread);
+	dispatch(worker, proc, thread, GRUNNING_WAIT_JOIN);
+	switch_stacks(worker, self, thread->sp, &thread->fiber, first_run);
+	return true;
+}
+
+/* Called with the thread's lock, and returns without. */
+static int wait_for_end(struct worker *worker, grt_thread *thread, int64_t deadline,
 				      bool uncancellable)
 {
 	if (thread->ended) {
@@ -254,13 +292,13 @@ static ALWAYS_INLINE int wait_for_end(struct worker *worker, grt_thread *thread,
 }
 
 /* Enters the runtime and locks the thread, if the handle may still be ended. */
-static ALWAYS_INLINE bool lock_handle(grt_thread *thread)
+static bool lock_handle(grt_thread *thread)
 {
 	if (unlikely(!is_thread(thread)))
 		return false;
 	runtime_enter();
 	spin_lock(&thread->lock);
-	if (likely(!thread->detached && !thread->joined))
+	if (likely(!load(thread->spoken_for)))
 		return true;
 	spin_unlock(&thread->lock);
 	runtime_leave();
@@ -269,12 +307,20 @@ static ALWAYS_INLINE bool lock_handle(grt_thread *thread)
 
 EXPORT int grt_join(grt_thread *thread)
 {
-	if (unlikely(thread && thread == this_thread()))
-		return -EDEADLK;
-	if (!lock_handle(thread))
+	if (unlikely(!is_thread(thread)))
 		return -EINVAL;
-	thread->joined = true;
-	wait_for_end(this_worker(), thread, GRT_FOREVER, true);
+	if (unlikely(thread == this_thread()))
+		return -EDEADLK;
+
+	struct worker *worker = runtime_enter();
+
+	if (!worker || !join_queued(worker, thread)) {
+		runtime_leave();
+		if (!lock_handle(thread))
+			return -EINVAL;
+		store(thread->spoken_for, true);
+		wait_for_end(this_worker(), thread, GRT_FOREVER, true);
+	}
 	destroy(thread);
 	runtime_leave();
 	return 0;
@@ -301,6 +347,7 @@ EXPORT int grt_detach(grt_thread *thread)
 	bool ended = thread->ended;
 
 	thread->detached = true;
+	store(thread->spoken_for, true);
 	spin_unlock(&thread->lock);
 	if (ended)
 		destroy(thread);

@@ -81,6 +81,18 @@ rt_context_pc:
 	ret
 end rt_context_switch
 
+function rt_context_enter
+	b	rt_context_switch
+end rt_context_enter
+
+function rt_context_exit
+	.cfi_undefined 30
+	mrs	x9, fpcr
+	mov	sp, x0
+	mov	x2, x1
+	b	rt_context_pc
+end rt_context_exit
+
 function rt_context_save
 	save_frame
 	mov	x0, x2

@@ -18,6 +18,12 @@ struct worker;
 /* Saves the caller in *save and resumes `to`, whose own call then returns `worker`. */
 HIDDEN struct worker *rt_context_switch(void **save, void *to, struct worker *worker);
 
+/*
+ * The same, to a context that has never run. Neither this nor context_exit() disturbs the CPU's
+ * prediction of returns, so a thread that ends by resuming its starter costs no misprediction.
+ */
+HIDDEN struct worker *rt_context_enter(void **save, void *to, struct worker *worker);
+
 /* Saves the caller in *save, so that its stack can be walked, and calls fn(arg) on that stack. */
 HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);
 
@@ -54,6 +60,13 @@ static ALWAYS_INLINE uint64_t fp_control_read(void)
 	return (uint64_t)x87 << 32 | __builtin_ia32_stmxcsr();
 }
 
+/* Resumes `to`, and saves nothing. */
+static ALWAYS_INLINE _Noreturn void context_exit(void *to, struct worker *worker)
+{
+	__asm__ volatile("jmp rt_context_exit" : : "S"(to), "d"(worker) : "memory");
+	__builtin_unreachable();
+}
+
 /* Never cached by the compiler, as a thread-local's address would be across a switch. */
 #define tls_load(variable, result)                                    \
 	__asm__ volatile("movq " #variable "@gottpoff(%%rip), %0\n\t" \
@@ -82,6 +95,8 @@ static ALWAYS_INLINE uint64_t fp_control_read(void)
 	__asm__ volatile("mrs %0, fpcr" : "=r"(control));
 	return control;
 }
+
+HIDDEN _Noreturn void context_exit(void *to, struct worker *worker) __asm__("rt_context_exit");
 
 #define tls_load(variable, result)                                         \
 	__asm__ volatile("adrp %0, :gottprel:" #variable "\n\t"            \

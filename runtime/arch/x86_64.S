@@ -44,20 +44,23 @@
 
 	.text
 
+.macro	read_controls at
+	stmxcsr	\at(%rsp)
+	fnstcw	\at + 4(%rsp)
+	movl	\at(%rsp), %ecx
+	movzwl	\at + 4(%rsp), %r8d
+.endm
+
 /* Both stacks hold the same frame, so the unwind rules stay true across the move of %rsp. */
-function rt_context_switch
+.macro	change_stacks
 	save_frame
-	stmxcsr	(%rsp)
-	fnstcw	4(%rsp)
-	movl	(%rsp), %ecx
-	movzwl	4(%rsp), %r8d
+	read_controls 0
 	movq	%rsp, (%rdi)
 	movq	%rsi, %rsp
+.endm
 
-	.globl	rt_context_pc
-	.hidden	rt_context_pc
-rt_context_pc:
-	/* Loading the control words is slow, and they rarely differ. */
+/* Loading the control words is slow, and they rarely differ. */
+.macro	resume leave:vararg
 	cmpl	(%rsp), %ecx
 	jne	2f
 	cmpw	4(%rsp), %r8w
@@ -65,12 +68,33 @@ rt_context_pc:
 1:	.cfi_remember_state
 	restore_frame
 	movq	%rdx, %rax
-	ret
+	\leave
 2:	.cfi_restore_state
 	ldmxcsr	(%rsp)
 	fldcw	4(%rsp)
 	jmp	1b
+.endm
+
+function rt_context_switch
+	change_stacks
+
+	.globl	rt_context_pc
+	.hidden	rt_context_pc
+rt_context_pc:
+	resume	ret
 end rt_context_switch
+
+function rt_context_enter
+	change_stacks
+	resume	jmp rt_thread_call
+end rt_context_enter
+
+function rt_context_exit
+	.cfi_undefined %rip
+	read_controls -8
+	movq	%rsi, %rsp
+	jmp	rt_context_pc
+end rt_context_exit
 
 function rt_context_save
 	save_frame
@@ -130,10 +154,11 @@ function rt_thread_base
 	.globl	rt_context_start
 	.hidden	rt_context_start
 rt_context_start:
+	subq	$8, %rsp	/* The address that brought us here stays, as if we had called. */
+rt_thread_call:
 	movq	%rax, %rdi
 	movq	%r12, %rsi
-	call	rt_thread_main
-	ud2
+	jmp	rt_thread_main
 end rt_thread_base
 
 	.section .tbss, "awT", @nobits

@@ -17,14 +17,12 @@ bool rt_favours_init(void)
 	       membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
-void rt_favour_withdraw(struct proc *proc)
+void rt_favour_withdraw(struct worker **favoured, const spinlock *inside)
 {
-	struct worker *worker = proc->favoured;
-
-	store(proc->favoured, NULL);
+	store(*favoured, NULL);
 	if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
 		misuse("membarrier(2) was forbidden while the runtime runs");
-	for (unsigned attempt = 0; load_acquire(worker->inside.held); attempt++)
+	for (unsigned attempt = 0; load_acquire(inside->held); attempt++)
 		back_off(attempt);
 }
 
@@ -50,7 +48,7 @@ bool rt_proc_lock_briefly(struct proc *proc)
 		cpu_relax();
 	}
 	if (load(proc->favoured))
-		rt_favour_withdraw(proc);
+		rt_favour_withdraw(&proc->favoured, &proc->favoured->inside);
 	proc->held_by = &proc->lock;
 	return true;
 }

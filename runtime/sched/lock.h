@@ -9,6 +9,7 @@
  *
  * A withdrawal costs about ten microseconds, and interrupts every CPU that runs one of our threads.
  * The number of switches in step 1 grows with the processors, so that this stays near 1% at worst.
+ * Channels do the same (sync/chan.h).
  */
 #ifndef GRT_LOCK_H
 #define GRT_LOCK_H
@@ -18,8 +19,20 @@
 /* Whether this kernel lets a favour be withdrawn. */
 bool rt_favours_init(void);
 
-/* Called with the spinlock. */
-void rt_favour_withdraw(struct proc *proc);
+/* Step 2. */
+static ALWAYS_INLINE bool favour_use(struct worker *const *favoured, const struct worker *worker,
+				     spinlock *inside)
+{
+	store(inside->held, 1);
+	signal_fence();
+	if (likely(load(*favoured) == worker))
+		return true;
+	spin_unlock(inside);
+	return false;
+}
+
+/* Step 3, with the spinlock. `inside` is the favoured worker's word for this kind of lock. */
+void rt_favour_withdraw(struct worker **favoured, const spinlock *inside);
 
 /* Called with the lock, which it keeps, by a worker that has switched `switches` more times. */
 void rt_favour_earn(struct proc *proc, struct worker *worker, unsigned switches);
@@ -28,16 +41,12 @@ static ALWAYS_INLINE void proc_lock(struct proc *proc)
 {
 	struct worker *worker = load(proc->favoured);
 
-	if (worker && likely(worker == this_worker())) {
-		store(worker->inside.held, 1);
-		signal_fence();
-		if (likely(load(proc->favoured) == worker))
-			return;
-		spin_unlock(&worker->inside);
-	}
+	if (worker && likely(worker == this_worker()) &&
+	    favour_use(&proc->favoured, worker, &worker->inside))
+		return;
 	spin_lock(&proc->lock);
 	if (unlikely(load(proc->favoured)))
-		rt_favour_withdraw(proc);
+		rt_favour_withdraw(&proc->favoured, &proc->favoured->inside);
 	proc->held_by = &proc->lock;
 }
 

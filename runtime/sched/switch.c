@@ -54,10 +54,10 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 		why = GRUNNING_WAIT_THROTTLED;
 	if (next) {
 		dispatch(worker, proc, next, why);
-		switch_stacks(worker, self, next->sp, &next->fiber);
+		switch_stacks(worker, self, next->sp, &next->fiber, false);
 	} else {
 		grunning_switch(NULL, why);
-		switch_stacks(worker, self, worker->scheduler_sp, &worker->fiber);
+		switch_stacks(worker, self, worker->scheduler_sp, &worker->fiber, false);
 	}
 }
 

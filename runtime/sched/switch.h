@@ -48,13 +48,13 @@ static ALWAYS_INLINE void arrive(struct worker *worker, grt_thread *self)
 
 /* Returns when the caller runs again, perhaps on another worker. */
 static ALWAYS_INLINE void switch_stacks(struct worker *worker, grt_thread *self, void *sp,
-					struct fiber *fiber)
+					struct fiber *fiber, bool first_run)
 {
 	int saved_errno = *worker->errno_location;
 
 	store(self->worker, NULL);
 	fiber_leave(&self->fiber, fiber, false);
-	worker = rt_context_switch(&self->sp, sp, worker);
+	worker = (first_run ? rt_context_enter : rt_context_switch)(&self->sp, sp, worker);
 	arrive(worker, self);
 	*worker->errno_location = saved_errno;
 }
@@ -82,7 +82,7 @@ static ALWAYS_INLINE void switch_away(struct worker *worker, struct proc *proc, 
 		return;
 	}
 	dispatch(worker, proc, next, why);
-	switch_stacks(worker, self, next->sp, &next->fiber);
+	switch_stacks(worker, self, next->sp, &next->fiber, false);
 }
 
 /* What a checkpoint does once it has seen the flag. Called outside the runtime. */

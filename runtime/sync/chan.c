@@ -1,6 +1,30 @@
 /* Channels: creating, sending, receiving and closing. */
 #include "runtime/sync/chan.h"
 
+/* Uses in a row, for each processor. Together they save several times what a withdrawal costs. */
+#define FAVOUR_PRICE 8192
+
+void rt_chan_lock(grt_chan *chan, struct worker *worker)
+{
+	spin_lock(&chan->lock);
+	if (chan->last != worker) {
+		if (unlikely(chan->favoured))
+			rt_favour_withdraw(&chan->favoured, &chan->favoured->in_channel);
+		chan->last = worker;
+		chan->streak = 0;
+	} else if (worker && ++chan->streak == (size_t)FAVOUR_PRICE * rt_state.procs &&
+		   rt_state.can_favour) {
+		store(chan->favoured, worker);
+	}
+}
+
+void rt_chan_unlink(grt_chan *chan, struct list *list, struct waiter *waiter)
+{
+	rt_chan_lock(chan, this_worker());
+	waiter_unlink(list, waiter);
+	spin_unlock(&chan->lock);
+}
+
 EXPORT int grt_chan_create(grt_chan **out, size_t item_size, size_t capacity)
 {
 	size_t bytes;
@@ -30,13 +54,20 @@ EXPORT void grt_chan_destroy(grt_chan *chan)
  * Sends and receives wait here, in one copy of the code. The return from the switch is then
  * predicted, whichever of the two the resumed thread was in.
  */
-static int wait_for_peer(void *chan, void *list, void *item, int64_t deadline)
+static int wait_for_peer(void *arg, void *list, void *item, int64_t deadline)
 {
-	int result = wait_on(this_worker(), &((grt_chan *)chan)->lock, list,
-			     (struct terms){ .reason = GRUNNING_WAIT_CHANNEL,
-					     .deadline = deadline,
-					     .item = item });
+	grt_chan *chan = arg;
+	struct worker *worker = this_worker();
+	struct waiter waiter;
+	struct wait wait;
+	int result = wait_linked(
+		worker, worker && load(worker->in_channel.held) ? &worker->in_channel : &chan->lock,
+		list, &wait, &waiter,
+		(struct terms){
+			.reason = GRUNNING_WAIT_CHANNEL, .deadline = deadline, .item = item });
 
+	if (unlikely(wait_left_link(&wait)))
+		rt_chan_unlink(chan, list, &waiter);
 	runtime_leave();
 	return result;
 }
@@ -47,16 +78,14 @@ static ALWAYS_INLINE int transfer(grt_chan *chan, void *item, bool send, int64_t
 		return -EINVAL;
 
 	struct worker *worker = runtime_enter();
+	spinlock *held = chan_lock(chan, worker);
 	struct waiter *peer;
-
-	spin_lock(&chan->lock);
-
 	int result = send ? try_send(chan, item, &peer) : try_recv(chan, item, &peer);
 
 	if (result == -EAGAIN)
 		return rt_call_switching(chan, send ? &chan->senders : &chan->receivers, item,
 					 deadline, wait_for_peer);
-	spin_unlock(&chan->lock);
+	spin_unlock(held);
 	if (peer)
 		wake_claimed(worker, peer->wait);
 	runtime_leave();
@@ -79,8 +108,7 @@ EXPORT int grt_chan_close(grt_chan *chan)
 
 	if (!chan)
 		return -EINVAL;
-	runtime_enter();
-	spin_lock(&chan->lock);
+	rt_chan_lock(chan, runtime_enter());
 
 	bool was_closed = chan->closed;
 

@@ -8,6 +8,9 @@
 struct grt_chan {
 	spinlock lock;
 	bool closed;
+	struct worker *favoured; /* who may lock it without `lock`, as in sched/lock.h */
+	struct worker *last;	 /* who took `lock` last */
+	size_t streak;		 /* ... and how often in a row */
 	size_t item_size;
 	struct list receivers; /* each waiter's item is where it wants the value */
 	struct list senders;   /* ... or where it has it */
@@ -16,6 +19,22 @@ struct grt_chan {
 	size_t head;
 	char buffer[];
 };
+
+/* Takes `lock` itself. A favour for anybody but the caller is withdrawn. */
+void rt_chan_lock(grt_chan *chan, struct worker *worker);
+
+/* Step 6 of a wait. */
+void rt_chan_unlink(grt_chan *chan, struct list *list, struct waiter *waiter);
+
+/* Returns what to unlock. */
+static ALWAYS_INLINE spinlock *chan_lock(grt_chan *chan, struct worker *worker)
+{
+	if (likely(worker && load(chan->favoured) == worker) &&
+	    favour_use(&chan->favoured, worker, &worker->in_channel))
+		return &worker->in_channel;
+	rt_chan_lock(chan, worker);
+	return &chan->lock;
+}
 
 static ALWAYS_INLINE void copy_item(const grt_chan *chan, void *to, const void *from)
 {

@@ -89,7 +89,7 @@ static int wait_for_a_case(struct worker *worker, const struct select *select, s
 		if (wait.by == &waiters[i])
 			*chosen = i;
 		else if (cases[i].chan)
-			rt_waiter_unlink(&cases[i].chan->lock, list_of(&cases[i]), &waiters[i]);
+			rt_chan_unlink(cases[i].chan, list_of(&cases[i]), &waiters[i]);
 	}
 	return result;
 }
@@ -116,7 +116,7 @@ EXPORT int grt_select(const struct grt_select_case *cases, size_t count, size_t 
 	struct waiter *peer = NULL;
 
 	for (size_t i = 0; i < select.channel_count; i++)
-		spin_lock(&select.channels[i]->lock);
+		rt_chan_lock(select.channels[i], worker);
 
 	int result = try_cases(&select, chosen, &peer);
 

@@ -38,8 +38,7 @@ void rt_wake_outside(struct wait *wait)
 void rt_waiter_unlink(spinlock *lock, struct list *list, struct waiter *waiter)
 {
 	spin_lock(lock);
-	if (waiter->linked)
-		list_remove(list, &waiter->link);
+	waiter_unlink(list, waiter);
 	spin_unlock(lock);
 }
 

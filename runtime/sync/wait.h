@@ -114,6 +114,12 @@ static ALWAYS_INLINE void waiter_link(struct list *list, struct waiter *waiter, 
 		list_append(list, &waiter->link);
 }
 
+static inline void waiter_unlink(struct list *list, struct waiter *waiter)
+{
+	if (waiter->linked)
+		list_remove(list, &waiter->link);
+}
+
 /* Step 6. */
 void rt_waiter_unlink(spinlock *lock, struct list *list, struct waiter *waiter);
 
@@ -127,27 +133,42 @@ struct terms {
 	grt_thread *first; /* a thread to run next, if it is queued on our processor */
 };
 
-/* Steps 2, 3 and 6 for one object. Called with its lock, and returns without. */
+/* Steps 2 and 3 for one object. Called with its lock, and returns without. */
+static ALWAYS_INLINE int wait_linked(struct worker *worker, spinlock *lock, struct list *list,
+				     struct wait *wait, struct waiter *waiter, struct terms terms)
+{
+	int result = wait_begin(worker, wait, terms.deadline, !terms.uncancellable);
+
+	if (unlikely(result)) {
+		wait->by = waiter;
+		spin_unlock(lock);
+		return result;
+	}
+	waiter->item = terms.item;
+	waiter_link(list, waiter, wait, terms.at_front);
+	if (terms.first && load(terms.first->queued_on) == wait->proc) {
+		queue_remove(wait->proc, terms.first);
+		queue_push(wait->proc, terms.first, LANE_NEXT);
+	}
+	spin_unlock(lock);
+	return wait_commit(worker, wait, terms.reason);
+}
+
+/* Whether step 6 must follow wait_linked(). */
+static ALWAYS_INLINE bool wait_left_link(const struct wait *wait)
+{
+	return !wait->by;
+}
+
+/* Steps 2, 3 and 6. */
 static ALWAYS_INLINE int wait_on(struct worker *worker, spinlock *lock, struct list *list,
 				 struct terms terms)
 {
 	struct waiter waiter;
 	struct wait wait;
-	int result = wait_begin(worker, &wait, terms.deadline, !terms.uncancellable);
+	int result = wait_linked(worker, lock, list, &wait, &waiter, terms);
 
-	if (unlikely(result)) {
-		spin_unlock(lock);
-		return result;
-	}
-	waiter.item = terms.item;
-	waiter_link(list, &waiter, &wait, terms.at_front);
-	if (terms.first && load(terms.first->queued_on) == wait.proc) {
-		queue_remove(wait.proc, terms.first);
-		queue_push(wait.proc, terms.first, LANE_NEXT);
-	}
-	spin_unlock(lock);
-	result = wait_commit(worker, &wait, terms.reason);
-	if (unlikely(!wait.by))
+	if (unlikely(wait_left_link(&wait)))
 		rt_waiter_unlink(lock, list, &waiter);
 	return result;
 }
