@@ -74,7 +74,7 @@ struct grt_thread {
 	bool awaited;  /* others wait for it to move a mutex on, so it is not throttled */
 	bool admitted; /* its next pick passes budgets and shares */
 
-	spinlock lock;	     /* guards the next four */
+	spinlock lock;	     /* guards the next four, unless it has an heir */
 	bool ended;	     /* its ledger is closed, and nobody uses its stack */
 	bool detached;	     /* it frees itself */
 	bool spoken_for;     /* detached, or being joined */
@@ -154,12 +154,12 @@ struct worker {
 	grt_thread *thread; /* that it runs; NULL in the scheduler and while it sleeps */
 
 	int *errno_location;
-	uint32_t slices; /* counts calls that could switch; forced preemption is not one */
-	spinlock inside; /* it holds a processor's lock by favour */
+	uint32_t slices;     /* counts calls that could switch; forced preemption is not one */
+	spinlock inside;     /* it holds a processor's lock by favour */
 	spinlock in_channel; /* ... or a channel's */
-	bool in_runtime; /* see runtime_enter() */
-	bool preempt;	 /* the flag that checkpoints test */
-	bool evicted;	 /* it is to give up its processor, even if its turn is not over */
+	bool in_runtime;     /* see runtime_enter() */
+	bool preempt;	     /* the flag that checkpoints test */
+	bool evicted;	     /* it is to give up its processor, even if its turn is not over */
 
 	void *scheduler_sp;  /* while it runs a thread */
 	uint32_t granted;    /* a futex: it has been given `proc` */

@@ -278,7 +278,7 @@ static ALWAYS_INLINE bool join_queued(struct worker *worker, grt_thread *thread)
 
 /* Called with the thread's lock, and returns without. */
 static int wait_for_end(struct worker *worker, grt_thread *thread, int64_t deadline,
-				      bool uncancellable)
+			bool uncancellable)
 {
 	if (thread->ended) {
 		spin_unlock(&thread->lock);

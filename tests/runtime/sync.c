@@ -278,3 +278,45 @@ GREEN_TEST(chan, a_pair_that_wakes_each_other_does_not_starve_a_third, .workers 
 	grt_chan_destroy(chans[0]);
 	grt_chan_destroy(chans[1]);
 }
+
+#define INTRUSIONS 20
+
+static int64_t passes;
+
+/* Leaves the worker alone for long enough to earn the channel's favour, and then uses it too. */
+static void *intrude(UNUSED void *unused)
+{
+	for (int i = 0; i < INTRUSIONS; i++) {
+		for (int64_t until = load(passes) + 6000; load(passes) < until;)
+			usleep(100);
+		for (int64_t value, left = 200; left; left--) {
+			equal(grt_chan_recv(chans[0], &value, GRT_FOREVER), 0);
+			value++;
+			equal(grt_chan_send(chans[0], &value, GRT_FOREVER), 0);
+		}
+	}
+	store_release(flag, true);
+	return NULL;
+}
+
+GREEN_TEST(chan, one_that_favours_a_worker_still_excludes_others, .workers = 1)
+{
+	int64_t value = 0, sum = 0;
+
+	chans[0] = new_chan(sizeof(value), 3);
+	for (int i = 0; i < 3; i++)
+		equal(grt_chan_send(chans[0], &value, GRT_NO_WAIT), 0);
+
+	pthread_t intruder = start_pthread(intrude, NULL);
+
+	for (; !load_acquire(flag); store(passes, passes + 1)) {
+		equal(grt_chan_recv(chans[0], &value, GRT_NO_WAIT), 0);
+		value++;
+		equal(grt_chan_send(chans[0], &value, GRT_NO_WAIT), 0);
+	}
+	pthread_join(intruder, NULL);
+	while (!grt_chan_recv(chans[0], &value, GRT_NO_WAIT))
+		sum += value;
+	equal(sum, passes + INTRUSIONS * 200);
+	grt_chan_destroy(chans[0]);
+}

@@ -216,6 +216,29 @@ static void sleep_for_good(UNUSED void *unused)
 	equal(grt_sleep(SECOND), -ECANCELED);
 }
 
+static grt_thread *joiner;
+
+static void outlive_a_suspension(UNUSED void *unused)
+{
+	equal(snapshot_of(joiner).state, GRUNNING_WAIT_JOIN);
+	equal(grt_detach(grt_self()), -EINVAL);
+	equal(grt_sleep(MILLISECOND), 0);
+	equal(grt_suspend(joiner), 0);
+}
+
+static void join_a_queued_thread(UNUSED void *unused)
+{
+	join(spawn(outlive_a_suspension, NULL));
+}
+
+GREEN_TEST(threads, a_joiner_that_is_suspended_meanwhile_stays_so, .workers = 1)
+{
+	joiner = spawn(join_a_queued_thread, NULL);
+	await_state(joiner, GRUNNING_WAIT_SUSPENDED);
+	equal(grt_resume(joiner), 0);
+	join(joiner);
+}
+
 GREEN_TEST(threads, wait_keeps_the_handle_and_cancel_wakes_a_sleeper, .workers = 2)
 {
 	grt_thread *thread = spawn(sleep_for_good, NULL);
