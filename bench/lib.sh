@@ -32,19 +32,27 @@ median() {
 		END { if (!NR) exit 1; print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
 }
 
+# row LABEL VALUE UNIT DECIMALS TARGET VERDICT: prints a result, and keeps it for bench/publish.
+row() {
+	local value
+
+	[[ $2 =~ ^-?[0-9] ]] || { echo "no figure for $1" >&2; return 1; }
+	value=$(printf %.*f "$4" "$2")
+	printf '  %-58s %12s %-6s %s\n' "$1" "$value" "$3" "${5:+target $5 $6}"
+	printf '%s\t%s\t%s\t%s\t%s\n' "$1" "$value" "$3" "$5" "$6" >>"$SCRATCH/rows"
+}
+
 # figure LABEL VALUE UNIT [DECIMALS]
 figure() {
-	printf '  %-52s %12.*f %s\n' "$1" "${4:-1}" "$2" "$3"
+	row "$1" "$2" "$3" "${4:-1}" '' ''
 }
 
 # target LABEL VALUE UNIT COMPARISON LIMIT [DECIMALS], as in: target "ours / Go" 0.3 x '<=' 0.5
 target() {
 	local verdict=MISSED
 
-	[[ $2 =~ ^-?[0-9] ]] || { echo "no figure for $1" >&2; return 1; }
-	[[ $(calc "($2 $4 $5)") == 0 ]] || verdict=held
-	printf '  %-52s %12.*f %-6s target %-2s %-6s %s\n' "$1" "${6:-2}" "$2" "$3" "$4" "$5" "$verdict"
-	echo "$verdict" >>"$SCRATCH/verdicts"
+	[[ ! $2 =~ ^-?[0-9] || $(calc "($2 $4 $5)") == 0 ]] || verdict=held
+	row "$1" "$2" "$3" "${6:-2}" "$4 $5" $verdict
 }
 
 # ratio LABEL LABEL COMPARISON LIMIT: a target for the quotient of two results.
@@ -55,6 +63,7 @@ ratio() {
 # skip REASON
 skip() {
 	echo "  skipped: $1"
+	printf 'skipped: %s\t\t\t\t\n' "$1" >>"$SCRATCH/rows"
 	exit 0
 }
 

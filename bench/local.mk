@@ -1,8 +1,9 @@
 # Built only by `make bench` and `make bench-programs`, since the peers need more packages.
 bench_binaries =
 EXTRA_PROGRAMS += $(bench_binaries)
-CLEANFILES += $(bench_binaries) bench/go bench/go-patched bench/go-overlay/*
-EXTRA_DIST += bench/cases bench/lib.sh bench/peers/go bench/peers/patch-go bench/run
+CLEANFILES += $(bench_binaries) bench/go bench/go-patched bench/go-overlay/* bench/results/*
+EXTRA_DIST += bench/cases bench/lib.sh bench/peers/go bench/peers/patch-go \
+	bench/publish.py bench/run
 
 # With -no-install, libtool links a real program against the shared libraries, not a wrapper script.
 BENCH_LINK = -no-install
@@ -87,3 +88,4 @@ bench: all
 	@$(top_srcdir)/scripts/deps bench
 	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory bench-programs
 	@$(top_srcdir)/bench/run . $(BENCH)
+	@$(top_srcdir)/bench/publish.py bench/results

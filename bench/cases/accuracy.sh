@@ -1,5 +1,8 @@
 # each thread's error against the kernel's CPU clock, beside a busy process
 # shellcheck shell=bash
+#
+# Four threads with slices of 10 us to 5 ms share a core with a busy process. Each one's CPU time is
+# compared with CLOCK_THREAD_CPUTIME_ID summed over its slices, with the perf page and without.
 
 # report WANTED_SOURCE [VARIABLE=VALUE]
 report() {

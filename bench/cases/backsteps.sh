@@ -1,5 +1,8 @@
 # steps backwards of the running-time clock, in 5 s beside a collector
 # shellcheck shell=bash
+#
+# On two workers, one thread reads its running time while another calls runtime.GC(), or stops and
+# starts the world.
 
 build_go
 export GRUNNING_WORKERS=2 GOMAXPROCS=2

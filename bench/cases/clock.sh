@@ -1,5 +1,7 @@
 # a thread reads its own clock
 # shellcheck shell=bash
+#
+# One thread reads a clock in a loop, through the shared library.
 
 reads=20000000
 build_go

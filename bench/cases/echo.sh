@@ -1,5 +1,9 @@
 # a loopback echo server with 10,000 connections, each with its own account
 # shellcheck shell=bash
+#
+# Each connection has one 64-byte message in flight. The server has one core, and the load
+# generator, the same for both, another. The median of 1 s runs, after a warm-up. Most of the work
+# is the kernel's, so the server's CPU time for each round trip is shown too.
 
 connections=10000
 ulimit -n $((connections + 100)) 2>/dev/null || skip "needs $((connections + 100)) descriptors"

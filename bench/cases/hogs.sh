@@ -1,15 +1,25 @@
 # eight hogs on one worker, sharing malloc and a pthread mutex
 # shellcheck shell=bash
+#
+# Eight threads with no checkpoint loop over malloc and one pthread mutex, against the same work in
+# series on a plain pthread. A ninth sleeps 1 ms at a time. In a further run, the hogs also call
+# nanosleep and poll unannounced. Each figure is the median of the rounds, but every EINTR counts.
+
+# column NUMBER: its median over the rounds.
+column() {
+	cut -d ' ' -f "$1" "$SCRATCH/hogs" | median
+}
 
 # report LABEL COMMAND...
 report() {
-	local result series together late calls interruptions
+	local round calls interruptions
 
-	result=$("${@:2}")
-	read -r series together late calls interruptions <<<"$result"
-	figure "$1: one after another" "$(calc "$series / 1e6")" ms
-	target "$1: together / one after another" "$(calc "$together / $series")" x '<=' 1.25
-	target "$1: a 1 ms sleeper is late, p99" "$(calc "$late / 1e6")" ms '<' 5
+	for ((round = 0; round < ROUNDS; round++)); do
+		"${@:2}"
+	done | awk '{ print $2 / $1, $3 / 1e6, $4, $5 }' >"$SCRATCH/hogs"
+	read -r calls interruptions < <(awk '{ c += $3; i += $4 } END { print c, i }' "$SCRATCH/hogs")
+	target "$1: together / one after another" "$(column 1)" x '<=' 1.25
+	target "$1: a 1 ms sleeper is late, p99" "$(column 2)" ms '<' 5
 	target "$1: EINTR in $calls nanosleep and poll calls" "$interruptions" "" == 0 0
 }
 

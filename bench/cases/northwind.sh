@@ -1,5 +1,7 @@
 # Northwind's views 50 times, accounted and scheduler CPU against getrusage
 # shellcheck shell=bash
+#
+# grunning-sql --repeat 50 over Northwind's 16 views. It needs the data in ../shared/data/sql.
 
 data=$TOP/../shared/data/sql
 sql=$BUILD/examples/grunning-sql

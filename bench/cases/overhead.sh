@@ -1,5 +1,8 @@
 # What recording at 99 Hz costs Northwind's views, beside perf record --call-graph dwarf
 # shellcheck shell=bash
+#
+# The best of the rounds under hyperfine, since noise only adds time. One percent is less than the
+# noise of a shared machine, so a thread that spins on the clock also adds up the gaps that it sees.
 
 grunning=$BUILD/grunning
 green=$BUILD/tests/sampler/subjects/green

@@ -1,5 +1,8 @@
 # Each sampler on two threads that burn 3:1 and switch every 20 us, and on Northwind's stacks
 # shellcheck shell=bash
+#
+# 3,000 samples or more from each sampler. A Northwind stack counts if it reaches run_query(),
+# through Debian's SQLite and libc.
 
 grunning=$BUILD/grunning
 green=$BUILD/tests/sampler/subjects/green

@@ -1,5 +1,8 @@
 # ns per yield among more and more threads
 # shellcheck shell=bash
+#
+# Timed inside the process, once all threads have started: the median of three runs, or one run at
+# 100,000. Callgrind then counts the instructions in a yield, which cache misses do not change.
 
 # Timed inside the process: at the top end, making the threads takes longer than the yields.
 yield_among() {
@@ -9,13 +12,10 @@ yield_among() {
 }
 
 build_go
-printf '  %8s %14s %14s %14s %14s\n' threads grunning Boost.Fiber Go "patched Go"
-for threads in 10 100 1000 10000 100000; do
-	row=()
-	for program in ./micro ./fiber ./go ./go-patched; do
-		row+=("$(yield_among $program $threads)")
-	done
-	printf '  %8d %14.1f %14.1f %14.1f %14.1f\n' $threads "${row[@]}"
+for threads in 10 1000 100000; do
+	figure "among $threads: grunning" "$(yield_among ./micro $threads)" ns
+	figure "among $threads: Boost.Fiber" "$(yield_among ./fiber $threads)" ns
+	figure "among $threads: patched Go" "$(yield_among ./go-patched $threads)" ns
 done
 
 # Cache misses cost time but no instructions. The difference of two runs leaves out the start-up.

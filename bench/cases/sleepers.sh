@@ -1,5 +1,7 @@
 # a million sleeping threads, memory each with page tables
 # shellcheck shell=bash
+#
+# Growth of resident memory and page tables, for a million threads asleep on default stacks.
 
 (($(awk '/^MemAvailable/ { print $2 }' /proc/meminfo) > 8 << 20)) || skip "needs 8 GiB free"
 build_go

@@ -1,4 +1,6 @@
 # spawn a thread and join it
 # shellcheck shell=bash
+#
+# A thread spawns another that does next to nothing, and joins it.
 
 race_peers spawn 1500000

@@ -1,5 +1,7 @@
 # a spawn tree with a million leaves on two workers, per leaf
 # shellcheck shell=bash
+#
+# Each thread spawns ten and adds up their results, down to a million leaves.
 
 leaves=1000000
 build_go

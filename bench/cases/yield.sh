@@ -1,5 +1,11 @@
 # two threads yield to each other
 # shellcheck shell=bash
+#
+# The floor of an accounted switch is the runtime's raw switch of stacks plus one bare read of the
+# counter. In one loop with nothing else the CPU overlaps the two, and that is shown too.
 
-race_peers yield 5000000 floor "./floor switch 5000000"
+count=5000000
+race_peers yield $count "raw switch" "./floor switch $count" \
+	"bare counter read" "./floor counter $count" "the two in one loop" "./floor both $count"
+RESULT["floor"]=$(calc "${RESULT[raw switch]} + ${RESULT[bare counter read]}")
 ratio grunning floor '<=' 1.5

@@ -1,19 +1,22 @@
 /*
- * The floors under any accounting: floor counter|switch COUNT. The first is a bare read of the CPU's
- * counter, the second one such read and the runtime's own switch of stacks, with nothing else.
+ * The floors under any accounting: floor counter|switch|both COUNT. They are a bare read of the
+ * CPU's counter, the runtime's own switch of stacks, and the two in one loop, where they can
+ * overlap.
  */
 #include "bench/bench.h"
 #include "libgrunning/clock.h"
 #include "runtime/arch/context.h"
 
 static long left;
+static bool reads;
 static void *saved[2];
 
 /* Both sides share this code, as yielding threads do, so that every return is predicted. */
 static NOINLINE void alternate(void **own, void **other)
 {
 	while (left-- > 0) {
-		counter_read();
+		if (reads)
+			counter_read();
 		rt_context_switch(own, *other, NULL);
 	}
 }
@@ -37,7 +40,8 @@ int main(int argc, char **argv)
 			counter_read();
 		return 0;
 	}
-	REQUIRE(!strcmp(argv[1], "switch"));
+	reads = !strcmp(argv[1], "both");
+	REQUIRE(reads || !strcmp(argv[1], "switch"));
 	saved[1] = context_make(stack + sizeof(stack), NULL, fp_control_read());
 	alternate(&saved[0], &saved[1]);
 	return 0;

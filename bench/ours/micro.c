@@ -1,6 +1,6 @@
 /*
  * One operation, many times: micro OPERATION COUNT [THREADS]. The peers have the same programs,
- * and docs/benchmarks.md says what each operation is.
+ * and each case in bench/cases says what each operation is.
  */
 #include "bench/bench.h"
 
@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #define FAN_OUT 10
+#define CROWD 8
 
 static long count;
 static long threads = 2;
@@ -38,10 +39,17 @@ static void yield(UNUSED void *arg)
 	printf("%.2f\n", (double)(grt_now() - start) / (double)count);
 }
 
-static grt_chan *ping, *pong;
-
-static void responder(UNUSED void *arg)
+/* One of many, which need no common count. */
+static void yield_in_crowd(UNUSED void *arg)
 {
+	for (long i = 0; i < count; i++)
+		grt_yield();
+}
+
+static void responder(void *arg)
+{
+	grt_chan *ping = ((grt_chan **)arg)[0], *pong = ((grt_chan **)arg)[1];
+
 	for (long value; grt_chan_recv(ping, &value, GRT_FOREVER) == 0;) {
 		value++;
 		grt_chan_send(pong, &value, GRT_FOREVER);
@@ -50,12 +58,16 @@ static void responder(UNUSED void *arg)
 
 static void handoff(UNUSED void *arg)
 {
+	grt_chan *ping, *pong;
 	grt_thread *thread;
 	long value = 0;
 
 	REQUIRE(grt_chan_create(&ping, sizeof(value), 0) == 0);
 	REQUIRE(grt_chan_create(&pong, sizeof(value), 0) == 0);
-	REQUIRE(grt_spawn(&thread, responder, NULL, NULL) == 0);
+
+	grt_chan *both[] = { ping, pong };
+
+	REQUIRE(grt_spawn(&thread, responder, both, NULL) == 0);
 	for (long i = 0; i < count / 2; i++) {
 		grt_chan_send(ping, &value, GRT_FOREVER);
 		grt_chan_recv(pong, &value, GRT_FOREVER);
@@ -137,18 +149,34 @@ static void tree(UNUSED void *arg)
 	REQUIRE(root.sum == count * (count - 1) / 2);
 }
 
+struct operation {
+	const char *name;
+	void (*run)(void *);
+	long copies; /* that run at once, and share the count */
+};
+
+static void run_copies(void *arg)
+{
+	const struct operation *operation = arg;
+
+	count /= operation->copies;
+	for (long i = 1; i < operation->copies; i++)
+		REQUIRE(grt_spawn(NULL, operation->run, NULL, NULL) == 0);
+	operation->run(NULL);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct {
-		const char *name;
-		void (*run)(void *);
-	} operations[] = {
-		{ "yield", yield },
-		{ "handoff", handoff },
-		{ "spawn", spawn },
-		{ "clock", read_running_time },
-		{ "cpu-clock", read_cpu_time },
-		{ "tree", tree },
+	static struct operation operations[] = {
+		{ "yield", yield, 1 },
+		{ "handoff", handoff, 1 },
+		{ "spawn", spawn, 1 },
+		{ "clock", read_running_time, 1 },
+		{ "cpu-clock", read_cpu_time, 1 },
+		{ "tree", tree, 1 },
+		{ "crowd-yield", yield_in_crowd, CROWD },
+		{ "crowd-handoff", handoff, CROWD },
+		{ "crowd-spawn", spawn, CROWD },
 	};
 
 	for (size_t i = 0; argc >= 3 && i < ARRAY_SIZE(operations); i++) {
@@ -157,9 +185,11 @@ int main(int argc, char **argv)
 		count = parse_count(argv[2]);
 		if (argc > 3)
 			threads = parse_count(argv[3]);
-		REQUIRE(grt_run(operations[i].run, NULL, NULL) == 0);
+		REQUIRE(grt_run(run_copies, &operations[i], NULL) == 0);
 		return 0;
 	}
-	fputs("usage: micro yield|handoff|spawn|clock|cpu-clock|tree COUNT [THREADS]\n", stderr);
+	fputs("usage: micro [crowd-]yield|handoff|spawn COUNT [THREADS]\n"
+	      "       micro clock|cpu-clock|tree COUNT\n",
+	      stderr);
 	return 2;
 }

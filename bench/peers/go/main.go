@@ -15,6 +15,10 @@ var operations = map[string]func(count int){
 	"tree":     tree,
 	"sleepers": sleepers,
 	"echo":     echo,
+
+	"crowd-yield":   crowd(yieldInCrowd),
+	"crowd-handoff": crowd(handoff),
+	"crowd-spawn":   crowd(spawn),
 }
 
 func argument(index, otherwise int) int {

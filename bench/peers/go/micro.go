@@ -32,6 +32,23 @@ func yield(count int) {
 	fmt.Printf("%.2f\n", float64(time.Since(start))/float64(count))
 }
 
+func yieldInCrowd(count int) {
+	for range count {
+		runtime.Gosched()
+	}
+}
+
+// Eight copies run at once, and share the count.
+func crowd(operation func(int)) func(int) {
+	return func(count int) {
+		var group sync.WaitGroup
+		for range 8 {
+			group.Go(func() { operation(count / 8) })
+		}
+		group.Wait()
+	}
+}
+
 func handoff(count int) {
 	ping, pong := make(chan int), make(chan int)
 	go func() {

@@ -1,0 +1,13 @@
+# the modes that containers and some virtual machines fall back to
+# shellcheck shell=bash
+#
+# "No perf" is GRUNNING_CPU_CLOCK=threshold. "No counter" is that and GRUNNING_CLOCK=monotonic, which
+# reads CLOCK_MONOTONIC as patched Go always does.
+
+threshold="env GRUNNING_CPU_CLOCK=threshold"
+for operation in yield handoff spawn cpu-clock; do
+	count=3000000
+	race $count "$operation: default" "env ./micro $operation $count" \
+		"$operation: no perf" "$threshold ./micro $operation $count" \
+		"$operation: no counter" "$threshold GRUNNING_CLOCK=monotonic ./micro $operation $count"
+done

@@ -1,0 +1,20 @@
+# eight copies of each operation at once, on one worker and on two
+# shellcheck shell=bash
+#
+# Wall time divided by all the operations, so perfect scaling halves it. Boost.Fiber's default
+# scheduler and State Threads use one core, and are left out.
+
+build_go
+for operation in yield handoff spawn; do
+	count=2000000
+	contenders=()
+	for workers in 1 2; do
+		contenders+=(
+			"$operation on $workers: grunning"
+			"env GRUNNING_WORKERS=$workers ./micro crowd-$operation $count"
+			"$operation on $workers: patched Go"
+			"env GOMAXPROCS=$workers ./go-patched crowd-$operation $count"
+		)
+	done
+	race $count "${contenders[@]}"
+done
