@@ -299,5 +299,5 @@ GREEN_TEST(stalls, a_long_slice_is_reported_once, .workers = 1, .on_stall = on_s
 	   .stall_arg = &stop, .stall_ns = 20 * MILLISECOND)
 {
 	join(spawn_as("staller", NULL, stall, NULL));
-	equal(arrived, 1);
+	equal(load(arrived), 1);
 }

@@ -2,7 +2,10 @@
  * How much time a green thread, a query or a tenant has used.
  *
  * Calls return 0 or -errno, and times are nanoseconds. Any thread may make any call, and none
- * switches green threads. A struct that starts with `size` may grow: set `size` to its sizeof.
+ * switches green threads. In a signal handler, use only the clocks of the first section.
+ *
+ * A struct that starts with `size` may grow: zero it, and set `size` to its sizeof. A call that takes
+ * one returns -EINVAL if that was not done, and -E2BIG if it sets a field that this library lacks.
  */
 #ifndef GRUNNING_GRUNNING_H
 #define GRUNNING_GRUNNING_H

@@ -76,8 +76,7 @@ int grunning_load_split(grunning_load *tracker, uint64_t key, uint64_t new_key, 
 /* Gives all of the load of `from` to `into`. -EINVAL if they are equal. */
 int grunning_load_merge(grunning_load *tracker, uint64_t into, uint64_t from);
 
-/* As if the key had always had this rate: 0 for one that leaves, its old rate for one that comes.
- */
+/* As if the key had always had this rate: 0 if it leaves, its old rate if it comes. -EINVAL. */
 int grunning_load_set(grunning_load *tracker, uint64_t key, int64_t rate);
 
 #ifdef __cplusplus
