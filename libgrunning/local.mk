@@ -18,6 +18,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/base/spinlock.h \
 	libgrunning/base/time.h \
 	libgrunning/base/utf8.h \
+	libgrunning/base/valgrind.h \
 	libgrunning/account.c libgrunning/account.h \
 	libgrunning/cell.c \
 	libgrunning/clock.c libgrunning/clock.h \

@@ -1,28 +1,32 @@
 # An event is recorded, against a bare read of the counter
 # shellcheck shell=bash
 #
-# The producer's time for one event, as the median of bursts that fit its ring, while the drain
+# The producer's time for one event, as the mean over bursts that fit its ring, while the drain
 # writes to /dev/null. A transition is half of what tracing adds to a yield, which makes two.
 
 [[ -x ./trace ]] || skip "the probes were not built"
 
-reads=20000000
+reads=10000000
 
-race $reads "bare counter read" "./floor counter $reads"
-./trace >"$SCRATCH/costs"
+# Each round has its own counter read, since the machine's speed may change from one to the next.
+for ((round = 0; round < ROUNDS; round++)); do
+	ROUNDS=1 race $reads counter "./floor counter $reads" >/dev/null
+	./trace | awk -v counter="${RESULT[counter]}" '{ cost[$1] = $2 } END {
+		cost["counter"] = counter
+		cost["transition"] = (cost["traced-yield"] - cost["yield"]) / 2
+		for (key in cost)
+			print key, cost[key], cost[key] / counter
+	}' >>"$SCRATCH/costs"
+done
 
-# cost KEY
-cost() {
-	awk -v key="$1" '$1 == key { print $2 }' "$SCRATCH/costs"
+# median_of KEY COLUMN
+median_of() {
+	awk -v key="$1" -v column="$2" '$1 == key { print $column }' "$SCRATCH/costs" | median
 }
 
-# within_two_reads LABEL NANOSECONDS
-within_two_reads() {
-	target "$1 / bare counter read" "$(calc "$2 / ${RESULT[bare counter read]}")" x '<=' 2
-}
-
-figure "event, switched off" "$(cost off)" ns
-within_two_reads "transition" "$(calc "($(cost traced-yield) - $(cost yield)) / 2")"
-within_two_reads "event" "$(cost bare)"
-within_two_reads "event with a uid" "$(cost uid)"
-within_two_reads "event with uid and message" "$(cost text)"
+figure "bare counter read" "$(median_of counter 2)" ns
+figure "event, switched off" "$(median_of off 2)" ns
+for case in transition:transition bare:event "uid:event with a uid" \
+	"text:event with uid and message"; do
+	target "${case#*:} / bare counter read" "$(median_of "${case%:*}" 3)" x '<=' 2
+done

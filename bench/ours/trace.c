@@ -1,6 +1,6 @@
 /*
  * What an event costs the thread that makes it. Events come in bursts that fit a ring, so that none
- * is dropped: a drop is cheaper, and would flatter us. Prints a name and the median nanoseconds of
+ * is dropped: a drop is cheaper, and would flatter us. Prints a name and the mean nanoseconds of
  * each operation.
  */
 #include "bench/bench.h"
@@ -8,8 +8,8 @@
 #include <grunning/rt.h>
 #include <grunning/trace.h>
 
-#define BURST 40000
-#define BURSTS 41
+#define BURST 10000
+#define BURSTS 20
 
 static grunning_event *event;
 
@@ -50,7 +50,7 @@ static struct operation {
 	const char *name;
 	void (*burst)(void);
 	bool is_traced;
-	int64_t nanos[BURSTS];
+	int64_t nanos;
 } operations[] = {
 	{ .name = "off", .burst = emit_bare },
 	{ .name = "bare", .burst = emit_bare, .is_traced = true },
@@ -60,46 +60,39 @@ static struct operation {
 	{ .name = "traced-yield", .burst = yield, .is_traced = true },
 };
 
-static void time_bursts(bool is_traced)
+static void time_bursts(struct operation *op)
 {
+	op->nanos = 0;
 	for (int i = 0; i < BURSTS; i++) {
-		for (struct operation *op = operations; op < operations + ARRAY_SIZE(operations);
-		     op++) {
-			if (op->is_traced != is_traced)
-				continue;
+		int64_t start = read_clock(CLOCK_MONOTONIC);
 
-			int64_t start = read_clock(CLOCK_MONOTONIC);
-
-			op->burst();
-			op->nanos[i] = read_clock(CLOCK_MONOTONIC) - start;
-			grt_sleep(15 * MILLISECOND);
-		}
+		op->burst();
+		op->nanos += read_clock(CLOCK_MONOTONIC) - start;
+		grt_sleep(10 * MILLISECOND);
 	}
 }
 
-static int compare(const void *a, const void *b)
+static void time_all(bool is_traced)
 {
-	return (*(const int64_t *)a > *(const int64_t *)b) -
-	       (*(const int64_t *)a < *(const int64_t *)b);
+	for (struct operation *op = operations; op < operations + ARRAY_SIZE(operations); op++)
+		if (op->is_traced == is_traced)
+			time_bursts(op);
 }
 
 static void run(UNUSED void *arg)
 {
 	struct grunning_trace_result result = { .size = sizeof(result) };
+	struct operation warm_up = { .burst = emit_with_text };
 
 	REQUIRE(!grunning_event_define(&event, "bench", "step"));
-	time_bursts(false);
+	time_all(false);
 	REQUIRE(!grunning_trace_start("/dev/null", NULL));
-	time_bursts(true);
+	time_bursts(&warm_up); /* so that the ring's pages are there */
+	time_all(true);
 	REQUIRE(!grunning_trace_stop(&result));
-	REQUIRE(!result.dropped && result.events > (uint64_t)BURST * BURSTS * 4);
-	for (struct operation *op = operations; op < operations + ARRAY_SIZE(operations); op++) {
-		qsort(op->nanos, BURSTS, sizeof(*op->nanos), compare);
-
-		int64_t median = op->nanos[BURSTS / 2];
-
-		printf("%s %.2f\n", op->name, (double)median / BURST);
-	}
+	REQUIRE(!result.dropped && result.events > (uint64_t)BURST * BURSTS * 5);
+	for (struct operation *op = operations; op < operations + ARRAY_SIZE(operations); op++)
+		printf("%s %.2f\n", op->name, (double)op->nanos / BURST / BURSTS);
 }
 
 int main(void)

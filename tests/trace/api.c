@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 
 SUITE(api);
@@ -72,6 +73,24 @@ Test(api, text_of_each_length_is_whole_until_the_limit_and_then_cut)
 		cr_assert_eq((int64_t)strlen(row->uid), min64(length, GRUNNING_EVENT_UID_MAX));
 	}
 	cr_assert_eq(length, GRUNNING_EVENT_MESSAGE_MAX);
+}
+
+Test(api, text_may_end_where_memory_does)
+{
+	size_t page = getpagesize();
+	char *pages =
+		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const char *nul = pages + page - 1;
+
+	cr_assert(pages != MAP_FAILED && !mprotect(pages + page, page, PROT_NONE));
+	for (size_t i = 0; i < page - 1; i++)
+		pages[i] = (char)('a' + i % 26);
+	begin(NULL, 0);
+	for (int length = 1; length <= 70; length++)
+		cr_assert_eq(grunning_event_emit(tick, nul - length, nul - length), 0);
+	end();
+	for (int length = 1; length <= 70; length++)
+		cr_expect_eq(count_rows("tick", nul - length, nul - length), 1);
 }
 
 Test(api, sync_record_places_events_in_real_time)

@@ -1,17 +1,25 @@
 /* Writing entries. All of this may run in a signal handler, and under a scheduler's locks. */
 #include "probes/trace/record/emit.h"
 
+#include "libgrunning/base/valgrind.h"
 #include "probes/trace/record/events.h"
 #include "probes/trace/record/ring.h"
+#include "probes/trace/record/short_text.h"
 
 #include <string.h>
 
+/*
+ * In `busy`, while an entry is half made. It keeps a signal handler from writing over the entry,
+ * and the thread from being parked, which is a switch and has entries of its own.
+ */
+#define WRITING (1U << 30)
+
 const struct grunning_debug *books = &grunning_debug;
 
-static THREAD_LOCAL struct {
-	struct ring *ring;
-	bool is_writing; /* so that a signal handler does not write over half an entry */
-} mine;
+static THREAD_LOCAL struct ring *mine;
+
+/* Whether grunning_event_emit() may take its short way. */
+static bool can_hurry;
 
 _Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates all of gr_self");
 
@@ -20,17 +28,22 @@ static ALWAYS_INLINE struct self *own_self(void)
 	return (struct self *)((char *)__builtin_thread_pointer() + books->worker_tls_offset);
 }
 
-/* busy_begin() of that libgrunning. Parking is a switch, which would find an entry half made. */
-static ALWAYS_INLINE void forbid_parking(struct self *self)
+/* False if the caller has interrupted another entry of its kernel thread. */
+static ALWAYS_INLINE bool begin_writing(struct self *self)
 {
-	bump(self->busy, 1);
+	unsigned busy = load(self->busy);
+
+	if (unlikely(busy & WRITING))
+		return false;
+	store(self->busy, busy + WRITING);
 	signal_fence();
+	return true;
 }
 
-static ALWAYS_INLINE void allow_parking(struct self *self)
+static ALWAYS_INLINE void end_writing(struct self *self)
 {
 	signal_fence();
-	bump(self->busy, -1);
+	bump(self->busy, -WRITING);
 }
 
 static ALWAYS_INLINE unsigned index_of(const struct worker *worker)
@@ -38,69 +51,54 @@ static ALWAYS_INLINE unsigned index_of(const struct worker *worker)
 	return likely(worker_is_attached(worker->record.state)) ? worker->index : NO_WORKER;
 }
 
-static COLD struct ring *find_room(size_t size, ticks_t time, unsigned worker)
+static ALWAYS_INLINE bool has_room(const struct ring *ring, size_t size)
 {
-	if (!mine.ring || mine.ring->trace != load(current_trace))
-		mine.ring = ring_create(mine.ring);
-	if (!mine.ring)
+	return ring && ring->trace == load(current_trace) && ring->head + size <= ring->limit;
+}
+
+static COLD bool find_room(size_t size, ticks_t time, unsigned worker)
+{
+	if (!mine || mine->trace != load(current_trace))
+		mine = ring_create(mine);
+	if (!mine)
 		add_fetch(strays_dropped, 1);
-	return mine.ring && ring_make_room(mine.ring, size, time, worker) ? mine.ring : NULL;
+	return mine && ring_make_room(mine, size, time, worker);
 }
 
-/* Most text is a few words long, and a call to memcpy() would cost more than the copy. */
-static ALWAYS_INLINE void copy_text(char *to, const char *from, size_t size)
+/* Hands the entry at `head`, whose text is in place, to the drain. */
+static ALWAYS_INLINE void publish(struct ring *ring, struct entry *place, struct entry entry)
 {
-	if (size > 32) {
-		memcpy(to, from, size);
-	} else if (size >= 16) {
-		memcpy(to, from, 16);
-		memcpy(to + size - 16, from + size - 16, 16);
-	} else if (size >= 8) {
-		memcpy(to, from, 8);
-		memcpy(to + size - 8, from + size - 8, 8);
-	} else if (size >= 4) {
-		memcpy(to, from, 4);
-		memcpy(to + size - 4, from + size - 4, 4);
-	} else if (size) {
-		to[0] = from[0];
-		to[size / 2] = from[size / 2];
-		to[size - 1] = from[size - 1];
-	}
+	/* The drain read these lines last, so they are in another core's cache. */
+	__builtin_prefetch((char *)place + (size_t)16 * CACHE_LINE, 1);
+	*place = entry;
+	store_release(ring->head, ring->head + entry_size(entry.uid_size, entry.text_size));
 }
 
-/* The caller cannot be parked. Returns false if the entry was dropped. */
+/* Returns false if the entry was dropped, and counted. */
 static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *text)
 {
-	size_t size = entry_size(entry.uid_size, entry.text_size);
+	struct self *self = own_self();
 
-	if (unlikely(load(mine.is_writing))) {
+	if (unlikely(!begin_writing(self))) {
 		add_fetch(strays_dropped, 1);
 		return false;
 	}
-	store(mine.is_writing, true);
-	signal_fence();
 
-	struct ring *ring = mine.ring;
+	size_t size = entry_size(entry.uid_size, entry.text_size);
+	bool fits = likely(has_room(mine, size)) || find_room(size, entry.time, entry.worker);
 
-	if (unlikely(!ring || ring->trace != load(current_trace) ||
-		     ring->head + size > ring->limit))
-		ring = find_room(size, entry.time, entry.worker);
-	if (likely(ring)) {
-		uint64_t head = ring->head;
-		struct entry *place = ring_at(ring, head);
+	if (likely(fits)) {
+		struct ring *ring = mine;
+		struct entry *place = ring_at(ring, ring->head);
 
-		/* The drain read these lines last, so they are in another core's cache. */
-		__builtin_prefetch(ring_at(ring, head + 16 * CACHE_LINE), 1);
-		*place = entry;
 		if (uid)
-			copy_text((char *)(place + 1), uid, entry.uid_size);
+			memcpy(place + 1, uid, entry.uid_size);
 		if (text)
-			copy_text((char *)(place + 1) + entry.uid_size, text, entry.text_size);
-		store_release(ring->head, head + size); /* Pairs with the drain. */
+			memcpy((char *)(place + 1) + entry.uid_size, text, entry.text_size);
+		publish(ring, place, entry);
 	}
-	signal_fence();
-	store(mine.is_writing, false);
-	return ring != NULL;
+	end_writing(self);
+	return fits;
 }
 
 static ALWAYS_INLINE struct entry about(const grunning_task *task, unsigned event, ticks_t time,
@@ -163,7 +161,7 @@ static NOINLINE void on_worker(unsigned from, const struct worker *worker)
 		put(entry, NULL, NULL);
 }
 
-static void on_birth(const grunning_task *task, const struct worker *worker)
+static NOINLINE void on_birth(const grunning_task *task, const struct worker *worker)
 {
 	if (is_on(EVENT_SPAWN))
 		put_caused(about(task, EVENT_SPAWN, task->born, worker), worker);
@@ -174,7 +172,13 @@ static void on_birth(const grunning_task *task, const struct worker *worker)
 	on_move(task, GRUNNING_RUNNABLE, worker);
 }
 
-static void on_entry(const grunning_task *task, const struct self *self)
+static NOINLINE void on_rename(const grunning_task *task, const struct worker *worker)
+{
+	assume(task);
+	put_text(about(task, EVENT_NAME, books_now(), worker), task->name);
+}
+
+static NOINLINE void on_entry(const grunning_task *task, const struct self *self)
 {
 	const struct worker *worker = self->worker;
 	const grunning_account *account = task ? task->account : self->plain_account;
@@ -183,73 +187,67 @@ static void on_entry(const grunning_task *task, const struct self *self)
 		 account ? account->path : "");
 }
 
-/* The points that are no transition, and which a thread can reach while it may be parked. */
-static NOINLINE void on_other(enum trace_point point, const grunning_task *task, struct self *self)
-{
-	forbid_parking(self);
-	if (!task || point == TRACE_ENTERED)
-		on_entry(task, self);
-	else if (point == TRACE_BORN)
-		on_birth(task, self->worker);
-	else
-		put_text(about(task, EVENT_NAME, books_now(), self->worker), task->name);
-	allow_parking(self);
-}
-
 static void on_trace_point(enum trace_point point, const grunning_task *task, unsigned from)
 {
-	struct self *self = own_self();
+	const struct self *self = own_self();
 
 	if (likely(point == TRACE_MOVED))
 		on_move(task, from, self->worker);
 	else if (point == TRACE_WORKER)
 		on_worker(from, self->worker);
+	else if (point == TRACE_BORN)
+		on_birth(task, self->worker);
+	else if (point == TRACE_NAMED)
+		on_rename(task, self->worker);
 	else
-		on_other(point, task, self);
+		on_entry(task, self);
 }
 
-/* Clears `fits` if the text is over the limit. */
-static ALWAYS_INLINE size_t measure(const char *text, size_t limit, bool *fits)
+/* An event of the program's own, never earlier than the slice in which it happens. */
+static ALWAYS_INLINE struct entry stamp(const grunning_event *event, const struct worker *worker,
+					ticks_t now)
 {
-	size_t size = text ? strnlen(text, limit + 1) : 0;
-
-	if (likely(size <= limit))
-		return size;
-	*fits = false;
-	return limit;
+	return about(worker->record.task, event->number, max64(now, worker->since.wall), worker);
 }
 
-static ALWAYS_INLINE int emit(const grunning_event *event, const char *uid, const char *message)
+static NOINLINE int emit_any(const grunning_event *event, const char *uid, const char *message)
 {
-	bool fits = true;
-	size_t uid_size = measure(uid, GRUNNING_EVENT_UID_MAX, &fits);
-	size_t text_size = measure(message, GRUNNING_EVENT_MESSAGE_MAX, &fits);
-	struct self *self = own_self();
+	size_t uid_size = uid ? strnlen(uid, GRUNNING_EVENT_UID_MAX + 1) : 0;
+	size_t text_size = message ? strnlen(message, GRUNNING_EVENT_MESSAGE_MAX + 1) : 0;
+	struct entry entry = stamp(event, own_self()->worker, books_now());
 
-	forbid_parking(self);
+	entry.uid_size = min64(uid_size, GRUNNING_EVENT_UID_MAX);
+	entry.text_size = min64(text_size, GRUNNING_EVENT_MESSAGE_MAX);
+	if (!put(entry, uid, message))
+		return -ENOBUFS;
+	return entry.uid_size == uid_size && entry.text_size == text_size ? 0 : -E2BIG;
+}
 
-	const struct worker *worker = self->worker;
-	struct entry entry = about(worker->record.task, event->number,
-				   max64(books_now(), worker->since.wall), worker);
+/* emit_any() for the usual case: short text, and room in the ring. No calls. */
+static ALWAYS_INLINE bool emit_quickly(const grunning_event *event, const char *uid,
+				       const char *message, const struct worker *worker)
+{
+	struct ring *ring = mine;
+
+	if (unlikely(!has_room(ring, entry_size(SHORT_TEXT, SHORT_TEXT))))
+		return false;
+
+	struct entry *place = ring_at(ring, ring->head);
+	size_t uid_size = 0, text_size = 0;
+
+	if (uid && unlikely(!short_text_copy((char *)(place + 1), uid, &uid_size)))
+		return false;
+	if (message &&
+	    unlikely(!short_text_copy((char *)(place + 1) + uid_size, message, &text_size)))
+		return false;
+
+	ticks_t skew = load_acquire(books->clock->skew);
+	struct entry entry = stamp(event, worker, skew + counter_read());
 
 	entry.uid_size = uid_size;
 	entry.text_size = text_size;
-
-	bool is_kept = put(entry, uid, message);
-
-	allow_parking(self);
-	return !is_kept ? -ENOBUFS : fits ? 0 : -E2BIG;
-}
-
-static NOINLINE int emit_with_text(const grunning_event *event, const char *uid,
-				   const char *message)
-{
-	return emit(event, uid, message);
-}
-
-static NOINLINE int emit_bare(const grunning_event *event)
-{
-	return emit(event, NULL, NULL);
+	publish(ring, place, entry);
+	return true;
 }
 
 EXPORT bool grunning_event_enabled(const grunning_event *event)
@@ -261,11 +259,23 @@ EXPORT int grunning_event_emit(const grunning_event *event, const char *uid, con
 {
 	if (!event || !load_acquire(event->is_on))
 		return event ? 0 : -EINVAL;
-	return uid || message ? emit_with_text(event, uid, message) : emit_bare(event);
+
+	struct self *self = own_self();
+
+	if (likely(load(can_hurry) && begin_writing(self))) {
+		bool is_done = emit_quickly(event, uid, message, self->worker);
+
+		end_writing(self);
+		if (likely(is_done))
+			return 0;
+	}
+	return emit_any(event, uid, message);
 }
 
 void emit_begin(const char *list)
 {
+	/* Valgrind would blame the program for what short_text_copy() reads past a NUL. */
+	store(can_hurry, books->clock->counter && !RUNNING_ON_VALGRIND);
 	events_select(list);
 	events_switch(true);
 	if (!exchange(*books->trace_hook, on_trace_point))
@@ -282,6 +292,6 @@ void emit_end(void)
 void emit_forget(void)
 {
 	emit_end();
-	mine.ring = NULL;
+	mine = NULL;
 	rings_forget();
 }

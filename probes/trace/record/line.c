@@ -44,33 +44,53 @@ char *put_time(char *at, int64_t nanos)
 	return put_digits(at, fraction % 1000, 3);
 }
 
-static bool is_plain(uint32_t c)
+/* Whether an ASCII character may stand for itself inside a field. */
+static ALWAYS_INLINE bool is_plain(unsigned char c)
 {
-	return !text_is_control(c) && c != '%' && c != ',' && c != ';' && c != '"';
+	const uint64_t escaped = UINT32_MAX | 1ULL << '"' | 1ULL << '%' | 1ULL << ',' | 1ULL << ';';
+
+	return c < 64 ? !(escaped >> c & 1) : c < 0x7f;
+}
+
+/* Spreadsheets act on these at the start of a cell, and readers trim spaces. */
+static bool may_start(char c)
+{
+	return c != '=' && c != '+' && c != '-' && c != '@' && c != '\'' && c != '#' && c != ' ';
+}
+
+static char *put_byte_escaped(char *at, unsigned char byte)
+{
+	static const char digits[] = "0123456789ABCDEF";
+
+	*at++ = '%';
+	*at++ = digits[byte >> 4];
+	*at++ = digits[byte & 15];
+	return at;
 }
 
 char *put_escaped(char *at, const char *text, size_t size)
 {
-	static const char digits[] = "0123456789ABCDEF";
+	const char *end = text + size;
 
-	for (size_t i = 0; i < size;) {
-		uint32_t c = (unsigned char)text[i];
-		size_t length = c < 0x80 ? 1 : utf8_decode(text + i, size - i, &c);
-
-		/* Spreadsheets act on these at the start of a cell, and readers trim spaces. */
-		if (!length || !is_plain(c) || (i == 0 && strchr("=+-@'# ", text[0])) ||
-		    (i == size - 1 && c == ' ')) {
-			unsigned char byte = text[i++];
-
-			*at++ = '%';
-			*at++ = digits[byte >> 4];
-			*at++ = digits[byte & 15];
+	if (size && !may_start(*text))
+		at = put_byte_escaped(at, *text++);
+	while (text < end) {
+		if (likely(is_plain(*text))) {
+			*at++ = *text++;
 			continue;
 		}
-		while (length--)
-			*at++ = text[i++];
+
+		uint32_t character = 0;
+		size_t length = utf8_decode(text, end - text, &character);
+
+		if (length > 1 && !text_is_control(character)) {
+			at = mempcpy(at, text, length);
+			text += length;
+		} else {
+			at = put_byte_escaped(at, *text++);
+		}
 	}
-	return at;
+	return size && at[-1] == ' ' ? put_byte_escaped(at - 1, ' ') : at;
 }
 
 char *put_record(char *at, int64_t time, const char *event, const char *uid, const char *message)

@@ -28,6 +28,7 @@ probes_libgrunning_trace_la_SOURCES = $(TRACE_WRITING_FILES) \
 	probes/trace/record/file_sink.c \
 	probes/trace/record/ring.c probes/trace/record/ring.h \
 	probes/trace/record/scribe.c probes/trace/record/scribe.h \
+	probes/trace/record/short_text.h \
 	probes/trace/record/sink.h \
 	probes/trace/record/timebase.h
 probes_libgrunning_trace_la_CFLAGS = $(LIBRARY_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)
