@@ -66,6 +66,12 @@ Test(files, a_quoted_field_holds_separators_and_quotes)
 	assert_quietly(run(A_TO_B "--uid 'x, \"y\"' t"), "2.000000000");
 }
 
+Test(files, a_message_that_a_spreadsheet_spread_over_columns_is_whole)
+{
+	put("t", "#time,event,uid,msg,,\n1,a,x,one, two,\n");
+	assert_has(output(run(TRACE "export t")), "\"msg\":\"one, two\"");
+}
+
 Test(files, only_our_traces_are_percent_decoded)
 {
 	put("theirs", HEADER "1,a,x%41,\n2,b,x%41,\n");
@@ -161,6 +167,11 @@ Test(files, doubts_are_warnings)
 	assert_warns(run(A_TO_B "t"), "1.000000000", "t:1: skipped as a title");
 	put("t", "1,a,x,\n2,B,x,\n3,b,x,\n");
 	assert_warns(run(A_TO_B "t"), "2.000000000", "'B' is another event than 'b'");
+	assert_has(run(TRACE "export /dev/null").err, "the input holds no events");
+	assert_has(run("sed 12s/wait/Wait/ " OURS " | " TRACE "summary -").err,
+		   "input:12: 'Wait:mutex' is not 'wait:mutex', and changes no state");
+	assert_has(run("sed s/advance/advance./ " CURRENT " | " TRACE "summary -").err,
+		   "'advance.' is not 'advance'");
 	assert_warns(run(A_TO_B "t ./t"), "2.000000000", "./t is named twice");
 }
 

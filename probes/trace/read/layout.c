@@ -42,6 +42,9 @@ enum finding layout_from_header(struct layout *layout, const struct line *line, 
 		struct row row;
 
 		row_split(&row, line->text, line->size, *separator, FIELDS_MAX);
+		/* A spreadsheet pads the header to the width of a message that had commas. */
+		while (row.count && !row.fields[row.count - 1].size)
+			row.count--;
 		for (; found.width < row.count; found.width++) {
 			int column = column_named(row.fields[found.width]);
 

@@ -3,6 +3,8 @@
 #include "probes/trace/read/clocks.h"
 #include "probes/trace/read/reader.h"
 
+#include <ctype.h>
+
 #define VERSION_KNOWN 1
 
 static struct segment *this_segment(const struct reader *reader)
@@ -233,14 +235,32 @@ static enum role compact_role(const struct field *name)
 	return name->size > 1 && !field_is(name, "END") ? ROLE_STATE : ROLE_EVENT;
 }
 
+/* A retyped "Running" or "Advance" would pass for an event, and lengthen the state before it. */
+static void warn_of_retyping(struct reader *reader, const struct field *name)
+{
+	char text[32];
+	struct field plain = { text, 0, false };
+
+	for (; plain.size < name->size && plain.size < sizeof(text); plain.size++)
+		text[plain.size] = (char)tolower((unsigned char)name->text[plain.size]);
+	plain.size -= plain.size && text[plain.size - 1] == '.';
+	if (reader->ours ? is_state(our_role(&plain)) && !is_state(our_role(name))
+			 : field_is(&plain, "advance") && !field_is(name, "advance"))
+		trace_note(reader->trace, "%s:%zu: '%.*s' is not '%.*s', and changes no state",
+			   reader->lines.path, reader->lines.number, QUOTE(*name), QUOTE(plain));
+}
+
 static int add_name(struct reader *reader, const struct record *record)
 {
 	bool advances = record->state.size && field_is(&record->event, "advance");
 	const struct field *text = advances ? &record->state : &record->event;
+	uint32_t fresh = reader->trace->names.count;
 	int index = intern_add(&reader->trace->names, text->text, text->size);
 
 	if (index < 0)
 		return index;
+	if (unlikely(index == (int)fresh))
+		warn_of_retyping(reader, text);
 
 	struct name *name = intern_value(&reader->trace->names, index);
 

@@ -182,6 +182,8 @@ void request_read(struct request *request)
 	intern_clear(&seen);
 	if (trace_merge(trace, &why))
 		cli_die("%s", why.text);
+	if (!trace->count)
+		trace_note(trace, "the input holds no events");
 	print_notes(trace);
 	request->entities = select_entities(trace, &request->uids, &request->types);
 }
