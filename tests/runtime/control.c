@@ -256,6 +256,8 @@ static void wait_for_parked_holder(UNUSED void *unused)
 
 TEST(rates, so_does_a_parked_holder_of_a_pthread_mutex)
 {
+	if (under_emulator())
+		skip("/proc shows the host's number for the call that a thread is blocked in");
 	run_with_parking(wait_for_parked_holder, 1);
 	run_with_parking(wait_for_parked_holder, 2);
 }
