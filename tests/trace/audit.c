@@ -56,6 +56,7 @@ static int64_t next_number(char **at)
 /* Rounding a counter's ticks to nanoseconds moves each end of a slice by less than one. */
 static void audit(int64_t rounding)
 {
+	json_t *summary = parsed(run(TRACE "summary --json t"));
 	int threads = 0;
 	char uid[32];
 
@@ -71,6 +72,7 @@ static void audit(int64_t rounding)
 		cr_expect_leq(llabs(trace.running - running), rounding * trace.slices,
 			      "%s ran %" PRId64 " ns by the trace, %" PRId64 " by the ledger", uid,
 			      trace.running, running);
+		cr_expect_eq(nanos(find(summary, "threads", "uid", uid), "running"), trace.running);
 		cr_expect_leq(llabs(trace.syscall - syscall), rounding * trace.slices);
 		cr_expect_leq(llabs(trace.lifetime - next_number(&at)), rounding);
 		cr_expect_eq(trace.switches, next_number(&at));

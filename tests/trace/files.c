@@ -5,6 +5,23 @@ SUITE(files);
 
 static const char *const profiles[] = { CURRENT, LEGACY, COMPACT };
 
+/* Never record this file again. The times of its threads are what their ledgers said. */
+Test(files, a_stored_trace_of_version_1_opens)
+{
+	json_t *summary = parsed(run(TRACE "summary --json " VERSION_1));
+	const char *export = output(run(TRACE "export " VERSION_1));
+
+	cr_assert_eq(length(summary, "warnings"), 0);
+	cr_assert_str_eq(string(summary, "origin"), "1798183738.013353803");
+	cr_assert_eq(nanos(find(summary, "threads", "name", "scan"), "running"), 337643);
+	cr_assert_eq(nanos(find(summary, "threads", "name", "scan"), "syscall"), 572183);
+	cr_assert_eq(nanos(find(summary, "threads", "name", "join, sort"), "running"), 305584);
+	assert_quietly(run(DURATION "--from query_start --to query_stop " VERSION_1),
+		       "0.001990263");
+	assert_has(export, "\"SELECT \\\"a\\\", 100%\\u000aFROM t\"");
+	assert_has(export, "\"=done\"");
+}
+
 Test(files, the_three_forms_agree_with_or_without_a_header)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(profiles); i++) {

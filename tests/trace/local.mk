@@ -43,7 +43,7 @@ endif
 
 # `make fuzz-trace` needs clang, whatever CC is. An input that fails is left in tests/trace/.
 FUZZ_CC = clang
-FUZZ_SECONDS = 30
+FUZZ_FLAGS = -seed=1 -runs=30000
 trace_fuzz_sources = tests/trace/fuzz.c $(trace_read_sources) \
 	probes/trace/measure/ranges.c probes/trace/measure/stays.c \
 	probes/base/intern.c probes/base/text.c probes/cli/terminal.c
@@ -55,8 +55,8 @@ tests/trace/fuzz: $(trace_fuzz_sources)
 		-o $@ $(filter %.c,$^) $(ZLIB_LIBS)
 
 fuzz-trace: tests/trace/fuzz
-	$(MKDIR_P) tests/trace/corpus
-	tests/trace/fuzz -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 \
+	rm -rf tests/trace/corpus && $(MKDIR_P) tests/trace/corpus
+	tests/trace/fuzz $(FUZZ_FLAGS) -max_len=2048 -timeout=20 -verbosity=0 \
 		-print_final_stats=1 -artifact_prefix=tests/trace/ \
 		-dict=$(top_srcdir)/tests/trace/fuzz.dict \
 		tests/trace/corpus $(top_srcdir)/tests/trace/samples

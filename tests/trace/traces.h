@@ -15,6 +15,9 @@
 #define COMPACT "'" HERE "/samples/compact.prof'"
 #define OURS "'" HERE "/samples/ours.trace'"
 
+/* What the first release's recorder wrote. */
+#define VERSION_1 "'" HERE "/samples/version-1.trace'"
+
 #define TRACE "grunning trace "
 #define DURATION TRACE "duration "
 #define EXEC DURATION "--from exec_start --to exec_stop "

@@ -190,6 +190,18 @@ Test(views, devtools_finds_the_tracks_and_the_arrow)
 			 "thread.2 at 30 to thread.1 scan, filter at 31");
 }
 
+Test(views, devtools_opens_a_fresh_recording_whole)
+{
+	output(run(TRACE "record -o t " TOP_BUILDDIR "/tests/trace/unaware"));
+
+	json_t *seen = seen_by_devtools("t");
+	long wakes = strtol(output(run("grep -cE ',runnable,[^,]*,.' t")), NULL, 10);
+
+	cr_assert_gt(wakes, 0);
+	cr_assert_eq((long)length(seen, "arrows"), wakes);
+	cr_assert_gt(number(find(seen, "tracks", "name", "worker.0"), "count"), 0);
+}
+
 Test(views, devtools_opens_radicals_profiles)
 {
 	cr_assert_str_eq(
