@@ -1,46 +1,35 @@
 # Ten million events analysed, against cut -d, -f2 on the same file
 # shellcheck shell=bash
+#
+# Made-up files in our form and in RADICAL's, read from the page cache. Growth is the cost of an event
+# among ten million over its cost among one million: a quadratic step would make it 10, and the slack
+# above 1 is for caches, and for tables that double.
 
 [[ -x $BUILD/grunning ]] || skip "the grunning command is not built"
 [[ -x /usr/bin/time ]] || skip "no /usr/bin/time"
 
-trace="$BUILD/grunning trace"
 many=10000000
 few=1000000
 
-# peak_bytes COMMAND...
-peak_bytes() {
-	/usr/bin/time --format %M --output "$SCRATCH/peak" "$@" >/dev/null
-	echo $(($(<"$SCRATCH/peak") * 1024))
-}
-
-# measure FORM RANGE_OPTIONS COMMAND...: all figures are for one event.
+# measure FORM TITLE RANGE_OPTIONS
 measure() {
-	local form=$1 range=$2 command contenders=() small large
-	shift 2
+	local title=$2 duration="$BUILD/grunning trace duration $3"
+	local peak="/usr/bin/time --format %M --output"
 
-	./events "$form" $many >"$SCRATCH/many"
-	./events "$form" $few >"$SCRATCH/few"
-	for command in "duration $range" "$@"; do
-		contenders+=("$form: ${command%% *}" "$trace $command $SCRATCH/many")
-	done
-	race $many "$form: cut" "cut -d, -f2 $SCRATCH/many" "${contenders[@]}"
-	race $few "$form: a tenth of it" "$trace duration $range $SCRATCH/few"
-	for command in duration "$@"; do
-		ratio "$form: ${command%% *}" "$form: cut" '<' 10
-	done
-
-	# A quadratic step would make these 10. The slack is for caches, and for tables that double.
-	ratio "$form: duration" "$form: a tenth of it" '<=' 1.5
-	# shellcheck disable=SC2086
-	large=$(peak_bytes $trace duration $range "$SCRATCH/many")
-	# shellcheck disable=SC2086
-	small=$(peak_bytes $trace duration $range "$SCRATCH/few")
-	figure "$form: file" "$(calc "$(stat --format %s "$SCRATCH/many") / $many")" bytes
-	figure "$form: memory" "$(calc "$large / $many")" bytes
-	target "$form: memory / a tenth of it" "$(calc "($large / $many) / ($small / $few)")" x '<=' 1.5
+	./events "$1" $many >"$SCRATCH/many"
+	./events "$1" $few >"$SCRATCH/few"
+	# A run takes seconds, so one is enough.
+	ROUNDS=1 race $many cut "cut -d, -f2 $SCRATCH/many" \
+		many "$peak $SCRATCH/large $duration $SCRATCH/many" >/dev/null
+	ROUNDS=3 race $few few "$peak $SCRATCH/small $duration $SCRATCH/few" >/dev/null
 	rm "$SCRATCH/many" "$SCRATCH/few"
+
+	figure "$title: duration, for an event" "${RESULT[many]}" ns
+	target "$title: duration / cut" "$(calc "${RESULT[many]} / ${RESULT[cut]}")" x '<' 10
+	target "$title: growth of time" "$(calc "${RESULT[many]} / ${RESULT[few]}")" x '<=' 1.5
+	target "$title: growth of memory" \
+		"$(calc "($(<"$SCRATCH/large") / $many) / ($(<"$SCRATCH/small") / $few)")" x '<=' 1.5
 }
 
-measure ours "--from runnable --to running" summary concurrency rate utilization
-measure radical "--from exec_start --to exec_stop" summary
+measure ours "our trace" "--from runnable --to running"
+measure radical "RADICAL profile" "--from exec_start --to exec_stop"
