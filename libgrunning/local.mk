@@ -22,6 +22,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/account.c libgrunning/account.h \
 	libgrunning/cell.c \
 	libgrunning/clock.c libgrunning/clock.h \
+	libgrunning/companion.c libgrunning/companion.h \
 	libgrunning/cpu.c libgrunning/cpu.h \
 	libgrunning/debug.h \
 	libgrunning/guard.h \

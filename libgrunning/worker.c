@@ -1,6 +1,7 @@
 /* A kernel thread's life in libgrunning: attaching, idling, entering accounts, forking, leaving. */
 #include "libgrunning/worker.h"
 
+#include "libgrunning/companion.h"
 #include "libgrunning/debug.h"
 #include "libgrunning/guard.h"
 #include "libgrunning/rcu.h"
@@ -107,9 +108,11 @@ int gr_init(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, init_once);
-	if (!init_error)
-		gr_trace_if_asked();
-	return init_error;
+	if (init_error)
+		return init_error;
+	gr_trace_if_asked();
+	gr_profile_if_asked();
+	return 0;
 }
 
 static struct worker *take_worker(void)

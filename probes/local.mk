@@ -16,6 +16,7 @@ include probes/unwind/local.mk
 include probes/symbolize/local.mk
 include probes/profile/local.mk
 include probes/window/local.mk
+include probes/export/local.mk
 include probes/record/local.mk
 include probes/cli/local.mk
 include probes/report/local.mk

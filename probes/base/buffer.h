@@ -53,6 +53,17 @@ static inline const char *buffer_string(const struct buffer *buffer)
 	return buffer->size ? buffer->bytes : "";
 }
 
+/* Gives back the spare room, for a buffer that will be kept. */
+static inline void buffer_shrink(struct buffer *buffer)
+{
+	char *bytes = realloc(buffer->bytes, buffer->size + 1);
+
+	if (bytes) {
+		buffer->bytes = bytes;
+		buffer->room = buffer->size + 1;
+	}
+}
+
 static inline void buffer_free(struct buffer *buffer)
 {
 	free(buffer->bytes);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,4 +114,19 @@ int output_check(const char *path, struct problem *why)
 		unlink(output.draft);
 	}
 	return explain(error, path, why);
+}
+
+int output_absolute(char absolute[PATH_MAX], const char *path)
+{
+	size_t used = 0;
+
+	if (!*path)
+		return -ENOENT;
+	if (*path != '/') {
+		if (!getcwd(absolute, PATH_MAX))
+			return -errno;
+		used = strlen(absolute);
+		absolute[used++] = '/';
+	}
+	return memccpy(absolute + used, path, '\0', PATH_MAX - used) ? 0 : -ENAMETOOLONG;
 }

@@ -4,6 +4,11 @@
 
 #include "probes/base/problem.h"
 
+#include <limits.h>
+
+/* Matches the names of files that are being written. */
+#define OUTPUT_DRAFTS ".grunning-*.tmp"
+
 /*
  * Writes beside `path` and renames, so a failure leaves the old file whole. A link is followed,
  * and a pipe or a device is written in place.
@@ -12,5 +17,8 @@ int output_write(const char *path, const void *bytes, size_t size, struct proble
 
 /* Whether output_write() is likely to work: ask before a long job. Leaves nothing behind. */
 int output_check(const char *path, struct problem *why);
+
+/* For a path that is used later, when the program may be in another folder. 0 or -errno. */
+int output_absolute(char absolute[PATH_MAX], const char *path);
 
 #endif

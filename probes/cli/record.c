@@ -1,10 +1,9 @@
-/* `grunning record`: samples a command or a running process, and writes a profile. */
+/* `grunning record`: samples a command or a running process, and writes or sends profiles. */
 #include "libgrunning/base/file.h"
 #include "libgrunning/base/time.h"
-#include "probes/base/output.h"
 #include "probes/cli/cli.h"
 #include "probes/cli/launch.h"
-#include "probes/profile/pprof.h"
+#include "probes/record/cycle.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>
@@ -18,21 +17,30 @@ static const char help[] =
 	"Usage: grunning record [OPTION]... -- COMMAND [ARGUMENT]...\n"
 	"       grunning record [OPTION]... -p PID\n"
 	"Sample a program and its children by green thread, account and function, and\n"
-	"write a gzipped pprof file. The program needs no rebuild.\n"
+	"write a gzipped pprof file, or one profile after another to a folder or a\n"
+	"server. The program needs no rebuild.\n"
 	"\n"
 	"Options:\n"
 	"  -p, --pid PID        attach to a running process\n"
 	"  -d, --duration TIME  stop recording after this long, such as 30s or 5m\n"
 	"  -o, --output FILE    where to write (grunning.pb.gz)\n"
+	"      --to DEST        profile continuously, to a folder, Pyroscope's URL/ingest\n"
+	"                       or OTLP's URL/v1development/profiles\n"
+	"      --every PERIOD   the length of each of those profiles (60s)\n"
+	"      --types LIST     cpu (the default) or wait; several with --to\n"
 	"  -F, --frequency HZ   samples a second in each busy thread (99)\n"
 	"  -e, --event EVENT    task-clock (the default), page-faults, cycles, ...\n"
 	"  -c, --count N        a sample every N events, for an event that is not a clock\n"
-	"      --wait           record where green threads blocked or stood runnable\n"
+	"      --wait           --types wait: where green threads blocked or stood runnable\n"
 	"      --sampler NAME   auto (the default), bpf, perf or signal\n"
 	"      --unwind METHOD  eh-frame (the default) or frame-pointers\n"
 	"      --buffer KIB     room for samples on their way; raise it if some are lost\n"
 	"  -q, --quiet          print only warnings and errors\n"
 	"  -h, --help           show this help\n"
+	"\n"
+	"DEST may end in #SETTING=VALUE,... A folder takes keep (24h) and keep-mib\n"
+	"(1024); a server takes service, label=KEY:VALUE, depth (1), timeout (10s),\n"
+	"headers=FILE and ca=FILE; both take queue (256), flush (3s) and resync (60s).\n"
 	"\n"
 	"Ctrl-C ends the recording and still writes the profile. The exit status is the\n"
 	"command's, or 128 plus the signal that ended it; 127 if it is not found.\n"
@@ -41,12 +49,15 @@ static const char help[] =
 	"  grunning record -o cpu.pb.gz -- ./server --port 8080\n"
 	"  grunning record -p 4242 -d 30s\n"
 	"  grunning record --wait -o wait.pb.gz -- ./server\n"
-	"  grunning record -e page-faults -c 10 -- ./load-tables\n";
+	"  grunning record -e page-faults -c 10 -- ./load-tables\n"
+	"  grunning record --every 10s --to profiles#keep=6h --types cpu,wait -- ./server\n"
+	"  grunning record --to http://localhost:4040/ingest#service=db -p 4242\n";
 
 struct recording {
 	struct recorder_options options;
-	const char *output;
-	int64_t duration; /* 0 for no limit */
+	struct cycle cycle;
+	const char *output, *destination; /* one of them, once parsed */
+	int64_t duration;		  /* 0 for no limit */
 	bool quiet;
 	char **command; /* NULL with -p */
 
@@ -64,19 +75,51 @@ static void check_combination(const struct recording *recording, const char *eve
 		cli_die_usage("give a command after --, or a process with -p");
 	if (options->pid && recording->command)
 		cli_die_usage("give either -p or a command, not both");
-	if (options->kinds == 1U << KIND_WAIT &&
+	if (recording->output && recording->destination)
+		cli_die_usage("give either --output or --to, not both");
+	if (options->window && !recording->destination)
+		cli_die_usage("--every needs --to, with a folder or a URL");
+	if (!(options->kinds & 1U << KIND_CPU) &&
 	    (event || options->period || options->sampler != SAMPLER_AUTO))
-		cli_die_usage("--wait takes no --event, --count or --sampler");
+		cli_die_usage("only a cpu profile takes --event, --count or --sampler");
 	if (options->period && options->frequency)
 		cli_die_usage("give either --count or --frequency, not both");
 	if (options->period && options->event.is_time)
 		cli_die_usage("--count is for events that are not clocks; use --frequency");
 }
 
+static void warn(const char *text)
+{
+	cli_note("%s", text);
+}
+
+static void plan(struct recording *recording)
+{
+	const char *target = recording->destination;
+	struct problem why;
+
+	if (!target)
+		target = recording->output =
+			recording->output ? recording->output : "grunning.pb.gz";
+	else if (!recording->options.window)
+		recording->options.window = PERIOD_DEFAULT;
+	recording->cycle.warn = warn;
+
+	int error = cycle_plan(&recording->cycle, &recording->options, target, &why);
+
+	if (error == -EINVAL)
+		cli_die_usage("%s", why.text);
+	if (error)
+		cli_die("%s", why.text);
+}
+
 static void parse(int argc, char **argv, struct recording *recording)
 {
 	enum {
 		WAIT = 256,
+		TYPES,
+		TO,
+		EVERY,
 		SAMPLER,
 		UNWIND,
 		BUFFER
@@ -86,6 +129,9 @@ static void parse(int argc, char **argv, struct recording *recording)
 		{ "pid", required_argument, NULL, 'p' },
 		{ "duration", required_argument, NULL, 'd' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "to", required_argument, NULL, TO },
+		{ "every", required_argument, NULL, EVERY },
+		{ "types", required_argument, NULL, TYPES },
 		{ "frequency", required_argument, NULL, 'F' },
 		{ "event", required_argument, NULL, 'e' },
 		{ "count", required_argument, NULL, 'c' },
@@ -126,6 +172,16 @@ static void parse(int argc, char **argv, struct recording *recording)
 			break;
 		case WAIT:
 			options->kinds = 1U << KIND_WAIT;
+			break;
+		case TYPES:
+			if (kinds_parse(&options->kinds, optarg, &why))
+				cli_die_usage("%s", why.text);
+			break;
+		case TO:
+			recording->destination = optarg;
+			break;
+		case EVERY:
+			options->window = cli_duration("--every", optarg);
 			break;
 		case SAMPLER:
 			options->sampler = cli_choice("--sampler", optarg, sampler_names);
@@ -197,15 +253,16 @@ static bool is_alive(int pid)
 	       !(strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t1\n"));
 }
 
-static void record_until_done(struct recording *recording, struct recorder *recorder)
+static void record_until_done(struct recording *recording)
 {
+	struct cycle *cycle = &recording->cycle;
 	int64_t start = read_clock(CLOCK_MONOTONIC), next_look = start + SECOND / 4;
 	int64_t deadline = recording->duration ? value_sum(start, recording->duration) : INT64_MAX;
 	bool was_interrupted = false;
 
 	for (int64_t now = start; !recording->has_ended && now < deadline;
 	     now = read_clock(CLOCK_MONOTONIC)) {
-		if (recorder_turn(recorder, recording->signals, deadline - now) &&
+		if (cycle_turn(cycle, recording->signals, deadline - now) &&
 		    handle_signal(recording)) {
 			deadline =
 				min64(deadline,
@@ -215,13 +272,17 @@ static void record_until_done(struct recording *recording, struct recorder *reco
 		if (now < next_look)
 			continue;
 		next_look = now + SECOND / 4;
+
+		struct recorder_totals totals = cycle_totals(cycle).recorded;
+
+		if (totals.error)
+			break;
 		if (!recording->command)
 			recording->has_ended = !is_alive(recording->options.pid);
 		/* A line that rewrites itself would garble a command's output. */
 		if (!recording->quiet && !(recording->command && isatty(STDOUT_FILENO)))
 			cli_progress("recording: %s, %" PRIu64 " samples; Ctrl-C to stop",
-				     format_time(now - start).text,
-				     recorder_totals(recorder).samples);
+				     format_time(now - start).text, totals.samples);
 	}
 	cli_progress_end();
 }
@@ -248,8 +309,7 @@ static int64_t timeval_ns(struct timeval time)
 	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
 }
 
-static void summarize(const struct recording *recording, const struct profile *profile,
-		      const struct recorder_totals *totals)
+static void describe_file(const struct recording *recording, const struct recorder_totals *totals)
 {
 	const struct recorder_options *options = &recording->options;
 	int64_t used =
@@ -269,8 +329,30 @@ static void summarize(const struct recording *recording, const struct profile *p
 		snprintf(amount, sizeof(amount), "%s of CPU time", weight.text);
 	if (!recording->quiet)
 		cli_note("wrote %s: %" PRIu64 " samples in %s (%s), %" PRIu64 " lost",
-			 recording->output, totals->samples, format_time(profile->duration_ns).text,
+			 recording->output, totals->samples, format_time(totals->duration).text,
 			 amount, totals->lost);
+}
+
+static void describe_deliveries(const struct recording *recording,
+				const struct cycle_totals *totals)
+{
+	const struct sender_totals *sent = &totals->sent;
+
+	if (!recording->quiet)
+		cli_note("delivered %" PRIu64 " profiles to %s: %" PRIu64 " of %" PRIu64
+			 " samples in %s, %" PRIu64 " lost, %" PRIu64 " late",
+			 sent->profiles_delivered, recording->cycle.destination.shown,
+			 sent->delivered, totals->recorded.samples,
+			 format_time(totals->recorded.duration).text, totals->recorded.lost,
+			 totals->recorded.late);
+	if (sent->profiles_dropped)
+		cli_note("dropped %" PRIu64 " profiles with %" PRIu64 " samples: %s",
+			 sent->profiles_dropped, sent->dropped, sent->setback.text);
+}
+
+static void warn_of_gaps(const struct recorder_options *options,
+			 const struct recorder_totals *totals)
+{
 	if (totals->lost)
 		cli_note("%" PRIu64 " samples were lost; lower --frequency or raise --buffer",
 			 totals->lost);
@@ -282,8 +364,7 @@ static void summarize(const struct recording *recording, const struct profile *p
 		cli_note("the profile is incomplete: %s", totals->trouble.text);
 	else if (options->kinds == 1U << KIND_WAIT && !totals->agents)
 		cli_note("no process used grunning, so there were no green threads to watch");
-	else if (options->door && !totals->agents &&
-		 strcmp(profile_string(profile, profile->sampler), sampler_names[SAMPLER_BPF]) != 0)
+	else if (options->door && !totals->agents && totals->sampler != SAMPLER_BPF)
 		cli_note("the command did not load the preload, as a set-user-ID program does not; "
 			 "only the bpf sampler can record it");
 }
@@ -299,24 +380,22 @@ static void raise_file_limit(void)
 	}
 }
 
-static bool finish(struct recording *recording, struct recorder *recorder, const char *command)
+/* A destination may miss some profiles, but one that took none has failed. */
+static bool finish(struct recording *recording)
 {
-	struct recorder_totals totals;
-	struct profile *profile = recorder_finish(recorder, &totals);
+	struct cycle_totals totals;
 	struct problem why;
-
-	if (recording->options.door)
-		door_close(recording->options.door);
-	profile->command = profile_add_string(profile, command);
-
-	int error = pprof_write(profile, recording->output, &why);
+	int error = cycle_finish(&recording->cycle, &totals, &why);
 
 	if (error)
 		cli_note("%s", why.text);
-	else
-		summarize(recording, profile, &totals);
-	profile_destroy(profile);
-	return !error;
+	if (recording->destination)
+		describe_deliveries(recording, &totals);
+	else if (!error)
+		describe_file(recording, &totals.recorded);
+	if (!error)
+		warn_of_gaps(&recording->options, &totals.recorded);
+	return !error && (!recording->destination || totals.sent.profiles_delivered);
 }
 
 static int await_command(struct recording *recording)
@@ -335,34 +414,34 @@ static int await_command(struct recording *recording)
 int command_record(int argc, char **argv)
 {
 	struct recording recording = {
-		.options = { .subject = SUBJECT_RUNNING, .sampler = SAMPLER_AUTO },
-		.output = "grunning.pb.gz",
+		.options = { .subject = SUBJECT_RUNNING,
+			     .sampler = SAMPLER_AUTO,
+			     .kinds = 1U << KIND_CPU },
 	};
 	struct buffer command = { 0 };
-	struct recorder *recorder;
 	struct launch launch;
 	struct problem why;
 	sigset_t mask;
 
 	parse(argc, argv, &recording);
-	if (output_check(recording.output, &why))
-		cli_die("%s", why.text);
+	plan(&recording);
 	recording.signals = catch_signals(&mask);
 	if (recording.command)
 		launch_prepare(&launch, recording.command, &mask, &recording.options);
 	else if (!is_alive(recording.options.pid))
 		cli_die("no process %d", recording.options.pid);
 	raise_file_limit();
-	if (recorder_start(&recorder, &recording.options, &why))
+	describe_command(&recording, &command);
+	recording.cycle.command = buffer_string(&command);
+	if (cycle_start(&recording.cycle, &recording.options, &why))
 		cli_die("%s", why.text);
 	if (!recording.quiet)
 		cli_note("%s", why.text);
 	if (recording.command)
 		launch_release(&launch);
-	describe_command(&recording, &command);
-	record_until_done(&recording, recorder);
+	record_until_done(&recording);
 
-	bool is_written = finish(&recording, recorder, buffer_string(&command));
+	bool is_written = finish(&recording);
 	int status = recording.command ? await_command(&recording) : EXIT_SUCCESS;
 
 	buffer_free(&command);

@@ -1,5 +1,6 @@
 probes_libstages_la_SOURCES += \
 	probes/record/books.c probes/record/books.h \
+	probes/record/cycle.c probes/record/cycle.h \
 	probes/record/door.c probes/record/door.h \
 	probes/record/internal.h \
 	probes/record/kinds.c probes/record/kinds.h \
@@ -14,7 +15,9 @@ pkgconfig_DATA += probes/grunning-probes.pc
 grunninginclude_HEADERS += probes/include/grunning/probes.h
 EXTRA_DIST += probes/libgrunning-probes.map
 
-probes_libgrunning_probes_la_SOURCES = probes/record/profiler.c
+probes_libgrunning_probes_la_SOURCES = \
+	probes/record/autostart.c \
+	probes/record/profiler.c probes/record/profiler.h
 probes_libgrunning_probes_la_CFLAGS = $(probes_libstages_la_CFLAGS)
 probes_libgrunning_probes_la_LIBADD = probes/libstages.la libgrunning/libgrunning.la
 probes_libgrunning_probes_la_LDFLAGS = $(LIBRARY_LDFLAGS) \

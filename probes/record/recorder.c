@@ -184,6 +184,7 @@ struct recorder_totals recorder_totals(const struct recorder *recorder)
 {
 	struct recorder_totals totals = recorder->totals;
 
+	totals.sampler = recorder->options.sampler;
 	sheets_add_totals(recorder, &totals);
 	if (recorder->bpf)
 		totals.lost += bpf_sampler_lost(recorder->bpf);
@@ -204,6 +205,8 @@ void recorder_stop(struct recorder *recorder)
 	sheets_gather(recorder);
 	end_sources(recorder);
 	sheets_cut_last(recorder, end);
+	if (recorder->options.door)
+		door_close(recorder->options.door);
 }
 
 void recorder_destroy(struct recorder *recorder)
@@ -212,18 +215,4 @@ void recorder_destroy(struct recorder *recorder)
 	unwinder_destroy(recorder->unwinder);
 	images_destroy(recorder->images);
 	free(recorder);
-}
-
-struct profile *recorder_finish(struct recorder *recorder, struct recorder_totals *totals)
-{
-	struct harvest harvest;
-
-	recorder_stop(recorder);
-	recorder_take(recorder, &harvest);
-	*totals = recorder_totals(recorder);
-
-	struct profile *profile = harvest.profiles[__builtin_ctz(recorder->options.kinds)];
-
-	recorder_destroy(recorder);
-	return profile;
 }

@@ -36,7 +36,7 @@ struct recorder_options {
 	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
 
 	/* For a command. */
-	struct door *door;	/* at which its preload will call */
+	struct door *door;	/* at which its preload will call; recorder_stop() closes it */
 	const char *no_preload; /* or why it cannot have one */
 	bool uses_grunning;	/* in that case */
 };
@@ -48,6 +48,8 @@ struct recorder_totals {
 	uint64_t coarsened;
 	uint64_t late;		/* came after their window had been taken, and are in a later one */
 	uint64_t windows;	/* taken */
+	int64_t duration;	/* of those */
+	enum sampler sampler;	/* of the CPU */
 	unsigned agents;	/* processes in which one has started */
 	struct problem trouble; /* the first reason why a process could not be sampled */
 	int error;		/* a window could not be gathered, so the owner must stop */
@@ -65,7 +67,7 @@ struct recorder;
 
 /*
  * Starts sampling. `why` says which sampler was chosen and why, or why none works. Pair with
- * recorder_finish().
+ * recorder_stop().
  */
 int recorder_start(struct recorder **out, const struct recorder_options *options,
 		   struct problem *why);
@@ -84,8 +86,5 @@ bool recorder_take(struct recorder *recorder, struct harvest *harvest);
 /* Stops sampling and ends the last window. Take the windows that are left, and then destroy it. */
 void recorder_stop(struct recorder *recorder);
 void recorder_destroy(struct recorder *recorder);
-
-/* All three, for a recording of one type and one window. The caller destroys the profile. */
-struct profile *recorder_finish(struct recorder *recorder, struct recorder_totals *totals);
 
 #endif

@@ -129,10 +129,15 @@ void sheets_gather(struct recorder *recorder)
 	struct tally *tallies = sheet_of(recorder->windows.open)->tallies;
 	struct recorder_totals *totals = &recorder->totals;
 
-	for (enum kind kind = 0; kind < KINDS && !totals->error; kind++)
-		if (tallies[kind].profile && kind_infos[kind].gather)
+	for (enum kind kind = 0; kind < KINDS; kind++) {
+		if (!tallies[kind].profile || !kind_infos[kind].gather)
+			continue;
+		if (!totals->error)
 			totals->error =
 				kind_infos[kind].gather(recorder, &tallies[kind], &totals->failure);
+		if (totals->error) /* Half a snapshot must not pass for a whole one. */
+			tallies[kind].profile->error = totals->error;
+	}
 }
 
 /* Buffers are shared, so nobody knows of which type a lost sample was. */
@@ -220,6 +225,7 @@ bool recorder_take(struct recorder *recorder, struct harvest *harvest)
 	}
 	harvest->opened_ns = window->start + window->offset;
 	recorder->totals.windows++;
+	recorder->totals.duration += window->end - window->start;
 	free(sheet);
 	return true;
 }

@@ -11,9 +11,11 @@
 
 SUITE(api);
 
-static grunning_profiler *start_profiler(const char *path, const char *sampler, unsigned flags)
+static grunning_profiler *start_profiler(const char *path, const char *sampler)
 {
-	struct grunning_profiler_opts opts = { sizeof(opts), sampler, NULL, 997, flags };
+	struct grunning_profiler_opts opts = { .size = sizeof(opts),
+					       .sampler = sampler,
+					       .frequency = 997 };
 	grunning_profiler *profiler;
 
 	cr_assert_eq(grunning_profiler_start(&profiler, path, &opts), 0, "%s",
@@ -37,7 +39,7 @@ EACH_SAMPLER(api, a_program_profiles_itself_twice)
 
 	cr_assert_eq(grunning_account_create(&old, NULL, "old"), 0);
 	for (int round = 0; round < 2; round++) {
-		grunning_profiler *profiler = start_profiler("self.pb.gz", sampler, 0);
+		grunning_profiler *profiler = start_profiler("self.pb.gz", sampler);
 
 		cr_assert(strstr(grunning_profiler_message(), sampler));
 		cr_assert_eq(grunning_account_create(&young, NULL, "young"), 0);
@@ -59,7 +61,7 @@ EACH_SAMPLER(api, a_program_profiles_itself_twice)
 EACH_SAMPLER(api, forked_children_exit_and_export_nothing)
 {
 	for (int round = 0; round < 2; round++) {
-		grunning_profiler *profiler = start_profiler("parent.pb.gz", sampler, 0);
+		grunning_profiler *profiler = start_profiler("parent.pb.gz", sampler);
 
 		for (int i = 0; i < 100; i++) {
 			int pid = fork();
@@ -82,8 +84,7 @@ EACH_SAMPLER(api, forked_children_exit_and_export_nothing)
 
 static void sleep_under_profiler(void *error)
 {
-	struct grunning_profiler_opts opts = { .size = sizeof(opts),
-					       .flags = GRUNNING_PROFILE_WAITS };
+	struct grunning_profiler_opts opts = { .size = sizeof(opts), .types = "wait" };
 	grunning_profiler *profiler;
 
 	if ((*(int *)error = grunning_profiler_start(&profiler, "wait.pb.gz", &opts)))
@@ -129,8 +130,13 @@ Test(api, a_refusal_names_its_cause)
 	assert_refused("file", (opts){ .event = "magic" }, -ENOENT, "unknown event");
 	assert_refused("file", (opts){ .frequency = -1 }, -EINVAL, "frequency");
 	assert_refused("file", (opts){ .flags = 1u << 30 }, -EINVAL, "flags");
+	assert_refused("file", (opts){ .types = "" }, -EINVAL, "a profile type is needed");
+	assert_refused("file", (opts){ .types = "cpu,magic" }, -EINVAL, "'magic' is not");
+	assert_refused("file", (opts){ .types = "cpu,wait" }, -EINVAL, "one type");
+	assert_refused("folder", (opts){ .period_ns = 1 }, -EINVAL, "period");
+	assert_refused("missing/folder", (opts){ .period_ns = SECOND }, -ENOENT, "missing/folder");
 
-	grunning_profiler *profiler = start_profiler("file", "signal", 0);
+	grunning_profiler *profiler = start_profiler("file", "signal");
 
 	assert_refused("other", (opts){ 0 }, -EBUSY, "another profiler");
 	cr_assert_eq(grunning_profiler_stop(profiler, NULL), 0);

@@ -1,0 +1,28 @@
+/* Posting parcels with libcurl, one at a time, over a connection that is kept open. */
+#ifndef GRUNNING_EXPORT_HTTP_H
+#define GRUNNING_EXPORT_HTTP_H
+
+#include "probes/export/destination.h"
+#include "probes/export/sender.h"
+
+/* What sets one protocol apart. */
+struct http_dialect {
+	const char *headers[3]; /* ends with NULL */
+
+	/* Appends the server's own words, if any. Returns whether it took nothing back. */
+	bool (*read_reply)(const struct buffer *reply, bool is_success, struct buffer *words);
+};
+
+struct http;
+
+/*
+ * Reads the destination's files, and connects to nothing. Both arguments must outlive it. Pair with
+ * http_close(). -EINVAL, -ENOMEM, and the errors of the files.
+ */
+int http_open(struct http **out, const struct destination *destination,
+	      const struct http_dialect *dialect, struct problem *why);
+void http_close(struct http *http);
+
+enum verdict http_deliver(void *http, const struct parcel *parcel, struct attempt *attempt);
+
+#endif
