@@ -142,7 +142,7 @@ static void release_if_held(grt_thread *thread)
 	if (!proc)
 		return;
 	proc_lock(proc);
-	if (load(thread->held_on) == proc && !load(thread->suspends)) {
+	if (load(thread->held_on) == proc && !load_acquire(thread->suspends)) {
 		store(thread->held_on, NULL);
 		grunning_task_ready(thread->task);
 		queue_push(proc, thread, LANE_URGENT);

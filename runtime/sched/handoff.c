@@ -89,7 +89,7 @@ struct worker *rt_hand_off(struct proc *proc)
 		queue_remove(proc, next);
 	else if (!rt_queue_take_from(&rt_shared, next))
 		return NULL;
-	if (!next->bound || load(next->suspends)) { /* The hint was stale. */
+	if (!next->bound || load_acquire(next->suspends)) { /* The hint was stale. */
 		queue_push(proc, next, LANE_FIFO);
 		return NULL;
 	}

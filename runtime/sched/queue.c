@@ -54,7 +54,7 @@ static grt_thread *choose(struct proc *proc)
  */
 static bool set_aside(struct proc *proc, grt_thread *thread)
 {
-	if (!load(thread->suspends))
+	if (!load_acquire(thread->suspends))
 		return false;
 	store_ordered(thread->held_on, proc);
 	if (!load_ordered(thread->suspends)) {

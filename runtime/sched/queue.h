@@ -61,10 +61,10 @@ static ALWAYS_INLINE void queue_remove(struct proc *proc, grt_thread *thread)
 	thread->urgent = false;
 }
 
-/* Whether a worker can simply switch to the thread. */
+/* Whether a worker can simply switch to the thread. The acquire pairs with grt_resume(). */
 static ALWAYS_INLINE bool is_plain(const grt_thread *thread)
 {
-	return !load(thread->suspends) && !thread->bound;
+	return !load_acquire(thread->suspends) && !thread->bound;
 }
 
 /* rt_queue_pick() for the common case. NULL means that it takes the real thing. */
