@@ -144,7 +144,8 @@ static void cast_control(struct actor *director)
 		must(director, grunning_account_create(&tenants[i], cast_account, "tenant"));
 	cast(TENANTS, "locker", play_locker, WATCHED);
 	cast(TENANTS * board->workers, "wanderer", play_tenants_wanderer, WATCHED);
-	cast(2, "hog", play_tenants_hog, WATCHED);
+	/* TSan holds back signals in pthread_mutex_lock(), so a second hog could not be stopped. */
+	cast(WITH_TSAN ? 1 : 2, "hog", play_tenants_hog, WATCHED);
 	cast(2, "client", play_client, 0);
 	cast(1, "stopper", play_stopper, 0);
 	cast(1, "collector", play_collector, 0);
