@@ -2,6 +2,7 @@
 #include "runtime/govern/govern.h"
 
 #include "runtime/keeper.h"
+#include "runtime/preempt/monitor.h"
 #include "runtime/sync/wait.h"
 
 static bool cancellation_due;
@@ -58,4 +59,5 @@ void rt_cancel_exhausted(bool sweep)
 		return;
 	rt_pass_through_procs(false);
 	grunning_task_foreach(cancel_if_exhausted, NULL);
+	rt_monitor_wake(); /* A runaway may be in the way of those that we have queued. */
 }
