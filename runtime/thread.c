@@ -187,7 +187,7 @@ static ALWAYS_INLINE grt_thread *end_for_heir(struct worker *worker, grt_thread 
 
 	if (unlikely(!may_run_at_once(worker, proc, next))) {
 		queue_woken(proc, next);
-		next = rt_pick_successor(worker, proc);
+		next = rt_pick_at_end(worker, proc);
 	}
 	close_books(worker, proc, self, next);
 	return next;
@@ -206,7 +206,7 @@ static NOINLINE grt_thread *end_for_all(struct worker *worker, grt_thread *self)
 
 	claims.first = queue_waiters(proc, claims.first);
 
-	grt_thread *next = rt_pick_successor(worker, proc);
+	grt_thread *next = rt_pick_at_end(worker, proc);
 	bool detached = self->detached;
 
 	close_books(worker, proc, self, next);

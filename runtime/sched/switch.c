@@ -11,16 +11,26 @@ void rt_do_chores(struct worker *worker, struct proc *proc)
 	rt_favour_earn(proc, worker, CHORE_PERIOD);
 }
 
-grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc)
+/* The worker's thread is about to leave. False if the worker is a stray, and so may not pick. */
+static bool take_leave(struct worker *worker, struct proc *proc)
 {
 	if (load(rt_state.weighted))
 		rt_share_charge(worker->thread);
-	if (proc->worker != worker) {
+	if (proc->worker != worker)
 		rt_loan_forget(proc, worker);
-		return NULL;
-	}
+	return proc->worker == worker;
+}
 
-	grt_thread *next = rt_queue_pick(proc);
+/* A full pick could put the thread's joiner in the shared queue, beyond this processor's lock. */
+grt_thread *rt_pick_at_end(struct worker *worker, struct proc *proc)
+{
+	return take_leave(worker, proc) ? queue_pick_plain(proc) : NULL;
+}
+
+/* The thread to switch to directly; NULL if the scheduler has to take over. */
+static grt_thread *pick_successor(struct worker *worker, struct proc *proc)
+{
+	grt_thread *next = take_leave(worker, proc) ? rt_queue_pick(proc) : NULL;
 
 	if (next && next->bound) { /* The scheduler will hand the processor over. */
 		rt_queue_put_back(proc, next);
@@ -42,7 +52,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 		return;
 	}
 
-	grt_thread *next = rt_pick_successor(worker, proc);
+	grt_thread *next = pick_successor(worker, proc);
 
 	if (next == self) {
 		proc_unlock(proc);

@@ -59,8 +59,8 @@ static ALWAYS_INLINE void switch_stacks(struct worker *worker, grt_thread *self,
 	*worker->errno_location = saved_errno;
 }
 
-/* The thread to switch to directly; NULL if the scheduler has to take over. */
-grt_thread *rt_pick_successor(struct worker *worker, struct proc *proc);
+/* The successor of a thread that ends; NULL if the scheduler has to take over. */
+grt_thread *rt_pick_at_end(struct worker *worker, struct proc *proc);
 
 void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunning_state why);
 
