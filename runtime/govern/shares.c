@@ -120,27 +120,20 @@ static void disband(struct proc *proc)
 
 static void deal(struct proc *proc)
 {
-	grt_thread *thread, *self = NULL;
+	grt_thread *thread;
 
-	/* A thread that yields is still on its stack, so no other processor may have it yet. */
-	while ((thread = queued_thread(proc->fifo.first))) {
+	/* One that yielded just before the first weight was seen is still on its stack. */
+	while ((thread = queued_thread(proc->fifo.first)) && !load(thread->worker)) {
 		queue_remove(proc, thread);
-		if (load(thread->worker))
-			self = thread;
-		else
-			add(thread);
+		add(thread);
 	}
 
-	struct share *best = owed_most(), *own = self ? share_of(self) : NULL;
+	struct share *best = owed_most();
 
-	if (best && (!own || best->virtual_time <= own->virtual_time))
-		take_first(best, proc);
-	else
-		best = own;
-	if (best)
+	if (best) {
 		present = max64(present, best->virtual_time);
-	if (self)
-		queue_push(proc, self, LANE_FIFO);
+		take_first(best, proc);
+	}
 }
 
 void rt_share_next_turn(struct proc *proc)

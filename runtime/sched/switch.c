@@ -30,7 +30,14 @@ grt_thread *rt_pick_at_end(struct worker *worker, struct proc *proc)
 /* The thread to switch to directly; NULL if the scheduler has to take over. */
 static grt_thread *pick_successor(struct worker *worker, struct proc *proc)
 {
-	grt_thread *next = take_leave(worker, proc) ? rt_queue_pick(proc) : NULL;
+	if (!take_leave(worker, proc))
+		return NULL;
+
+	/* It has to be off its stack to join the shared queue, where any processor can have it. */
+	if (load(rt_state.weighted) && load(worker->thread->queued_on))
+		return NULL;
+
+	grt_thread *next = rt_queue_pick(proc);
 
 	if (next && next->bound) { /* The scheduler will hand the processor over. */
 		rt_queue_put_back(proc, next);

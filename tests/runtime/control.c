@@ -316,6 +316,22 @@ TEST(weights, they_hold_for_hogs)
 	run_with_parking(share_among_hogs, 1);
 }
 
+/* It would get half at most if its two threads took turns on one processor. */
+GREEN_TEST(weights, the_heaviest_gets_more_than_one_processor, .workers = 2, .quantum_ns = MS)
+{
+	grunning_account *light = account_weighing(1), *heavy = account_weighing(100);
+
+	add_crowd(light, 20, compute_and_yield);
+	add_crowd(heavy, 2, compute_and_yield);
+	grt_sleep(5 * MS);
+
+	int64_t head_start = grunning_account_cpu_time(light);
+
+	await_cpu_time(heavy, grunning_account_cpu_time(heavy) + 150 * MS);
+	within(grunning_account_cpu_time(light) - head_start, 0, 30 * MS);
+	disperse(NULL);
+}
+
 static unsigned arrived;
 
 /* With no checkpoint and no preemption, this takes as many processors as there are threads. */
