@@ -52,9 +52,11 @@ static void share(void)
 		REQUIRE(arguments[i] && grunning_account_set_weight(tenants[i], 1U << i) == 0);
 		populate(tenants[i], parse_count(arguments[i]));
 	}
+	for (int i = 0; i < TENANTS; i++) /* The first has had a head start. */
+		used[i] = grunning_account_cpu_time(tenants[i]);
 	grt_sleep(2 * SECOND);
 	for (int i = 0; i < TENANTS; i++)
-		total += used[i] = grunning_account_cpu_time(tenants[i]);
+		total += used[i] = grunning_account_cpu_time(tenants[i]) - used[i];
 	for (int i = 0; i < TENANTS; i++)
 		printf("%.1f%c", 100 * (double)used[i] / (double)total,
 		       i + 1 < TENANTS ? ' ' : '\n');
