@@ -139,26 +139,50 @@ static NOINLINE void any_switch(grunning_task *next, unsigned why, struct worker
 	finish_switch(next, why, worker);
 }
 
-/* any_switch() for the usual case: from one task to another, with nothing to correct. No calls. */
+/* any_switch() for states that are known and checked, with nothing to correct. No calls. */
+static ALWAYS_INLINE void quick_switch(struct worker *worker, struct change change)
+{
+	struct reading now;
+
+	open_writes(worker, change.prev, change.next);
+	if (likely(worker_clocks_quickly(worker, &now) &&
+		   (!change.next || now.wall >= change.next->ledger.lastsched)))
+		book(worker, &change, now);
+	else
+		finish_switch(change.next, change.why, worker);
+}
+
+/* Other runtimes go through their scheduler, and so through here, on every switch. */
+static NOINLINE void scheduler_switch(grunning_task *next, unsigned why, struct worker *worker)
+{
+	grunning_task *prev = worker->record.task;
+	unsigned state = worker->record.state;
+	bool quick = !load(gr_hooks_set);
+
+	if (quick && !next && prev && state == WORKER_RUNNING && may_leave_for(why))
+		quick_switch(worker, (struct change){ prev, NULL, WORKER_RUNNING, .why = why });
+	else if (quick && next && state == WORKER_SCHEDULER && may_run(next->ledger.state) &&
+		 is_at_home(next, worker))
+		quick_switch(worker, (struct change){ NULL, next, WORKER_SCHEDULER,
+						      next->ledger.state, .why = why });
+	else
+		any_switch(next, why, worker);
+}
+
+/* The usual case is from one task to another. */
 EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 {
 	struct worker *worker = gr_self.worker;
 	grunning_task *prev = worker->record.task;
 	unsigned next_was = likely(next) ? next->ledger.state : GRUNNING_DEAD;
-	struct reading now;
 
 	if (unlikely(worker->record.state != WORKER_RUNNING || !may_leave_for(why) ||
 		     !may_run(next_was) || !is_at_home(next, worker) || load(gr_hooks_set))) {
-		any_switch(next, why, worker);
+		scheduler_switch(next, why, worker);
 		return;
 	}
-	assume(prev);
-	open_writes(worker, prev, next);
-	if (likely(worker_clocks_quickly(worker, &now) && now.wall >= next->ledger.lastsched))
-		book(worker, &(struct change){ prev, next, GRUNNING_RUNNING, next_was, .why = why },
-		     now);
-	else
-		finish_switch(next, why, worker);
+	assume(prev && next);
+	quick_switch(worker, (struct change){ prev, next, GRUNNING_RUNNING, next_was, .why = why });
 }
 
 /* A transition of a task that is on no CPU before or after. */
