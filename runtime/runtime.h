@@ -193,6 +193,8 @@ struct runtime {
 	bool stopping;		/* workers are to exit */
 	struct worker *workers; /* only grows */
 
+	int64_t weighted_since; /* when `weighted` last became true */
+
 	bool budgeted; /* some account has a budget, as of the last tick */
 	bool weighted; /* ... or a weight */
 	bool world_stopped;

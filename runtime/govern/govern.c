@@ -16,6 +16,8 @@ void rt_govern(void)
 	grunning_policy_read(&policy);
 	if (rt_state.budgeted != !!policy.budgets)
 		store(rt_state.budgeted, policy.budgets);
+	if (!rt_state.weighted && policy.weights)
+		store(rt_state.weighted_since, grt_now());
 	if (rt_state.weighted != !!policy.weights)
 		store(rt_state.weighted, policy.weights);
 	if (!was_governed && (policy.budgets || policy.weights))

@@ -40,7 +40,8 @@ bool rt_any_throttled(void);
 
 extern HIDDEN struct proc rt_shared;
 
-/* Charges the caller's share for the CPU time that it has used since the last call. */
+/* For a thread that was just picked, and then for that thread as it leaves. */
+void rt_share_open_slice(grt_thread *thread);
 void rt_share_charge(grt_thread *self);
 
 /* Whether others are owed so much that the thread may not run within another's turn. */

@@ -38,13 +38,19 @@ static struct share *share_of(const grt_thread *thread)
 	return share;
 }
 
+void rt_share_open_slice(grt_thread *thread)
+{
+	thread->charged = grunning_task_cpu_time(thread->task);
+}
+
 /* Rounded up, so that no slice is too short to count. Time from before the weights is forgiven. */
 void rt_share_charge(grt_thread *self)
 {
 	int64_t cpu = grunning_cpu_time();
-	int64_t used = min64(cpu - self->charged,
-			     CREDIT_QUANTA * rt_state.opts.quantum_ns + 20 * MILLISECOND);
+	int64_t used = max64(cpu - self->charged, 0);
 
+	if (used > rt_state.opts.quantum_ns)
+		used = min64(used, grunning_elapsed(load(rt_state.weighted_since), grt_now()));
 	self->charged = cpu;
 	proc_lock(&rt_shared);
 

@@ -94,6 +94,8 @@ grt_thread *rt_queue_pick(struct proc *proc)
 		if (!set_aside(proc, thread) && admit(proc, thread, starts_turn))
 			break;
 	}
+	if (thread && load(rt_state.weighted))
+		rt_share_open_slice(thread);
 	store(proc->attention, proc->urgent.first || proc->turn_over || proc->lender ||
 				       load(rt_state.world_stopped) || is_governed());
 	return thread;

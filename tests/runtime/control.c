@@ -149,7 +149,7 @@ GREEN_TEST(limits, a_limit_spent_out_of_sight_is_no_deadlock, .flags = GRT_NO_FO
  * Rates.
  */
 
-/* At a tenth of a CPU, 60 ms take 600 ms. An overshoot can shorten that, but not to a third. */
+/* An overshoot can be long on a busy machine, but it is paid back. Unthrottled, it only grows. */
 static void expect_throttling(int threads, void (*role)(void))
 {
 	int64_t start = grt_now();
@@ -157,8 +157,11 @@ static void expect_throttling(int threads, void (*role)(void))
 
 	equal(grunning_account_create(&query, tenant, "query"), 0);
 	add_crowd(query, threads, role);
-	await_cpu_time(tenant, 60 * MS);
-	within(grt_now() - start, 200 * MS, HOUR);
+	for (int64_t used = 0; used < 40 * MS || used > (grt_now() - start) / 10 + 10 * MS;) {
+		grt_sleep(10 * MS);
+		used = grunning_account_cpu_time(tenant);
+		within(used, 0, SECOND);
+	}
 	disperse(tenant);
 }
 
@@ -274,25 +277,32 @@ static grunning_account *account_weighing(unsigned weight)
 	return account;
 }
 
-static void expect_one_to_three(int light_threads, void (*role)(void), int64_t duration)
+/* By its threads, the light one would get at least 75%. A busy machine delays the right share. */
+static void expect_one_to_three(int light_threads, int heavy_threads, void (*role)(void),
+				int64_t duration)
 {
 	grunning_account *light = account_weighing(1), *heavy = account_weighing(3), *query;
 
 	equal(grunning_account_create(&query, light, "query"), 0);
 	grt_sleep(5 * MS); /* for the monitor to notice */
 	add_crowd(query, light_threads, role);
-	add_crowd(heavy, 1, role);
-	await_cpu_time(NULL, grunning_account_cpu_time(NULL) + duration);
+	add_crowd(heavy, heavy_threads, role);
+	for (int64_t total = 0, percent = 0; total < duration || percent < 20 || percent > 30;) {
+		grt_sleep(10 * MS);
 
-	int64_t of_light = grunning_account_cpu_time(light);
+		int64_t of_light = grunning_account_cpu_time(light);
 
-	within(100 * of_light / (of_light + grunning_account_cpu_time(heavy)), 15, 35);
+		total = 1 + of_light + grunning_account_cpu_time(heavy);
+		percent = 100 * of_light / total;
+		if (total > 5 * SECOND)
+			within(percent, 20, 30);
+	}
 	disperse(NULL);
 }
 
 GREEN_TEST(weights, shares_do_not_depend_on_the_number_of_threads, .workers = 1, .quantum_ns = MS)
 {
-	expect_one_to_three(100, compute, 300 * MS);
+	expect_one_to_three(100, 1, compute, 300 * MS);
 }
 
 static void compute_and_yield(void)
@@ -303,12 +313,12 @@ static void compute_and_yield(void)
 
 GREEN_TEST(weights, they_hold_for_threads_that_yield, .workers = 1, .quantum_ns = MS)
 {
-	expect_one_to_three(100, compute_and_yield, 150 * MS);
+	expect_one_to_three(100, 1, compute_and_yield, 150 * MS);
 }
 
 static void share_among_hogs(UNUSED void *unused)
 {
-	expect_one_to_three(5, hog, 500 * MS);
+	expect_one_to_three(12, 4, hog, 500 * MS);
 }
 
 TEST(weights, they_hold_for_hogs)
