@@ -35,5 +35,5 @@ GRUNNING_PART([sql], [SQL], [the grunning-sql executor], [sqlite3 jansson])
 GRUNNING_PART([tests], [TESTS], [the test suite], [criterion])
 
 AC_CONFIG_FILES([Makefile libgrunning/grunning.pc runtime/grunning-rt.pc probes/grunning-probes.pc])
-AC_CONFIG_FILES([probes/grunning-trace.pc])
+AC_CONFIG_FILES([probes/grunning-alloc.pc probes/grunning-trace.pc])
 AC_OUTPUT

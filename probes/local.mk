@@ -11,6 +11,7 @@ probes_libstages_la_LIBADD = $(ELF_LIBS) $(ZLIB_LIBS)
 include probes/base/local.mk
 include probes/target/local.mk
 include probes/sample/local.mk
+include probes/alloc/local.mk
 include probes/preload/local.mk
 include probes/unwind/local.mk
 include probes/symbolize/local.mk

@@ -35,6 +35,13 @@ stress_grunning_stress_faulty_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING
 stress_grunning_stress_faulty_LDADD = \
 	runtime/libgrunning-rt-testing.la libgrunning/libgrunning-testing.la -ldl
 
+# The allocation sampler, on simulated programs.
+check_PROGRAMS += stress/allocations
+TESTS += stress/allocations
+stress_allocations_SOURCES = stress/allocations.c probes/alloc/governor.c
+stress_allocations_CFLAGS = $(AM_CFLAGS)
+stress_allocations_LDADD = -lm
+
 EXTRA_DIST += stress/catch-faults stress/model
 
 # For a cross build, STRESS_EMULATOR is a command such as qemu-aarch64.

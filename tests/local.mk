@@ -4,6 +4,7 @@ include tests/sql/local.mk
 include tests/runtime/local.mk
 include tests/gdb/local.mk
 include tests/sampler/local.mk
+include tests/alloc/local.mk
 include tests/adapters/local.mk
 include tests/signals/local.mk
 include tests/trace/local.mk

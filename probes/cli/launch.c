@@ -15,6 +15,8 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
+#define ALLOCATOR "libgrunning-alloc.so.0"
+
 _Noreturn void launch_die(const char *command, int error)
 {
 	bool searched = error == ENOENT && !strchr(command, '/');
@@ -91,7 +93,7 @@ static void inspect_program(const char *path, struct recorder_options *options)
 	elf_file_close(&file);
 }
 
-/* Beside the command if it is in a build tree or was moved; otherwise where it was installed. */
+/* Beside the command if it is in a build tree or has been moved; otherwise where installed. */
 static bool find_preload(char path[PATH_MAX])
 {
 	static const char *const near[] = { "../probes/.libs", "probes/.libs", "../lib/grunning" };
@@ -107,6 +109,25 @@ static bool find_preload(char path[PATH_MAX])
 	return realpath(PKGLIBDIR "/preload.so", path);
 }
 
+/* Beside the preload in a build tree, and one folder up when installed. */
+static bool find_allocator(const char *preload, char path[PATH_MAX])
+{
+	int folder = (int)(strrchr(preload, '/') - preload);
+
+	snprintf(path, PATH_MAX, "%.*s/" ALLOCATOR, folder, preload);
+	if (access(path, R_OK))
+		snprintf(path, PATH_MAX, "%.*s/../" ALLOCATOR, folder, preload);
+	return access(path, R_OK) == 0;
+}
+
+/* LD_PRELOAD has no way to quote its separators. */
+static void avoid_separators(char path[PATH_MAX])
+{
+	if (strpbrk(path, " :"))
+		snprintf(path, PATH_MAX, "/proc/%d/fd/%d", getpid(),
+			 open(path, O_RDONLY | O_CLOEXEC));
+}
+
 static void prepend(const char *variable, const char *value)
 {
 	const char *old = getenv(variable);
@@ -119,12 +140,14 @@ static void prepend(const char *variable, const char *value)
 }
 
 static _Noreturn void be_the_child(const struct launch *launch, const char *program,
-				   const char *preload, const sigset_t *mask)
+				   const char *preload, const char *allocator, const sigset_t *mask)
 {
 	char byte;
 
 	if (preload) {
 		setenv(RECORDER_VARIABLE, launch->door.name, true);
+		if (*allocator)
+			prepend("LD_PRELOAD", allocator);
 		prepend("LD_PRELOAD", preload);
 		/* Otherwise a program built with ASan refuses to start behind a preload. */
 		prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
@@ -140,7 +163,7 @@ static _Noreturn void be_the_child(const struct launch *launch, const char *prog
 void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 		    struct recorder_options *options)
 {
-	char program[PATH_MAX], preload[PATH_MAX];
+	char program[PATH_MAX], preload[PATH_MAX], allocator[PATH_MAX] = "";
 	int ends[2];
 
 	*launch = (struct launch){ .argv = argv, .door.fd = -1 };
@@ -148,11 +171,12 @@ void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 	inspect_program(program, options);
 	if (!options->no_preload && !find_preload(preload))
 		options->no_preload = PKGLIBDIR "/preload.so is missing";
+	if (!options->no_preload && options->kinds & MEMORY_KINDS &&
+	    !find_allocator(preload, allocator))
+		options->no_preload = ALLOCATOR " is missing";
 	if (!options->no_preload) {
-		/* LD_PRELOAD has no way to quote its separators. */
-		if (strpbrk(preload, " :"))
-			snprintf(preload, sizeof(preload), "/proc/%d/fd/%d", getpid(),
-				 open(preload, O_RDONLY | O_CLOEXEC));
+		avoid_separators(preload);
+		avoid_separators(allocator);
 		if ((errno = -door_open(&launch->door)))
 			cli_die("cannot make a socket: %m");
 		options->door = &launch->door;
@@ -162,7 +186,8 @@ void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 	launch->gate = ends[!launch->pid];
 	close(ends[!!launch->pid]);
 	if (!launch->pid)
-		be_the_child(launch, program, options->no_preload ? NULL : preload, mask);
+		be_the_child(launch, program, options->no_preload ? NULL : preload, allocator,
+			     mask);
 	options->subject = SUBJECT_COMMAND;
 	options->pid = launch->pid;
 }

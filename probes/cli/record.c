@@ -27,7 +27,9 @@ static const char help[] =
 	"      --to DEST        profile continuously, to a folder, Pyroscope's URL/ingest\n"
 	"                       or OTLP's URL/v1development/profiles\n"
 	"      --every PERIOD   the length of each of those profiles (60s)\n"
-	"      --types LIST     cpu (the default) or wait; several with --to\n"
+	"      --types LIST     cpu (the default), wait, allocation or heap; several\n"
+	"                       with --to\n"
+	"      --overhead PCT   percent of a CPU for sampling allocations (1)\n"
 	"  -F, --frequency HZ   samples a second in each busy thread (99)\n"
 	"  -e, --event EVENT    task-clock (the default), page-faults, cycles, ...\n"
 	"  -c, --count N        a sample every N events, for an event that is not a clock\n"
@@ -49,6 +51,7 @@ static const char help[] =
 	"  grunning record -o cpu.pb.gz -- ./server --port 8080\n"
 	"  grunning record -p 4242 -d 30s\n"
 	"  grunning record --wait -o wait.pb.gz -- ./server\n"
+	"  grunning record --types allocation -o alloc.pb.gz -- ./server\n"
 	"  grunning record -e page-faults -c 10 -- ./load-tables\n"
 	"  grunning record --every 10s --to profiles#keep=6h --types cpu,wait -- ./server\n"
 	"  grunning record --to http://localhost:4040/ingest#service=db -p 4242\n";
@@ -113,11 +116,23 @@ static void plan(struct recording *recording)
 		cli_die("%s", why.text);
 }
 
+static double parse_overhead(const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	if (!overhead_is_valid(percent) || (*end && strcmp(end, "%") != 0))
+		cli_die_usage("--overhead must be from %g to %g percent, not '%s'", OVERHEAD_MIN,
+			      OVERHEAD_MAX, text);
+	return percent;
+}
+
 static void parse(int argc, char **argv, struct recording *recording)
 {
 	enum {
 		WAIT = 256,
 		TYPES,
+		OVERHEAD,
 		TO,
 		EVERY,
 		SAMPLER,
@@ -132,6 +147,7 @@ static void parse(int argc, char **argv, struct recording *recording)
 		{ "to", required_argument, NULL, TO },
 		{ "every", required_argument, NULL, EVERY },
 		{ "types", required_argument, NULL, TYPES },
+		{ "overhead", required_argument, NULL, OVERHEAD },
 		{ "frequency", required_argument, NULL, 'F' },
 		{ "event", required_argument, NULL, 'e' },
 		{ "count", required_argument, NULL, 'c' },
@@ -176,6 +192,9 @@ static void parse(int argc, char **argv, struct recording *recording)
 		case TYPES:
 			if (kinds_parse(&options->kinds, optarg, &why))
 				cli_die_usage("%s", why.text);
+			break;
+		case OVERHEAD:
+			options->overhead = parse_overhead(optarg);
 			break;
 		case TO:
 			recording->destination = optarg;
@@ -319,6 +338,10 @@ static void describe_file(const struct recording *recording, const struct record
 
 	if (options->kinds == 1U << KIND_WAIT)
 		snprintf(amount, sizeof(amount), "%s of waiting", weight.text);
+	else if (options->kinds & MEMORY_KINDS)
+		snprintf(amount, sizeof(amount), "%s %s",
+			 format_bytes((int64_t)totals->weight).text,
+			 options->kinds == 1U << KIND_HEAP ? "live" : "allocated");
 	else if (!options->event.is_time)
 		snprintf(amount, sizeof(amount), "%" PRIu64 " %s", totals->weight,
 			 options->event.name);
@@ -364,6 +387,9 @@ static void warn_of_gaps(const struct recorder_options *options,
 		cli_note("the profile is incomplete: %s", totals->trouble.text);
 	else if (options->kinds == 1U << KIND_WAIT && !totals->agents)
 		cli_note("no process used grunning, so there were no green threads to watch");
+	else if (options->kinds & MEMORY_KINDS && !totals->agents)
+		cli_note("the command did not load the preload, as a set-user-ID program does not, "
+			 "so its allocations were not seen");
 	else if (options->door && !totals->agents && totals->sampler != SAMPLER_BPF)
 		cli_note("the command did not load the preload, as a set-user-ID program does not; "
 			 "only the bpf sampler can record it");

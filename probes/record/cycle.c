@@ -24,6 +24,8 @@ static int plan_file(struct cycle *cycle, const struct recorder_options *options
 int cycle_plan(struct cycle *cycle, struct recorder_options *options, const char *target,
 	       struct problem *why)
 {
+	if (options->overhead != 0 && !(options->kinds & MEMORY_KINDS))
+		return fail(why, -EINVAL, "only allocation and heap profiles take an overhead");
 	if (!options->window)
 		return plan_file(cycle, options, target, why);
 	if (options->window < PERIOD_MIN || options->window > PERIOD_MAX)
@@ -82,13 +84,25 @@ static void warn_of_setbacks(struct cycle *cycle)
 	cycle->warn(sent.setback.text);
 }
 
+/* A profiler that is left on has no end at which to say this. */
+static void warn_of_trouble(struct cycle *cycle)
+{
+	struct problem trouble = recorder_totals(cycle->recorder).trouble;
+
+	if (trouble.text[0] && !cycle->trouble_told)
+		cycle->warn(trouble.text);
+	cycle->trouble_told = trouble.text[0];
+}
+
 bool cycle_turn(struct cycle *cycle, int fd, int64_t timeout_ns)
 {
 	bool is_readable = recorder_turn(cycle->recorder, fd, timeout_ns);
 
 	pass_on_windows(cycle, NULL);
-	if (cycle->exporter && cycle->warn)
+	if (cycle->exporter && cycle->warn) {
 		warn_of_setbacks(cycle);
+		warn_of_trouble(cycle);
+	}
 	return is_readable;
 }
 

@@ -2,6 +2,7 @@
 #ifndef GRUNNING_RECORD_INTERNAL_H
 #define GRUNNING_RECORD_INTERNAL_H
 
+#include "probes/alloc/heap.h"
 #include "probes/record/books.h"
 #include "probes/record/recorder.h"
 #include "probes/sample/bpf.h"
@@ -22,6 +23,8 @@ struct process {
 	bool is_gone;	       /* it goes at the next sweep, when its last samples are in */
 	struct ring ring;      /* if it has an agent */
 	struct counters traps; /* the perf sampler's events */
+	struct heap heap;
+	double reader_cost; /* our CPU time for each record of its ring */
 };
 
 struct recorder {
@@ -57,6 +60,30 @@ static inline bool recorder_wants(const struct recorder *recorder, enum kind kin
 {
 	return recorder->options.kinds >> kind & 1;
 }
+
+static inline bool recorder_wants_allocations(const struct recorder *recorder)
+{
+	return recorder->options.kinds & MEMORY_KINDS;
+}
+
+/*
+ * allocations.c. A process that is passed to these has a ring.
+ */
+
+/* -ENOTSUP if our own process is the subject, and cannot report its allocations. */
+int allocations_check(const struct recorder *recorder, struct problem *why);
+
+/* Before its agent starts, and after its ring has been drained for the last time. */
+void allocations_prepare(const struct recorder *recorder, struct process *process);
+void allocations_end(struct recorder *recorder, struct process *process);
+
+void allocations_add(struct recorder *recorder, struct process *process,
+		     const struct sample *sample, struct backtrace *backtrace);
+
+/* After each drain. The cost is 0 if there were no records. */
+void allocations_tend(struct recorder *recorder, struct process *process, int64_t cost_per_record);
+
+int allocations_gather(struct recorder *recorder, struct tally *tally, struct problem *why);
 
 /*
  * sheets.c

@@ -2,10 +2,13 @@
 #include "probes/record/kinds.h"
 
 #include "probes/base/buffer.h"
+#include "probes/record/internal.h"
 
 const struct kind_info kind_infos[KINDS] = {
 	[KIND_CPU] = { "cpu", "samples", "cpu", "nanoseconds", NULL },
 	[KIND_WAIT] = { "wait", "waits", "delay", "nanoseconds", NULL },
+	[KIND_ALLOCATION] = { "allocation", "alloc_objects", "alloc_space", "bytes", NULL },
+	[KIND_HEAP] = { "heap", "inuse_objects", "inuse_space", "bytes", allocations_gather },
 };
 
 static int refuse(const char *word, size_t length, struct problem *why)

@@ -7,8 +7,13 @@
 enum kind {
 	KIND_CPU, /* or another event */
 	KIND_WAIT,
+	KIND_ALLOCATION,
+	KIND_HEAP,
 	KINDS,
 };
+
+/* Those that need libgrunning-alloc in the process. */
+#define MEMORY_KINDS (1U << KIND_ALLOCATION | 1U << KIND_HEAP)
 
 struct recorder;
 struct tally;

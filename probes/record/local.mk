@@ -1,4 +1,5 @@
 probes_libstages_la_SOURCES += \
+	probes/record/allocations.c \
 	probes/record/books.c probes/record/books.h \
 	probes/record/cycle.c probes/record/cycle.h \
 	probes/record/door.c probes/record/door.h \

@@ -41,6 +41,7 @@ void process_end(struct recorder *recorder, struct process *process)
 		store(process->ring.header->orders.stopped, true);
 		process_drain(recorder, process, true);
 		recorder->totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
+		allocations_end(recorder, process);
 		ring_unmap(&process->ring);
 	}
 	if (recorder->bpf && process->debug)
@@ -178,7 +179,9 @@ void process_add_sample(struct recorder *recorder, struct process *process,
 
 	enum kind kind = sample->reason ? KIND_WAIT : KIND_CPU;
 
-	if (recorder_wants(recorder, kind))
+	if (process && sample->flags & SAMPLE_ALLOCATION)
+		allocations_add(recorder, process, sample, backtrace);
+	else if (recorder_wants(recorder, kind))
 		tally_add(recorder_tally(recorder, kind, sample->time), sample, backtrace);
 }
 
@@ -202,10 +205,13 @@ bool process_drain(struct recorder *recorder, struct process *process, bool writ
 
 	/* No further than the present, so that one busy process cannot hold up the rest. */
 	uint64_t start = ring->tail, backlog = load(ring->header->head) - start;
+	bool is_timed = backlog && recorder_wants_allocations(recorder);
+	int64_t before = is_timed ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0, records = 0;
 	size_t size;
 
 	while (ring->tail - start < backlog && ring->tail - start < ring->capacity &&
 	       (size = ring_read(ring, writers_gone, &kind, record))) {
+		records++;
 		if (kind == RECORD_SAMPLE && make_safe(record, size)) {
 			process_add_sample(recorder, process, record);
 		} else if (kind == RECORD_ACCOUNT && size > sizeof(struct closed_account)) {
@@ -213,5 +219,9 @@ bool process_drain(struct recorder *recorder, struct process *process, bool writ
 			books_note_closed(&process->books, record, recorder_books_tally(recorder));
 		}
 	}
+	if (recorder_wants_allocations(recorder))
+		allocations_tend(recorder, process,
+				 records ? (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) / records
+					 : 0);
 	return ring->tail - start >= backlog;
 }

@@ -52,6 +52,7 @@ static int read_options(const struct grunning_profiler_opts *opts, struct record
 		.frequency = opts->frequency,
 		.unwind = opts->flags & GRUNNING_PROFILE_FRAME_POINTERS ? UNWIND_FRAME_POINTERS
 									: UNWIND_EH_FRAME,
+		.overhead = opts->overhead,
 		.window = opts->period_ns,
 	};
 	while (opts->sampler && strcmp(opts->sampler, sampler_names[out->sampler]) != 0)
@@ -59,6 +60,9 @@ static int read_options(const struct grunning_profiler_opts *opts, struct record
 			return fail(why, -EINVAL, "the sampler must be auto, bpf, perf or signal");
 	if (opts->frequency < 0 || opts->frequency > FREQUENCY_MAX)
 		return fail(why, -EINVAL, "the frequency must be from 1 to %d", FREQUENCY_MAX);
+	if (opts->overhead != 0 && !overhead_is_valid(opts->overhead))
+		return fail(why, -EINVAL, "the overhead must be from %g to %g percent",
+			    OVERHEAD_MIN, OVERHEAD_MAX);
 	if (opts->flags & ~GRUNNING_PROFILE_FRAME_POINTERS)
 		return fail(why, -EINVAL, "unknown flags");
 	if (kinds_parse(&out->kinds, opts->types ? opts->types : "cpu", why))
@@ -267,6 +271,8 @@ EXPORT int grunning_profiler_status(const grunning_profiler *profiler,
 	};
 
 	message = error ? profiler->why : totals->sent.setback;
+	if (!message.text[0])
+		message = totals->recorded.trouble;
 	pthread_mutex_unlock(&lock);
 	if (result && sized_write(result, &ours, sizeof(ours)) && !error)
 		return fail(&message, -EINVAL, "the result has no size");

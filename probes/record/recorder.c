@@ -29,6 +29,8 @@ static void fill_defaults(struct recorder_options *options)
 		options->kinds = 1U << KIND_CPU;
 	if (!options->frequency)
 		options->frequency = FREQUENCY_DEFAULT;
+	if (options->overhead == 0)
+		options->overhead = OVERHEAD_DEFAULT;
 	if (!options->period)
 		options->period = event_period(&options->event, options->frequency);
 	if (!options->memory_max)

@@ -13,6 +13,16 @@
 #define FREQUENCY_DEFAULT 99
 #define FREQUENCY_MAX 10000
 
+/* For allocations, in percent of one CPU. */
+#define OVERHEAD_DEFAULT 1.0
+#define OVERHEAD_MIN 0.001
+#define OVERHEAD_MAX 50.0
+
+static inline bool overhead_is_valid(double percent)
+{
+	return percent >= OVERHEAD_MIN && percent <= OVERHEAD_MAX;
+}
+
 enum subject {
 	SUBJECT_SELF,
 	SUBJECT_RUNNING, /* a process that is under way, and its future children */
@@ -29,6 +39,7 @@ struct recorder_options {
 	int frequency;
 	uint64_t period; /* overrides the frequency */
 	unsigned kinds;	 /* a mask of 1 << kind; the CPU alone */
+	double overhead;
 	enum unwind_method unwind;
 	size_t ring_size;
 	size_t memory_max;

@@ -100,6 +100,8 @@ static int prepare_agent(struct recorder *recorder, struct process *process)
 			.cookie = recorder->cookie,
 			.debug = process->debug,
 		};
+	if (fd >= 0)
+		allocations_prepare(recorder, process);
 	return fd;
 }
 
@@ -211,7 +213,11 @@ static int start_sampler(struct recorder *recorder, enum sampler sampler, struct
 static int start_without_sampler(struct recorder *recorder, struct problem *why)
 {
 	recorder->job = JOB_BOOKS;
-	problem_set(why, "recording waits, from the ledger's transitions");
+	if (recorder_wants_allocations(recorder))
+		problem_set(why, "sampling allocations, within %g%% of a CPU",
+			    recorder->options.overhead);
+	else
+		problem_set(why, "recording waits, from the ledger's transitions");
 	return adopt_subject(recorder, why);
 }
 
@@ -232,6 +238,11 @@ int sources_start(struct recorder *recorder, struct problem *why)
 	if (recorder_wants(recorder, KIND_WAIT) && no_agent(&recorder->options))
 		return fail(why, -ENOTSUP, "a wait profile needs the preload, but %s",
 			    no_agent(&recorder->options));
+	if (recorder_wants_allocations(recorder) && no_agent(&recorder->options))
+		return fail(why, -ENOTSUP, "allocation and heap profiles need the preload, but %s",
+			    no_agent(&recorder->options));
+	if ((error = allocations_check(recorder, why)))
+		return error;
 	if (!recorder_wants(recorder, KIND_CPU))
 		return start_without_sampler(recorder, why);
 	if (!recorder->options.event.is_time &&
@@ -301,7 +312,7 @@ static int welcome(struct recorder *recorder, int pid, enum call call)
 	}
 	process->has_history = call == CALL_FORKED;
 	process_find_books(recorder, process);
-	if (!process->debug && recorder->job == JOB_BOOKS)
+	if (!process->debug && recorder->job == JOB_BOOKS && !recorder_wants_allocations(recorder))
 		return -ENOENT;
 
 	int fd = prepare_agent(recorder, process);

@@ -3,6 +3,7 @@
 
 #include "libgrunning/base/spinlock.h"
 #include "libgrunning/debug.h"
+#include "probes/alloc/report.h"
 #include "probes/sample/capture.h"
 #include "probes/sample/timers.h"
 #include "probes/sample/waits.h"
@@ -96,7 +97,7 @@ static void remove_hooks(void)
 }
 
 /* NULL until libgrunning's constructor has run: the library may be in mid-dlopen(). */
-static const struct worker *current_worker(void)
+const struct worker *agent_worker(void)
 {
 	const struct grunning_debug *debug = (const void *)load(ring.header->orders.debug);
 
@@ -156,7 +157,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 		uint64_t weight =
 			signal == SIGTRAP ? ring.header->orders.period : timers_weight(info);
 
-		capture_interrupted(&ring, context, current_worker(), weight);
+		capture_interrupted(&ring, context, agent_worker(), weight);
 		agent_leave();
 	} else if (signal == SIGPROF) {
 		timers_disarm(info);
@@ -202,6 +203,8 @@ int agent_start(int ring_fd)
 		error = take_over(SIGTRAP, &traps);
 	if (!error && orders->job == JOB_TIMERS && !(error = take_over(SIGPROF, &timers)))
 		error = timers_start((int64_t)orders->period);
+	if (!error)
+		error = report_start(&ring, ring_fd);
 	if (error)
 		agent_stop();
 	return error;
@@ -210,6 +213,7 @@ int agent_start(int ring_fd)
 void agent_stop(void)
 {
 	timers_stop();
+	report_stop();
 	store_ordered(is_running, false);
 	for (unsigned attempt = 0; load_ordered(users); attempt++)
 		back_off(attempt);

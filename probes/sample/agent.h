@@ -10,6 +10,8 @@
 
 #include <signal.h>
 
+struct worker;
+
 /*
  * Maps the ring and carries out its orders. Pair with agent_stop(). -EBUSY (it runs already, or
  * another tool has libgrunning's hook), -EAGAIN (no timer), and the errors of ring_map().
@@ -32,5 +34,8 @@ struct sigaction *agent_displaced_action(int signal);
 /* The ring, kept mapped until agent_leave(); or NULL if the agent has stopped. */
 const struct ring *agent_enter(void);
 void agent_leave(void);
+
+/* Between those two: the caller's, or NULL if the process does not use grunning. */
+const struct worker *agent_worker(void);
 
 #endif

@@ -115,20 +115,28 @@ static void read_registers(const mcontext_t *context, struct registers *register
 	registers->known = ALL_REGISTERS;
 }
 
+struct sample *capture_current(const struct ring *ring, const struct registers *registers,
+			       const struct worker *worker)
+{
+	struct record record = worker ? worker->record : (struct record){ .state = WORKER_VACANT };
+	struct sample *sample = capture_begin(ring, registers, record.task, record.account, 0);
+
+	if (sample && !record.task && worker_is_attached(record.state))
+		sample->thread = THREAD_SCHEDULER;
+	return sample;
+}
+
 void capture_interrupted(const struct ring *ring, const ucontext_t *context,
 			 const struct worker *worker, uint64_t weight)
 {
-	struct record record = worker ? worker->record : (struct record){ .state = WORKER_VACANT };
 	struct registers registers;
 
 	read_registers(&context->uc_mcontext, &registers);
 
-	struct sample *sample = capture_begin(ring, &registers, record.task, record.account, 0);
+	struct sample *sample = capture_current(ring, &registers, worker);
 
 	if (!sample)
 		return;
 	sample->weight = weight;
-	if (!record.task && worker_is_attached(record.state))
-		sample->thread = THREAD_SCHEDULER;
 	capture_end(ring, sample);
 }

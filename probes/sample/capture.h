@@ -21,6 +21,10 @@ struct sample *capture_begin(const struct ring *ring, const struct registers *re
 			     size_t extra);
 void capture_end(const struct ring *ring, struct sample *sample);
 
+/* capture_begin() for whatever the caller is running. `worker` is the caller's, or NULL. */
+struct sample *capture_current(const struct ring *ring, const struct registers *registers,
+			       const struct worker *worker);
+
 /* Copies up to the first byte that is not mapped, and returns how many that was. */
 size_t copy_readable(void *out, uint64_t address, size_t size);
 

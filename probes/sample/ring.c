@@ -18,6 +18,8 @@
 #define RESERVED UINT64_C(0x9e3779b97f4a7c14)
 #define COMMITTED UINT64_C(0x9e3779b97f4a7c15)
 
+#define DATA_OFFSET (RING_ANNEX_OFFSET + RING_ANNEX_SIZE)
+
 struct slot {
 	uint64_t stamp;
 	uint32_t size; /* of the record */
@@ -38,14 +40,14 @@ static struct slot *slot_at(const struct ring *ring, uint64_t position)
 
 static int map_twice(struct ring *ring, int fd, size_t capacity)
 {
-	size_t page = getpagesize();
-	char *start = mmap(NULL, page + 2 * capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	char *start =
+		mmap(NULL, DATA_OFFSET + 2 * capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (start == MAP_FAILED)
 		return -errno;
-	*ring = (struct ring){ (struct ring_header *)start, start + page, capacity, 0 };
+	*ring = (struct ring){ (struct ring_header *)start, start + DATA_OFFSET, capacity, 0 };
 	if (mmap(ring->data + capacity, capacity, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-		 fd, (off_t)page) == MAP_FAILED) {
+		 fd, DATA_OFFSET) == MAP_FAILED) {
 		ring_unmap(ring);
 		return -ENOMEM;
 	}
@@ -61,7 +63,7 @@ int ring_create(struct ring *ring, size_t capacity)
 	if (fd < 0)
 		return -errno;
 	capacity = (capacity + page - 1) / page * page;
-	if (ftruncate(fd, (off_t)(page + capacity)) ||
+	if (ftruncate(fd, (off_t)(DATA_OFFSET + capacity)) ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
 		error = -errno;
 	else
@@ -78,10 +80,10 @@ int ring_map(struct ring *ring, int fd)
 {
 	struct stat status;
 
-	if (fstat(fd, &status) || status.st_size <= getpagesize())
+	if (fstat(fd, &status) || status.st_size <= (off_t)DATA_OFFSET)
 		return -EPROTO;
 
-	int error = map_twice(ring, fd, status.st_size - getpagesize());
+	int error = map_twice(ring, fd, status.st_size - DATA_OFFSET);
 
 	if (error || ring->header->version == RING_VERSION)
 		return error;
@@ -92,7 +94,7 @@ int ring_map(struct ring *ring, int fd)
 void ring_unmap(struct ring *ring)
 {
 	if (ring->header)
-		munmap(ring->header, getpagesize() + 2 * ring->capacity);
+		munmap(ring->header, DATA_OFFSET + 2 * ring->capacity);
 	ring->header = NULL;
 }
 

@@ -12,7 +12,7 @@
 #include <stdbool.h>
 
 /* Changes with the layout of anything in the ring. */
-#define RING_VERSION 2
+#define RING_VERSION 3
 
 enum record_kind {
 	RECORD_SAMPLE,	/* a struct sample */
@@ -43,8 +43,9 @@ struct agent_orders {
 	uint64_t populate;	/* the event would count the ring's own page faults */
 	uint64_t period;	/* of the event or the timers */
 	uint64_t wait_interval; /* the time between samples of waits; 0 for none */
-	uint64_t cookie;	/* marks our signals */
-	uint64_t debug;		/* the address of grunning_debug, once there is one */
+	uint64_t wants_allocations;
+	uint64_t cookie; /* marks our signals */
+	uint64_t debug;	 /* the address of grunning_debug, once there is one */
 };
 
 struct ring_header {
@@ -55,6 +56,10 @@ struct ring_header {
 	uint64_t lost[RECORD_KINDS];
 	uint64_t tail CACHE_ALIGNED; /* bytes read, ever */
 };
+
+/* Between the header and the data lies an annex, at first zeros, that can be mapped on its own. */
+#define RING_ANNEX_OFFSET ((size_t)64 << 10)
+#define RING_ANNEX_SIZE ((size_t)448 << 10)
 
 /* One side's view. The data is mapped twice in a row, so no record has to wrap. */
 struct ring {

@@ -20,12 +20,19 @@ enum sample_flags {
 	SAMPLE_OFF_STACK = 1, /* a green thread, with the stack pointer outside its stack */
 	SAMPLE_IN_HOOK = 2,   /* the innermost frame is the sampler's own */
 	SAMPLE_NO_STACK = 4,
+	SAMPLE_ALLOCATION = 8,
+};
+
+struct allocation {
+	__u64 size;
+	__u64 serial;
+	__u64 slot; /* in the live table, or past its end */
 };
 
 struct sample {
 	__u64 time;	 /* CLOCK_MONOTONIC */
-	__u64 weight;	 /* the nanoseconds or events that it stands for */
-	__u64 count;	 /* the waits that it stands for; otherwise 1 */
+	__u64 weight;	 /* the nanoseconds, events or bytes that it stands for */
+	__u64 count;	 /* the waits or allocations that it stands for; otherwise 1 */
 	__u64 thread_id; /* a task's id, or a kernel thread's */
 	__u64 stack_top; /* of a green thread's stack, if that is known */
 	__u32 pid;	 /* as the recorder sees it; set by samplers outside the process */
@@ -36,7 +43,10 @@ struct sample {
 	__u32 stack_size; /* bytes from the stack pointer up */
 	__u32 base_size;  /* more bytes after those, which end at `stack_top` */
 	struct registers registers;
-	__u64 kernel_stack[SAMPLE_KERNEL_DEPTH];
+	union {
+		__u64 kernel_stack[SAMPLE_KERNEL_DEPTH];
+		struct allocation allocation;
+	};
 	char name[SAMPLE_NAME_SIZE];
 	char account[SAMPLE_ACCOUNT_SIZE];
 	unsigned char stack[];

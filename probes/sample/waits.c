@@ -11,6 +11,7 @@
 #include "libgrunning/base/time.h"
 #include "probes/sample/agent.h"
 #include "probes/sample/capture.h"
+#include "probes/sample/position.h"
 
 #include <string.h>
 
@@ -20,10 +21,6 @@
 #define DEPARTURES 16384
 #define TIP_WORDS 128
 #define BASE_MAX ((size_t)64 * 1024)
-
-struct position {
-	uint64_t pc, sp, fp;
-};
 
 /*
  * Where a task left the CPU, for those that cannot be unwound from a saved stack pointer. The
@@ -59,20 +56,6 @@ static struct departure *departure_of(const grunning_task *task)
 static bool is_on_own_stack(const grunning_task *task, uint64_t sp)
 {
 	return sp >= (uintptr_t)task->stack_low && sp < (uintptr_t)task->stack_high;
-}
-
-static ALWAYS_INLINE struct position where_am_i(void)
-{
-	struct position here;
-
-#ifdef __x86_64__
-	__asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0"
-			 : "=a"(here.pc), "=c"(here.sp), "=d"(here.fp));
-#else
-	__asm__ volatile("mov %2, x29; mov %1, sp; adr %0, ."
-			 : "=r"(here.pc), "=r"(here.sp), "=r"(here.fp));
-#endif
-	return here;
 }
 
 /* Reads its callers' frames, so it must not be instrumented. */
@@ -132,7 +115,6 @@ static NOINLINE void take(const struct ring *ring, const grunning_task *task,
 	const struct departure *departure = departure_of(task);
 	uint64_t switches = task->ledger.switches - (task->ledger.state == GRUNNING_RUNNING);
 	bool departed = departure->task_id == task->id && departure->switches == switches;
-	struct registers registers = { 0 };
 	struct position at = { 0 };
 
 	if (reason == GRUNNING_SYSCALL) { /* It ends on the task's own stack. */
@@ -143,12 +125,8 @@ static NOINLINE void take(const struct ring *ring, const grunning_task *task,
 	} else if (task->saved_sp && switches) {
 		at = (struct position){ (uintptr_t)task->saved_pc, (uintptr_t)*task->saved_sp, 0 };
 	}
-	if (at.sp) {
-		register_set(&registers, REGISTER_PC, at.pc);
-		register_set(&registers, REGISTER_SP, at.sp);
-		register_set(&registers, REGISTER_FP, at.fp);
-	}
 
+	struct registers registers = registers_at(at);
 	size_t base = base_size(task, at.sp);
 	struct sample *sample = capture_begin(ring, &registers, task, task->account, base);
 

@@ -225,6 +225,11 @@ struct image *images_get(struct images *images, int pid, const struct file_mappi
 	return images->list = image;
 }
 
+void image_hold(struct image *image)
+{
+	image->users++;
+}
+
 void image_put(struct image *image)
 {
 	image->users--;

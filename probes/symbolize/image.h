@@ -66,6 +66,7 @@ void images_destroy(struct images *images);
 
 /* The image behind a mapping of process `pid`; NULL if memory is short. Pair with image_put(). */
 struct image *images_get(struct images *images, int pid, const struct file_mapping *mapping);
+void image_hold(struct image *image); /* likewise */
 void image_put(struct image *image);
 
 struct image *images_kernel(struct images *images);

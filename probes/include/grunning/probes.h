@@ -30,8 +30,9 @@ struct grunning_profiler_opts {
 	const char *event;   /* "task-clock", or another name that libpfm4 knows */
 	int frequency;	     /* samples a second in each busy thread, 99; at most 10000 */
 	unsigned flags;
-	const char *types; /* "cpu", or another; with a period, a list such as "cpu,wait" */
+	const char *types; /* "cpu", "wait", "allocation" or "heap"; with a period, a list */
 	int64_t period_ns; /* 100 ms to 24 h makes the profiler continuous */
+	double overhead;   /* percent of a CPU for sampling allocations, 1; from 0.001 to 50 */
 };
 
 /*
@@ -57,7 +58,7 @@ struct grunning_profiler_result {
  *
  * Pair with grunning_profiler_stop(); exit() also flushes a continuous profiler. -EINVAL, -EBUSY,
  * -ENOENT (no such event, or no such folder), -EPERM, -EACCES or -ENOTSUP (the sampler cannot work
- * here), -ENOMEM, and other errors of `target`.
+ * here, or a type needs libgrunning-alloc), -ENOMEM, and other errors of `target`.
  */
 int grunning_profiler_start(grunning_profiler **out, const char *target,
 			    const struct grunning_profiler_opts *opts);
@@ -79,8 +80,8 @@ int grunning_profiler_stop(grunning_profiler *profiler, struct grunning_profiler
 
 /*
  * In words, why the calling kernel thread's last call failed. After a successful start, which
- * sampler was chosen and why; after another success, why a delivery last failed, if one ever did.
- * Never NULL, and valid until that thread's next call.
+ * sampler was chosen and why; after another success, why a delivery last failed, if one ever did,
+ * or else what the profile lacks. Never NULL, and valid until that thread's next call.
  */
 const char *grunning_profiler_message(void);
 
