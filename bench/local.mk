@@ -14,6 +14,9 @@ bench_accuracy_SOURCES = bench/ours/accuracy.c bench/bench.h
 bench_accuracy_LDADD = $(BENCH_LIBS)
 bench_accuracy_LDFLAGS = $(BENCH_LINK)
 
+bench_binaries += bench/allocations
+bench_allocations_SOURCES = bench/ours/allocations.c
+
 bench_binaries += bench/backsteps
 bench_backsteps_SOURCES = bench/ours/backsteps.c bench/bench.h
 bench_backsteps_LDADD = $(BENCH_LIBS)
