@@ -31,6 +31,10 @@ for header in "$prefix"/include/grunning/*.h; do
 	c++ -fsyntax-only -Wall -Wextra -Werror -I"$prefix/include" -x c++ "$header"
 done
 
+# An installed libgrunning finds the tracer.
+"$prefix/bin/grunning" trace record -q -o hello.trace ./shared >/dev/null
+[[ $("$prefix/bin/grunning" trace duration --state running hello.trace) =~ [1-9] ]] || fail "no trace"
+
 echo 'CREATE TABLE t(x); INSERT INTO t VALUES (1), (2);' >data.sql
 echo 'SELECT * FROM t' >tenant.sql
 "$prefix/bin/grunning-sql" --json data.sql tenant.sql | grep -qE '"rows": ?2' || fail "grunning-sql"
