@@ -100,8 +100,8 @@ Test(views, a_plot_draws_the_levels_to_scale)
 		   "M110 374.0V234.0H307.5V94.0H702.5V234.0H900.0V374.0Z");
 }
 
-#define ODD "</text><script>&%22\\%1B[31m%0A%FF%EF%BF%BF%E2%80%AE😀"
-#define ODD_IN_JSON "</text><script>&\"\\\033[31m\n\\xff\xef\xbf\xbf\xe2\x80\xae😀"
+#define ODD "</text><script>&%22\\%1B[31m%0A%FF%EF%BF%BF%E2%80%AE%E2%80%AC😀"
+#define ODD_IN_JSON "</text><script>&\"\\\033[31m\n\\xff\xef\xbf\xbf\xe2\x80\xae\xe2\x80\xac😀"
 
 static const char *const views[] = {
 	"summary",
