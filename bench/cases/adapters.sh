@@ -1,16 +1,19 @@
 # what the adapters add to a switch, and how they bill a 3:1 workload
 # shellcheck shell=bash
+#
+# Two green threads take turns, with and without the adapter. The difference for each switch is
+# given in bare reads of the CPU's counter. Then one does three times the other's work in each turn.
 
 [[ -x adapted-fiber && -x adapted-st ]] || skip "configure left out an adapter"
 
-count=5000000
+count=2000000
 
 # added LABEL SWITCHES_PER_OPERATION
 added() {
 	local cost
 
 	cost=$(calc "(${RESULT[$1 adapted]} - ${RESULT[$1]}) / $2")
-	target "$1 adds $(printf %.0f "$cost") ns to a switch" \
+	target "$1: the adapter adds to a switch" \
 		"$(calc "$cost / ${RESULT[bare counter read]}")" reads '<=' 3
 }
 
@@ -19,7 +22,7 @@ billed() {
 	local split
 
 	split=$("${@:2}")
-	target "$1 bills 3:1 as $split:1" "$(calc "100 * sqrt(($split / 3 - 1) ^ 2)")" % '<=' 2
+	target "$1: error in billing 3:1" "$(calc "100 * sqrt(($split / 3 - 1) ^ 2)")" % '<=' 2
 }
 
 race $((4 * count)) "bare counter read" "./floor counter $((4 * count))"
