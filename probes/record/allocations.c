@@ -18,12 +18,27 @@ int allocations_check(const struct recorder *recorder, struct problem *why)
 	return 0;
 }
 
-void allocations_prepare(const struct recorder *recorder, struct process *process)
+static void look_for_own_malloc(struct recorder *recorder, const struct process *process)
+{
+	struct image *program = space_program(process->space);
+	struct problem why;
+
+	if (!program || !image_symbol(program, "malloc"))
+		return;
+	problem_set(&why,
+		    "%.300s has a malloc of its own, whose blocks are seen only if it calls "
+		    "grunning_allocated()",
+		    program->path);
+	recorder_note_trouble(recorder, &why);
+}
+
+void allocations_prepare(struct recorder *recorder, struct process *process)
 {
 	struct board *board = board_of(&process->ring);
 
 	if (!recorder_wants_allocations(recorder))
 		return;
+	look_for_own_malloc(recorder, process);
 	process->ring.header->orders.wants_allocations = true;
 	board->tick = read_clock(CLOCK_MONOTONIC);
 	board->target = recorder->options.overhead / 100;
@@ -57,7 +72,7 @@ void allocations_add(struct recorder *recorder, struct process *process,
 
 static void note_state(struct recorder *recorder, const struct process *process)
 {
-	int64_t cost = load(board_of(&process->ring)->excessive_cost);
+	int64_t cost = exchange(board_of(&process->ring)->excessive_cost, 0);
 	struct problem why;
 
 	if (!cost)
@@ -67,7 +82,7 @@ static void note_state(struct recorder *recorder, const struct process *process)
 		    "of CPU time, so an overhead of %g%% pays for fewer than %d a second",
 		    process->pid, (double)cost / MICROSECOND, recorder->options.overhead,
 		    GOVERNOR_RATE_MIN);
-	recorder_note_trouble(recorder, &why);
+	recorder->totals.trouble = why; /* It outranks whatever was there. */
 }
 
 void allocations_tend(struct recorder *recorder, struct process *process, int64_t cost_per_record)

@@ -89,9 +89,9 @@ static void warn_of_trouble(struct cycle *cycle)
 {
 	struct problem trouble = recorder_totals(cycle->recorder).trouble;
 
-	if (trouble.text[0] && !cycle->trouble_told)
+	if (strcmp(trouble.text, cycle->trouble_told.text) != 0)
 		cycle->warn(trouble.text);
-	cycle->trouble_told = trouble.text[0];
+	cycle->trouble_told = trouble;
 }
 
 bool cycle_turn(struct cycle *cycle, int fd, int64_t timeout_ns)

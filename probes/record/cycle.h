@@ -35,7 +35,7 @@ struct cycle {
 	struct exporter *exporter;
 	uint64_t setbacks_told;
 	int64_t next_warning;
-	bool trouble_told;
+	struct problem trouble_told;
 };
 
 /* `target` is a destination if the options have a window, and otherwise a file. -EINVAL. */

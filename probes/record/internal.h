@@ -74,7 +74,7 @@ static inline bool recorder_wants_allocations(const struct recorder *recorder)
 int allocations_check(const struct recorder *recorder, struct problem *why);
 
 /* Before its agent starts, and after its ring has been drained for the last time. */
-void allocations_prepare(const struct recorder *recorder, struct process *process);
+void allocations_prepare(struct recorder *recorder, struct process *process);
 void allocations_end(struct recorder *recorder, struct process *process);
 
 void allocations_add(struct recorder *recorder, struct process *process,

@@ -5,7 +5,7 @@ TESTS += tests/alloc/alloc
 tests_alloc_alloc_SOURCES = tests/alloc/parts.c tests/alloc/recorded.c tests/sampler/fixture.c
 tests_alloc_alloc_CPPFLAGS = $(tests_sampler_sampler_CPPFLAGS)
 tests_alloc_alloc_LDADD = $(tests_sampler_sampler_LDADD)
-EXTRA_tests_alloc_alloc_DEPENDENCIES = tests/alloc/subjects/plain
+EXTRA_tests_alloc_alloc_DEPENDENCIES = $(alloc_subjects)
 
 tests_alloc_subjects_green_SOURCES = tests/alloc/subjects/green.c
 tests_alloc_subjects_green_LDADD = probes/libgrunning-alloc.la probes/libgrunning-probes.la \
@@ -15,7 +15,9 @@ endif
 endif
 
 EXTRA_DIST += tests/alloc/subjects/plain.c
-CLEANFILES += tests/alloc/subjects/plain
+alloc_subjects = tests/alloc/subjects/plain tests/alloc/subjects/own-malloc
+CLEANFILES += $(alloc_subjects)
+SUBJECT_FLAGS_own_malloc = -DOWN_MALLOC
 
-tests/alloc/subjects/plain: tests/alloc/subjects/plain.c $(subjects)/subject.h
+$(alloc_subjects): tests/alloc/subjects/plain.c $(subjects)/subject.h
 	$(BUILD_SUBJECT)

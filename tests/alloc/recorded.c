@@ -112,7 +112,9 @@ static void assert_arenas(const char *type)
 	cr_assert_eq(weight(.leaf = "cut_from", .account = "shop", .thread = "keeper"), 5000);
 	cr_assert_eq(count(.leaf = "cut_from", .account = "shop"), 5);
 	cr_assert_eq(weight(.leaf = "cut_from", .account = "reports"), is_heap ? 0 : 15000);
-	cr_assert_eq(weight(.leaf = "reset", .account = "reports", .thread = "resetter"), 64);
+	if (!WITH_ASAN) /* Its malloc() comes first. */
+		cr_assert_eq(weight(.leaf = "reset", .account = "reports", .thread = "resetter"),
+			     64);
 }
 
 Test(recorded, arenas_are_billed_to_threads_and_accounts)
@@ -125,19 +127,17 @@ Test(recorded, arenas_are_billed_to_threads_and_accounts)
 
 Test(recorded, threads_may_be_preempted_and_suspended_while_they_allocate)
 {
+	if (WITH_ASAN)
+		cr_skip_test("the sanitizer has a malloc() of its own");
 	record("GRUNNING_WORKERS=1 timeout 100 " MANY "allocation -- " GREEN " hogs 0");
 	for (const char *const *name = (const char *[]){ "a", "b", "c", "d", NULL }; *name; name++)
 		assert_between(weight(.leaf = "hog", .account = *name, .thread = *name), 50000000,
 			       300000000);
 }
 
-/* A sanitizer's malloc() comes before that of a library that is only linked. */
 Test(recorded, a_program_profiles_itself_again_and_again)
 {
-	assert_status(WITH_ASAN ? "ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=" LIBRARY
-				  " " GREEN " self 0 heap allocation heap"
-				: GREEN " self 0 heap allocation heap",
-		      0);
+	assert_status(GREEN " self 0 heap allocation heap", 0);
 	load_profile("allocation");
 	assert_arenas("allocation");
 	cr_assert_eq(weight(.leaf = "self"), 0);
@@ -178,6 +178,14 @@ Test(recorded, without_a_profiler_the_library_only_passes_calls_on)
 	cr_assert_str_empty(output());
 }
 
+Test(recorded, a_malloc_in_the_executable_is_pointed_out)
+{
+	record(EVERY "allocation -- " TOP_BUILDDIR "/tests/alloc/subjects/own-malloc family 0");
+	assert_says("has a malloc of its own");
+	record(EVERY "allocation -- " PLAIN " family 0");
+	cr_assert_null(strstr(output(), "incomplete"));
+}
+
 Test(recorded, what_cannot_work_is_refused_with_the_reason)
 {
 	assert_status("grunning record --types heap -p $$", 1);
@@ -191,8 +199,7 @@ Test(recorded, what_cannot_work_is_refused_with_the_reason)
 
 Test(recorded, the_environment_can_ask_for_them)
 {
-	assert_status("mkdir out && ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=" LIBRARY
-		      " GRUNNING_PROFILE=out GRUNNING_PROFILE_TYPES=heap " GREEN
+	assert_status("mkdir out && GRUNNING_PROFILE=out GRUNNING_PROFILE_TYPES=heap " GREEN
 		      " exits 0 && mv out/heap-* heap",
 		      0);
 	load_profile("heap");

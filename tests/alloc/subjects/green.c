@@ -110,7 +110,7 @@ static void self(void)
 /* By exit(), so that the last window is sent. */
 static void exits(void)
 {
-	sink = malloc(200 << 20);
+	grunning_allocated(&hogs_done, 200 << 20);
 	exit(0);
 }
 

@@ -7,7 +7,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Compilers assume that malloc() and free() leave it alone. */
+#define ERRNO (*(volatile int *)&errno)
+
 static void *volatile sink;
+
+#ifdef OWN_MALLOC
+void *__libc_malloc(size_t size);
+
+void *malloc(size_t size)
+{
+	return __libc_malloc(size);
+}
+#endif
 
 /* A named call site. The pause keeps the rate low enough for every allocation to be taken. */
 #define SITE(name, expression)          \
@@ -53,8 +65,8 @@ static NOINLINE void in_vain(void)
 	volatile size_t too_much = SIZE_MAX / 2 + 2;
 	void *block;
 
-	errno = 0;
-	MUST(!(sink = malloc(too_much)) && errno == ENOMEM);
+	ERRNO = 0;
+	MUST(!(sink = malloc(too_much)) && ERRNO == ENOMEM);
 	MUST(!(sink = calloc(too_much, 2)));
 	MUST(posix_memalign(&block, 3, 100) == EINVAL);
 	free(sink);
@@ -74,10 +86,10 @@ static void family(void)
 	by_valloc();
 	by_pvalloc();
 	by_strdup();
-	*(volatile int *)&errno = EDOM;
+	ERRNO = EDOM;
 	short_lived();
 	free(sink);
-	MUST(*(volatile int *)&errno == EDOM);
+	MUST(ERRNO == EDOM);
 	in_vain();
 }
 
