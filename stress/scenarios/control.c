@@ -39,13 +39,9 @@ static void play_tenants_wanderer(struct actor *self)
 	play_tenant(self, play_wanderer);
 }
 
-/*
- * TSan holds a signal back while its thread waits for a pthread mutex. If the holder is parked, the
- * world could then never be stopped; so there the hogs take no lock.
- */
 static void play_tenants_hog(struct actor *self)
 {
-	play_tenant(self, WITH_TSAN ? play_hog : play_libc_hog);
+	play_tenant(self, play_libc_hog);
 }
 
 static void run_away(UNUSED void *unused)
