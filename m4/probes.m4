@@ -20,7 +20,6 @@ AC_SUBST([PFM_LIBS])
 GRUNNING_PART([probes], [PROBES], [the profiler], [libbpf libcurl libelf libdw zlib jansson ncursesw libzmq])
 AS_IF([test "$enable_probes" = yes], [
 	BPF_LIBS=`$PKG_CONFIG --libs libbpf`
-	CURL_LIBS=`$PKG_CONFIG --libs libcurl`
 	ELF_LIBS=`$PKG_CONFIG --libs libdw libelf`
 	ZLIB_LIBS=`$PKG_CONFIG --libs zlib`
 	JANSSON_LIBS=`$PKG_CONFIG --libs jansson`
@@ -28,7 +27,6 @@ AS_IF([test "$enable_probes" = yes], [
 	dnl ncurses adds feature macros that would clash with _GNU_SOURCE.
 	PROBES_CFLAGS=`$PKG_CONFIG --cflags-only-I libbpf libcurl libelf libdw zlib jansson ncursesw libzmq`])
 AC_SUBST([BPF_LIBS])
-AC_SUBST([CURL_LIBS])
 AC_SUBST([ELF_LIBS])
 AC_SUBST([ZLIB_LIBS])
 AC_SUBST([JANSSON_LIBS])

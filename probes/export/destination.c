@@ -3,8 +3,8 @@
 
 #include "libgrunning/base/duration.h"
 #include "probes/base/output.h"
+#include "probes/export/libcurl.h"
 
-#include <curl/curl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,18 +135,18 @@ static int read_url(struct destination *destination, CURLU *url, struct problem 
 	if (strncmp(address, "http://", 7) != 0 && strncmp(address, "https://", 8) != 0)
 		return fail(why, -EINVAL, "a URL must begin with http:// or https://");
 
-	CURLUcode code = curl_url_set(url, CURLUPART_URL, address, 0);
+	CURLUcode code = libcurl.url_set(url, CURLUPART_URL, address, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(secrets) && !code; i++)
-		code = curl_url_set(url, secrets[i], NULL, 0);
-	if (code || (code = curl_url_get(url, CURLUPART_URL, &shown, 0)))
-		return fail(why, -EINVAL, "the URL is malformed: %s", curl_url_strerror(code));
+		code = libcurl.url_set(url, secrets[i], NULL, 0);
+	if (code || (code = libcurl.url_get(url, CURLUPART_URL, &shown, 0)))
+		return fail(why, -EINVAL, "the URL is malformed: %s", libcurl.url_strerror(code));
 	snprintf(destination->shown, sizeof(destination->shown), "%s", shown);
 	if (ends_with(shown, "/ingest"))
 		destination->store = STORE_PYROSCOPE;
 	else if (ends_with(shown, "/v1development/profiles"))
 		destination->store = STORE_OTLP;
-	curl_free(shown);
+	libcurl.free(shown);
 	if (destination->store != STORE_FOLDER)
 		return 0;
 	return fail(why, -EINVAL,
@@ -167,10 +167,15 @@ static int read_address(struct destination *destination, const char *text, struc
 		return error ? fail(why, -EINVAL, "cannot find %s: %s", text, strerror(-error)) : 0;
 	}
 
-	CURLU *url = curl_url();
-	int error = url ? read_url(destination, url, why) : fail(why, -ENOMEM, "out of memory");
+	int error = libcurl_load(why);
 
-	curl_url_cleanup(url);
+	if (error)
+		return error;
+
+	CURLU *url = libcurl.url();
+
+	error = url ? read_url(destination, url, why) : fail(why, -ENOMEM, "out of memory");
+	libcurl.url_cleanup(url);
 	return error;
 }
 

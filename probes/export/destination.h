@@ -47,7 +47,7 @@ struct destination {
 
 bool destination_is_url(const char *text);
 
-/* Touches neither the folder nor the server. -EINVAL, -ENOMEM. */
+/* Touches neither the folder nor the server. -EINVAL, -ENOMEM, -ELIBACC. */
 int destination_parse(struct destination *destination, const char *text, struct problem *why);
 
 /* After the program of this command line, unless the user gave a name. */

@@ -4,8 +4,8 @@
 #include "libgrunning/base/atomic.h"
 #include "libgrunning/base/time.h"
 #include "probes/base/text.h"
+#include "probes/export/libcurl.h"
 
-#include <curl/curl.h>
 #include <unistd.h>
 
 #define REPLY_MAX 65536
@@ -74,7 +74,7 @@ static curl_socket_t open_socket(UNUSED void *arg, UNUSED curlsocktype purpose,
 
 static int add_header(struct curl_slist **list, const char *header, struct problem *why)
 {
-	struct curl_slist *longer = curl_slist_append(*list, header);
+	struct curl_slist *longer = libcurl.slist_append(*list, header);
 
 	if (!longer)
 		return fail(why, -ENOMEM, "out of memory");
@@ -132,8 +132,8 @@ static int load_headers(struct http *http, struct problem *why)
 	if (!error && http->destination->headers[0])
 		error = add_users_headers(&list, http->destination->headers, why);
 	if (!error)
-		curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, list);
-	curl_slist_free_all(error ? list : http->headers);
+		libcurl.easy_setopt(http->easy, CURLOPT_HTTPHEADER, list);
+	libcurl.slist_free_all(error ? list : http->headers);
 	if (!error)
 		http->headers = list;
 	return error;
@@ -145,17 +145,17 @@ static bool configure(struct http *http)
 	CURL *easy = http->easy;
 
 	if (destination->ca[0] &&
-	    (curl_easy_setopt(easy, CURLOPT_CAINFO, destination->ca) ||
-	     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL) == CURLE_OUT_OF_MEMORY))
+	    (libcurl.easy_setopt(easy, CURLOPT_CAINFO, destination->ca) ||
+	     libcurl.easy_setopt(easy, CURLOPT_CAPATH, NULL) == CURLE_OUT_OF_MEMORY))
 		return false;
-	return !curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) &&
-	       !curl_easy_setopt(easy, CURLOPT_USERAGENT, "grunning/" PACKAGE_VERSION) &&
-	       !curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
-				 (long)(destination->timeout_ns / MILLISECOND)) &&
-	       !curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket) &&
-	       !curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, keep_reply) &&
-	       !curl_easy_setopt(easy, CURLOPT_WRITEDATA, &http->reply) &&
-	       !curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, http->error);
+	return !libcurl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) &&
+	       !libcurl.easy_setopt(easy, CURLOPT_USERAGENT, "grunning/" PACKAGE_VERSION) &&
+	       !libcurl.easy_setopt(easy, CURLOPT_TIMEOUT_MS,
+				    (long)(destination->timeout_ns / MILLISECOND)) &&
+	       !libcurl.easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket) &&
+	       !libcurl.easy_setopt(easy, CURLOPT_WRITEFUNCTION, keep_reply) &&
+	       !libcurl.easy_setopt(easy, CURLOPT_WRITEDATA, &http->reply) &&
+	       !libcurl.easy_setopt(easy, CURLOPT_ERRORBUFFER, http->error);
 }
 
 int http_open(struct http **out, const struct destination *destination,
@@ -168,15 +168,15 @@ int http_open(struct http **out, const struct destination *destination,
 		return fail(why, -errno, "cannot read %s: %m", destination->ca);
 
 	/* Never undone: the host program may be using libcurl too. */
-	CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+	CURLcode code = libcurl.global_init(CURL_GLOBAL_DEFAULT);
 	struct http *http = code ? NULL : calloc(1, sizeof(*http));
 
 	if (!http)
 		return fail(why, -ENOMEM, "cannot start libcurl");
 	*http = (struct http){ .destination = destination,
 			       .dialect = dialect,
-			       .multi = curl_multi_init(),
-			       .easy = curl_easy_init() };
+			       .multi = libcurl.multi_init(),
+			       .easy = libcurl.easy_init() };
 
 	int error = http->multi && http->easy && configure(http)
 			    ? load_headers(http, why)
@@ -194,10 +194,10 @@ void http_close(struct http *http)
 	if (!http)
 		return;
 	pthread_mutex_lock(&inside_curl);
-	curl_easy_cleanup(http->easy);
-	curl_multi_cleanup(http->multi);
+	libcurl.easy_cleanup(http->easy);
+	libcurl.multi_cleanup(http->multi);
 	pthread_mutex_unlock(&inside_curl);
-	curl_slist_free_all(http->headers);
+	libcurl.slist_free_all(http->headers);
 	buffer_free(&http->reply);
 	free(http);
 }
@@ -209,7 +209,7 @@ static bool await_server(struct http *http, const int64_t *deadline)
 		return false;
 	pthread_mutex_unlock(&inside_curl);
 
-	CURLMcode code = curl_multi_poll(http->multi, NULL, 0, POLL_MILLIS, NULL);
+	CURLMcode code = libcurl.multi_poll(http->multi, NULL, 0, POLL_MILLIS, NULL);
 
 	pthread_mutex_lock(&inside_curl);
 	return !code;
@@ -221,15 +221,15 @@ static CURLcode transfer(struct http *http, const int64_t *deadline)
 	int running;
 
 	pthread_mutex_lock(&inside_curl);
-	if (!curl_multi_add_handle(http->multi, http->easy)) {
-		while (!curl_multi_perform(http->multi, &running) && running &&
+	if (!libcurl.multi_add_handle(http->multi, http->easy)) {
+		while (!libcurl.multi_perform(http->multi, &running) && running &&
 		       await_server(http, deadline))
 			continue;
 
-		const CURLMsg *message = curl_multi_info_read(http->multi, &running);
+		const CURLMsg *message = libcurl.multi_info_read(http->multi, &running);
 
 		code = message ? message->data.result : CURLE_OPERATION_TIMEDOUT;
-		curl_multi_remove_handle(http->multi, http->easy);
+		libcurl.multi_remove_handle(http->multi, http->easy);
 	}
 	pthread_mutex_unlock(&inside_curl);
 	return code;
@@ -241,8 +241,8 @@ static enum verdict judge_reply(struct http *http, struct attempt *attempt)
 	curl_off_t seconds = 0;
 	long status = 0;
 
-	curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &status);
-	curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &seconds);
+	libcurl.easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &status);
+	libcurl.easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &seconds);
 	attempt->retry_after_ns = min64(max64(seconds, 0), RETRY_AFTER_MAX) * SECOND;
 
 	bool is_success = status / 100 == 2;
@@ -266,15 +266,15 @@ enum verdict http_deliver(void *courier, const struct parcel *parcel, struct att
 	load_headers(http, NULL);
 	buffer_free(&http->reply);
 	http->error[0] = '\0';
-	curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, parcel->body.bytes);
-	curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)parcel->body.size);
+	libcurl.easy_setopt(http->easy, CURLOPT_POSTFIELDS, parcel->body.bytes);
+	libcurl.easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)parcel->body.size);
 
-	CURLcode code = curl_easy_setopt(http->easy, CURLOPT_URL, parcel->address.bytes);
+	CURLcode code = libcurl.easy_setopt(http->easy, CURLOPT_URL, parcel->address.bytes);
 
 	if (!code && !(code = transfer(http, attempt->deadline)))
 		return judge_reply(http, attempt);
 	problem_set(&attempt->why, "cannot send to %s: %s", http->destination->shown,
-		    http->error[0] ? http->error : curl_easy_strerror(code));
+		    http->error[0] ? http->error : libcurl.easy_strerror(code));
 	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
 		return REFUSED;
 	return TRY_AGAIN;

@@ -58,7 +58,8 @@ struct grunning_profiler_result {
  *
  * Pair with grunning_profiler_stop(); exit() also flushes a continuous profiler. -EINVAL, -EBUSY,
  * -ENOENT (no such event, or no such folder), -EPERM, -EACCES or -ENOTSUP (the sampler cannot work
- * here, or a type needs libgrunning-alloc), -ENOMEM, and other errors of `target`.
+ * here, or a type needs libgrunning-alloc), -ELIBACC (a server, and libcurl cannot be loaded),
+ * -ENOMEM, and other errors of `target`.
  */
 int grunning_profiler_start(grunning_profiler **out, const char *target,
 			    const struct grunning_profiler_opts *opts);

@@ -67,7 +67,7 @@ struct grunning_trace_result {
  * `destination` is a path, or a collector's address: tcp://HOST:PORT or ipc://PATH. `opts` may be
  * NULL. The trace ends at exit(), if not before. The child of a fork is not traced, and may start
  * a trace of its own.
- * -EBUSY, -EINVAL, -ENOMEM, -EAGAIN, -ELIBACC (ZeroMQ is not installed), and the errors of open().
+ * -EBUSY, -EINVAL, -ENOMEM, -EAGAIN, -ELIBACC (ZeroMQ cannot be loaded), and the errors of open().
  */
 int grunning_trace_start(const char *destination, const struct grunning_trace_opts *opts);
 

@@ -2,8 +2,8 @@
 #include "probes/trace/collect/wire.h"
 
 #include "libgrunning/base/time.h"
+#include "probes/base/library.h"
 
-#include <dlfcn.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -14,12 +14,12 @@ struct zmq zmq;
 
 static int load_zmq(struct problem *why)
 {
-	void *library = dlopen("libzmq.so.5", RTLD_NOW | RTLD_NODELETE);
+	void *library = library_open("libzmq.so.5");
 	bool is_whole = library;
 
 #define ZMQ_LOOK_UP(name) is_whole = is_whole && (zmq.name = dlsym(library, "zmq_" #name));
 	ZMQ_CALLS(ZMQ_LOOK_UP)
-	return is_whole ? 0 : fail(why, -ELIBACC, "a collector needs ZeroMQ: %s", dlerror());
+	return is_whole ? 0 : fail(why, -ELIBACC, "a collector needs ZeroMQ: %s", library_error());
 }
 
 static void set_option(const struct wire *wire, int option, int value)
