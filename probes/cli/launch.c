@@ -96,7 +96,7 @@ static void inspect_program(const char *path, struct recorder_options *options)
 /* Beside the command if it is in a build tree or has been moved; otherwise where installed. */
 static bool find_preload(char path[PATH_MAX])
 {
-	static const char *const near[] = { "../probes/.libs", "probes/.libs", "../lib/grunning" };
+	static const char *const near[] = { "../probes/.libs", "probes/.libs", BIN_TO_PKGLIB };
 	char folder[PATH_MAX] = "", guess[2 * PATH_MAX];
 
 	if (readlink("/proc/self/exe", folder, sizeof(folder) - 1) > 0)

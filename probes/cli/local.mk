@@ -13,6 +13,8 @@ grunning_SOURCES = \
 	probes/cli/table.c probes/cli/table.h \
 	probes/cli/terminal.c \
 	probes/cli/top.c
-grunning_CPPFLAGS = $(AM_CPPFLAGS) -DPKGLIBDIR='"$(pkglibdir)"'
+grunning_CPPFLAGS = $(AM_CPPFLAGS) -DPKGLIBDIR='"$(pkglibdir)"' \
+	-DBIN_TO_PKGLIB='"$(bin_to_pkglib)"'
+bin_to_pkglib = $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')
 grunning_CFLAGS = $(AM_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)
 grunning_LDADD = probes/libstages.la libgrunning/libgrunning.la $(JANSSON_LIBS) $(CURSES_LIBS)
