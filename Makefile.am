@@ -25,10 +25,18 @@ check_LTLIBRARIES =
 grunninginclude_HEADERS =
 pkgconfig_DATA =
 dist_pkgdata_DATA =
+noinst_DATA =
 BUILT_SOURCES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs scripts
+EXTRA_DIST = LICENSE debian docs scripts
+INSTALL_DATA_LOCAL =
+UNINSTALL_LOCAL =
+
+manual = $(wildcard $(top_srcdir)/docs/*.*)
+manualdir = $(docdir)/docs
+manual_DATA = $(manual)
+dist_doc_DATA = README.md
 
 include libgrunning/local.mk
 include runtime/local.mk
@@ -38,3 +46,10 @@ include stress/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
+include abi/local.mk
+include completion/local.mk
+include man/local.mk
+
+.PHONY: $(INSTALL_DATA_LOCAL) $(UNINSTALL_LOCAL)
+install-data-local: $(INSTALL_DATA_LOCAL)
+uninstall-local: $(UNINSTALL_LOCAL)

@@ -31,6 +31,7 @@ AC_SUBST([WARNINGS])
 
 GRUNNING_ADAPTERS
 GRUNNING_PROBES
+GRUNNING_MAN
 GRUNNING_PART([sql], [SQL], [the grunning-sql executor], [sqlite3 jansson])
 GRUNNING_PART([tests], [TESTS], [the test suite], [criterion])
 

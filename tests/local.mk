@@ -8,3 +8,4 @@ include tests/alloc/local.mk
 include tests/adapters/local.mk
 include tests/signals/local.mk
 include tests/trace/local.mk
+include tests/install/local.mk
