@@ -14,7 +14,7 @@ import tempfile
 import xml.etree.ElementTree as ET
 from pathlib import Path
 
-ABIDW = ["abidw", "--exported-interfaces-only", "--drop-private-types", "--drop-undefined-syms",
+ABIDW = ["abidw", "--exported-interfaces-only", "--drop-undefined-syms",
          "--no-architecture", "--no-comp-dir-path", "--no-corpus-path", "--no-elf-needed",
          "--no-parameter-names", "--no-show-locs", "--no-write-default-sizes",
          "--type-id-style", "hash"]
@@ -47,10 +47,22 @@ def header_faults(library: Path, calls: set[str]) -> list[str]:
            [f"does not export {name}, which a header declares" for name in sorted(calls - ours)]
 
 
+def hide_opaque(whole: ET.Element, headers: list[Path]) -> None:
+    """abidw's --drop-private-types may also empty a public struct that has no tag."""
+    code = "".join(header.read_text() for header in headers)
+    opaque = set(re.findall(r"(?m)^(?:typedef )?struct (\w+)(?: \w+)?;", code))
+    for struct in list(whole.iter("class-decl")):
+        if struct.get("name") in opaque:
+            struct[:] = []
+            struct.text = None
+            struct.attrib = {"name": struct.attrib["name"], "is-struct": "yes",
+                             "is-declaration-only": "yes", "id": struct.attrib["id"]}
+
+
 def describe(library: Path, calls: set[str], headers: list[Path]) -> ET.Element:
     """abidw's description of `calls` alone, in an order that no moving of code can change."""
-    options = [word for header in headers for word in ("--header-file", str(header))]
-    whole = ET.fromstring(output(*ABIDW, *options, library))
+    whole = ET.fromstring(output(*ABIDW, library))
+    hide_opaque(whole, headers)
     parts = whole.findall("abi-instr/*")
     types = {part.attrib["id"]: part for part in parts if "id" in part.attrib}
     kept = {part.attrib["name"]: part for part in parts
