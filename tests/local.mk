@@ -9,3 +9,4 @@ include tests/adapters/local.mk
 include tests/signals/local.mk
 include tests/trace/local.mk
 include tests/install/local.mk
+include tests/export/local.mk

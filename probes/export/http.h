@@ -23,6 +23,7 @@ int http_open(struct http **out, const struct destination *destination,
 	      const struct http_dialect *dialect, struct problem *why);
 void http_close(struct http *http);
 
-enum verdict http_deliver(void *http, const struct parcel *parcel, struct attempt *attempt);
+/* `courier` is the struct http. */
+enum verdict http_deliver(void *courier, const struct parcel *parcel, struct attempt *attempt);
 
 #endif

@@ -30,8 +30,7 @@ int pyroscope_encode(const struct destination *destination, const struct profile
 	struct buffer *url = &parcel->address;
 	char rest[128];
 
-	/* name=SERVICE{hostname=HOST,KEY=VALUE}; of a key given twice, the server keeps the last.
-	 */
+	/* name=SERVICE{hostname=HOST,KEY=VALUE}. Of a repeated key, the server keeps the last. */
 	buffer_add_string(url, destination->address);
 	buffer_add_string(url, strchr(destination->address, '?') ? "&name=" : "?name=");
 	buffer_add_string(url, destination->service);

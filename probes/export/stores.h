@@ -24,7 +24,9 @@ int folder_open(struct folder *folder, const struct destination *destination, st
 /* `opened_ns`, since the epoch, goes into the name. */
 int folder_encode(const struct destination *destination, const struct profile *profile,
 		  int64_t opened_ns, struct parcel *parcel);
-enum verdict folder_deliver(void *folder, const struct parcel *parcel, struct attempt *attempt);
+
+/* `courier` is the struct folder. */
+enum verdict folder_deliver(void *courier, const struct parcel *parcel, struct attempt *attempt);
 
 /*
  * pyroscope.c and otlp.c. Their profiles come from profile_trim().
