@@ -106,5 +106,7 @@ struct sender_totals exporter_stop(struct exporter *exporter)
 
 	if (has_ended)
 		destroy(exporter);
+	else if (exporter->http)
+		http_abandon(exporter->http);
 	return totals;
 }

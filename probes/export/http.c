@@ -12,7 +12,7 @@
 #define HEADERS_MAX 32768 /* bytes */
 #define RETRY_AFTER_MAX 3600
 #define POLL_MILLIS 50
-#define FORK_PATIENCE SECOND /* libcurl waits out a name lookup that it has given up on */
+#define FORK_PATIENCE SECOND
 
 #define TOKEN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
@@ -24,6 +24,7 @@ struct http {
 	CURL *easy;
 	struct curl_slist *headers;
 	struct buffer reply;
+	bool is_abandoned;
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -144,6 +145,10 @@ static bool configure(struct http *http)
 	const struct destination *destination = http->destination;
 	CURL *easy = http->easy;
 
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+	/* Otherwise it waits out a name lookup that it has given up on. */
+	libcurl.easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
 	if (destination->ca[0] &&
 	    (libcurl.easy_setopt(easy, CURLOPT_CAINFO, destination->ca) ||
 	     libcurl.easy_setopt(easy, CURLOPT_CAPATH, NULL) == CURLE_OUT_OF_MEMORY))
@@ -202,6 +207,15 @@ void http_close(struct http *http)
 	free(http);
 }
 
+void http_abandon(struct http *http)
+{
+	struct timespec limit = to_timespec(read_clock(CLOCK_MONOTONIC) + HTTP_ABANDON_PATIENCE);
+
+	store(http->is_abandoned, true);
+	if (!pthread_mutex_clocklock(&inside_curl, CLOCK_MONOTONIC, &limit))
+		pthread_mutex_unlock(&inside_curl);
+}
+
 /* With `inside_curl` held. */
 static bool await_server(struct http *http, const int64_t *deadline)
 {
@@ -212,7 +226,7 @@ static bool await_server(struct http *http, const int64_t *deadline)
 	CURLMcode code = libcurl.multi_poll(http->multi, NULL, 0, POLL_MILLIS, NULL);
 
 	pthread_mutex_lock(&inside_curl);
-	return !code;
+	return !code && !load(http->is_abandoned);
 }
 
 static CURLcode transfer(struct http *http, const int64_t *deadline)
@@ -221,7 +235,7 @@ static CURLcode transfer(struct http *http, const int64_t *deadline)
 	int running;
 
 	pthread_mutex_lock(&inside_curl);
-	if (!libcurl.multi_add_handle(http->multi, http->easy)) {
+	if (!load(http->is_abandoned) && !libcurl.multi_add_handle(http->multi, http->easy)) {
 		while (!libcurl.multi_perform(http->multi, &running) && running &&
 		       await_server(http, deadline))
 			continue;
@@ -229,7 +243,8 @@ static CURLcode transfer(struct http *http, const int64_t *deadline)
 		const CURLMsg *message = libcurl.multi_info_read(http->multi, &running);
 
 		code = message ? message->data.result : CURLE_OPERATION_TIMEDOUT;
-		libcurl.multi_remove_handle(http->multi, http->easy);
+		if (!load(http->is_abandoned))
+			libcurl.multi_remove_handle(http->multi, http->easy);
 	}
 	pthread_mutex_unlock(&inside_curl);
 	return code;

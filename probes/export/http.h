@@ -5,6 +5,8 @@
 #include "probes/export/destination.h"
 #include "probes/export/sender.h"
 
+#define HTTP_ABANDON_PATIENCE (10 * SECOND)
+
 /* What sets one protocol apart. */
 struct http_dialect {
 	const char *headers[3]; /* ends with NULL */
@@ -22,6 +24,12 @@ struct http;
 int http_open(struct http **out, const struct destination *destination,
 	      const struct http_dialect *dialect, struct problem *why);
 void http_close(struct http *http);
+
+/*
+ * In place of http_close(), if a delivery has not returned. Waits, up to HTTP_ABANDON_PATIENCE,
+ * until it has left the TLS library for good: that library's exit handler frees what it is using.
+ */
+void http_abandon(struct http *http);
 
 /* `courier` is the struct http. */
 enum verdict http_deliver(void *courier, const struct parcel *parcel, struct attempt *attempt);

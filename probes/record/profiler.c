@@ -5,6 +5,7 @@
 #include "libgrunning/base/sized.h"
 #include "libgrunning/base/time.h"
 #include "probes/base/thread.h"
+#include "probes/export/http.h"
 #include "probes/record/cycle.h"
 #include "probes/sample/agent.h"
 
@@ -12,7 +13,7 @@
 #include <sys/eventfd.h>
 
 /* Beyond the flush. There is a limit, since exit() may come from a thread that holds any lock. */
-#define EXIT_PATIENCE (5 * SECOND)
+#define EXIT_PATIENCE (HTTP_ABANDON_PATIENCE + 5 * SECOND)
 
 enum stage {
 	STARTING,

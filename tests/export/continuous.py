@@ -90,6 +90,8 @@ def test_go_tool_pprof_opens_every_type_and_merges_windows(folder: Path) -> None
     listed = re.search(r"needed \((.*)\)", run(folder, GRUNNING, "record", "--types=", status=2))
     assert listed
     types = listed[1].split(", ")
+    if b"__asan_init" in Path(GREEN).read_bytes():  # The sanitizer has a malloc() of its own.
+        types = [kind for kind in types if kind not in ("allocation", "heap")]
     record(folder, "out#resync=0", "--types=" + ",".join(types), GREEN, "waits", "300")
     for kind in types:
         paths = [str(path) for path in (folder / "out").glob(f"{kind}-*.pb.gz")]
@@ -171,7 +173,8 @@ def test_a_refusal_is_not_tried_again_and_is_quoted_safely(_: Path) -> None:
 
 def test_tls_is_verified_and_headers_are_read_afresh(folder: Path) -> None:
     store = secure_store(folder)
-    said = record(folder, store.url.replace("//", "//me:secret@") + OTLP, "true", status=1)
+    url = store.url.replace("//", "//me:secret@")
+    said = record(folder, f"{url}{OTLP}#flush=30s", "true", status=1)
     assert "certificate" in said and "secret" not in said and not store.seen
 
     def token_arrives() -> bool:
@@ -184,6 +187,20 @@ def test_tls_is_verified_and_headers_are_read_afresh(folder: Path) -> None:
     serve_until(f"{store.url}{OTLP}#ca={folder}/ca.pem,headers={folder}/headers", token_arrives)
     assert store.accepted[0].headers["Authorization"] == "Bearer one"
     assert store.accepted[-1].headers["X-Scope-OrgID"] == "a"
+
+
+def test_the_program_does_not_exit_under_a_sender_that_is_inside_tls(folder: Path) -> None:
+    store = secure_store(folder)
+    os.mkfifo(folder / "slow.pem")
+    host = Host("serve", 100, f"{store.url}{OTLP}#ca={folder}/slow.pem,flush=0", "signal")
+    with open(folder / "slow.pem", "w"):  # The TLS library is now reading it.
+        try:
+            host.process.communicate(timeout=1.5)
+        except subprocess.TimeoutExpired:
+            pass
+        assert host.process.poll() is None
+    host.stop()
+    assert host.result["profiles_dropped"] == host.result["windows"]
 
 
 def test_only_our_own_old_files_are_removed(folder: Path) -> None:

@@ -22,7 +22,8 @@ tests_export_host_SOURCES = tests/export/host.c
 tests_export_host_LDADD = probes/libgrunning-probes.la runtime/libgrunning-rt.la \
 	libgrunning/libgrunning.la
 tests_export_host_LDFLAGS = -no-install
-EXTRA_tests_export_host_DEPENDENCIES = grunning probes/preload.la tests/sampler/subjects/green
+EXTRA_tests_export_host_DEPENDENCIES = grunning probes/preload.la probes/libgrunning-alloc.la \
+	tests/sampler/subjects/green
 
 soak-export: tests/export/host
 	$(top_srcdir)/tests/export/soak.py

@@ -30,7 +30,7 @@ static void begin(void)
 	cr_assert_eq(sender_start(&sender), 0);
 }
 
-TestSuite(sender, .init = begin, .timeout = 60);
+TestSuite(sender, .init = begin, .timeout = 120);
 
 static void put(unsigned n, size_t bytes, unsigned attempts)
 {
