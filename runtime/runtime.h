@@ -166,6 +166,8 @@ struct worker {
 	grt_thread *stopped; /* `thread`, while that stands still in the signal handler */
 	grt_thread *parked;  /* the thread on whose stack it sleeps, after forced preemption */
 	uint64_t parked_order;
+	grt_thread *sleeps_on; /* the same, or a pinned thread */
+	int64_t sleeps_since;
 
 	bool alive;
 	pid_t tid;

@@ -22,6 +22,7 @@ struct worker *rt_grant_bound(struct proc *proc, grt_thread *thread)
 	store(thread->worker, worker);
 	store_release(worker->thread, thread);
 	store(worker->parked, NULL);
+	store(worker->sleeps_on, NULL);
 	clear_requests(worker);
 	return grant(proc, worker);
 }
@@ -38,31 +39,47 @@ void rt_worker_wake(struct worker *worker)
 	futex_wake(&worker->granted);
 }
 
-/* The last to be parked anywhere or, given a processor, the first of those queued there. */
-static grt_thread *find_parked(const struct proc *proc)
+/* Where a sleeping worker's thread is queued, if it could run. A hint. */
+static struct proc *queue_of(const grt_thread *thread)
+{
+	return thread && !load(thread->suspends) ? load(thread->queued_on) : NULL;
+}
+
+grt_thread *rt_parked_last(void)
 {
 	grt_thread *found = NULL;
-	uint64_t best = 0;
+	uint64_t latest = 0;
 
 	for_each_worker(worker) {
 		grt_thread *thread = load(worker->parked);
 		uint64_t order = load(worker->parked_order);
-		struct proc *queue = thread ? load(thread->queued_on) : NULL;
 
-		if (!queue || (proc && queue != proc && queue != &rt_shared) ||
-		    load(thread->suspends))
-			continue;
-		if (!found || (proc ? order < best : order > best)) {
+		if (queue_of(thread) && order > latest) {
 			found = thread;
-			best = order;
+			latest = order;
 		}
 	}
 	return found;
 }
 
-grt_thread *rt_parked_last(void)
+/* The bound thread that has waited longest here. A pinned one lets a spare come, if one can. */
+static grt_thread *find_bound(const struct proc *proc)
 {
-	return find_parked(NULL);
+	bool pinned_too = rt_spares_are_out();
+	grt_thread *found = NULL;
+	int64_t earliest = INT64_MAX;
+
+	for_each_worker(worker) {
+		grt_thread *thread = pinned_too ? load(worker->sleeps_on) : load(worker->parked);
+		int64_t since = load(worker->sleeps_since);
+		struct proc *queue = queue_of(thread);
+
+		if ((queue == proc || queue == &rt_shared) && since < earliest) {
+			found = thread;
+			earliest = since;
+		}
+	}
+	return found;
 }
 
 struct worker *rt_hand_off(struct proc *proc)
@@ -81,8 +98,8 @@ struct worker *rt_hand_off(struct proc *proc)
 	if (load(rt_state.world_stopped))
 		return NULL;
 
-	/* Others must wait, but parked threads keep rotating: one may hold what all need. */
-	next = find_parked(proc);
+	/* Others must wait, but bound threads keep rotating: one may hold what all need. */
+	next = find_bound(proc);
 	if (!next)
 		return NULL;
 	if (load(next->queued_on) == proc)
@@ -104,6 +121,8 @@ static void give_up_and_sleep(void *arg)
 	struct proc *proc = worker->proc;
 
 	worker->thread->bound = worker;
+	store(worker->sleeps_since, grt_now());
+	store(worker->sleeps_on, worker->thread);
 	store(worker->thread->worker, NULL);
 	store(worker->thread, NULL);
 	store(worker->granted, 0);

@@ -15,6 +15,7 @@ __attribute__((used)) THREAD_LOCAL struct worker *rt_this_worker; /* tls_load() 
 static spinlock spares_lock;
 static struct worker *spares;
 static unsigned spare_count;
+static bool refused; /* the last attempt to start a worker failed */
 
 static bool at_cap(void)
 {
@@ -24,6 +25,11 @@ static bool at_cap(void)
 bool rt_spares_are_low(void)
 {
 	return load(spare_count) < SPARES_WANTED && !at_cap();
+}
+
+bool rt_spares_are_out(void)
+{
+	return at_cap() || load(refused);
 }
 
 struct worker *rt_spare_take(void)
@@ -178,7 +184,7 @@ static struct worker *find_or_allocate(void)
 	return worker;
 }
 
-int rt_worker_start(void)
+static int start_worker(void)
 {
 	struct start start = { .worker = find_or_allocate() };
 	pthread_t pthread;
@@ -199,6 +205,14 @@ int rt_worker_start(void)
 	start.worker->alive = true;
 	bump(rt_state.counts.kernel_threads, 1);
 	return 0;
+}
+
+int rt_worker_start(void)
+{
+	int error = start_worker();
+
+	store(refused, error != 0);
+	return error;
 }
 
 void rt_workers_stop(void)

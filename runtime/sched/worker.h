@@ -16,4 +16,7 @@ struct worker *rt_spare_take(void);
 /* Whether the keeper should start another. */
 bool rt_spares_are_low(void);
 
+/* Whether no more can be started, for the cap or for the system's limits. */
+bool rt_spares_are_out(void);
+
 #endif

@@ -237,6 +237,13 @@ GREEN_TEST(pinning, a_pinned_thread_can_wait_when_no_other_worker_may_start, .wo
 	stay_pinned(NULL);
 }
 
+GREEN_TEST(pinning, at_the_cap_pinned_threads_pass_those_that_have_no_kernel_thread, .workers = 1,
+	   .max_kernel_threads = 3)
+{
+	run_many(6, stay_pinned);
+	check(stats_now().cap_hits > 0);
+}
+
 static void arrive(UNUSED void *unused)
 {
 	add_fetch(arrived, 1);
