@@ -23,8 +23,14 @@ static unsigned counts[2];
 
 bool rt_is_over_rate(const grt_thread *thread)
 {
-	return load(rt_state.budgeted) && !load(thread->awaited) &&
-	       grunning_task_budget(load(thread->task)) > 0;
+	if (!load(rt_state.budgeted) || load(thread->awaited))
+		return false;
+
+	/* The monitor's pointer may be stale, and the room of a thread that is gone may be zeros.
+	 */
+	const grunning_task *task = load(thread->task);
+
+	return task && grunning_task_budget(task) > 0;
 }
 
 void rt_throttle_before_locking(void)
