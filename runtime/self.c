@@ -1,4 +1,5 @@
 /* What a thread can say and ask about itself: its name, its errno, pinning, and blocking calls. */
+#include "runtime/sched/idle.h"
 #include "runtime/sched/switch.h"
 
 #define NESTING_MAX 10000
@@ -85,6 +86,28 @@ EXPORT int grt_noswitch_end(void)
 }
 
 /*
+ * Each end of an announced call ends a slice, so that the monitor can tell one call from the next.
+ * It then leaves the timers to us. In a no-switch section it must see one slice, and park us.
+ */
+static void mark_call(struct worker *worker, const grt_thread *self)
+{
+	struct proc *proc = worker->proc;
+
+	if (self->noswitch)
+		return;
+	if ((worker->slices + 1) % CHORE_PERIOD && (!load(proc->next) || load(proc->length))) {
+		bump(worker->slices, 1);
+		return;
+	}
+	lock_for_switch(worker);
+	queue_expose_next(proc);
+	if (proc->length)
+		unlock_and_notify(proc);
+	else
+		proc_unlock(proc);
+}
+
+/*
  * The worker keeps its processor, since most calls are short. If the monitor finds it still in the
  * call and takes the processor, it raises the flag too, and the end of the call is a checkpoint.
  */
@@ -100,7 +123,7 @@ EXPORT void grt_blocking_begin(void)
 	if (self->announced)
 		misuse("grt_blocking_begin() does not nest");
 	self->pins++;
-	bump(worker->slices, 1);
+	mark_call(worker, self);
 	store(self->announced, true);
 	grunning_syscall_begin();
 	runtime_leave();
@@ -119,7 +142,7 @@ EXPORT void grt_blocking_end(void)
 		misuse("grt_blocking_end() without grt_blocking_begin()");
 	grunning_syscall_end();
 	store(self->announced, false);
-	bump(worker->slices, 1);
+	mark_call(worker, self);
 	self->pins--;
 	runtime_leave();
 	if (load(worker->preempt))

@@ -271,6 +271,7 @@ static ALWAYS_INLINE bool join_queued(struct worker *worker, grt_thread *thread)
 	thread->heir = self;
 	first_run = !thread->sp;
 	queue_remove(proc, thread);
+	queue_expose_next(proc);
 	dispatch(worker, proc, thread, GRUNNING_WAIT_JOIN);
 	switch_stacks(worker, self, thread->sp, &thread->fiber, first_run);
 	return true;

@@ -61,6 +61,20 @@ static ALWAYS_INLINE void queue_remove(struct proc *proc, grt_thread *thread)
 	thread->urgent = false;
 }
 
+/*
+ * For a call that ends a slice and picks nobody. The monitor and thieves take a slice's end to mean
+ * that `next` has run, so a loop of such calls would starve it. In the FIFO it is seen to wait.
+ */
+static ALWAYS_INLINE void queue_expose_next(struct proc *proc)
+{
+	grt_thread *next = proc->next;
+
+	if (unlikely(next) && !proc->fifo.first) {
+		queue_remove(proc, next);
+		queue_push(proc, next, LANE_FIFO);
+	}
+}
+
 /* Whether a worker can simply switch to the thread. The acquire pairs with grt_resume(). */
 static ALWAYS_INLINE bool is_plain(const grt_thread *thread)
 {

@@ -11,17 +11,30 @@
 
 void rt_do_chores(struct worker *worker, struct proc *proc);
 
-/* Ends a slice, for a call that may switch. The worker may turn out to be a stray. */
-static ALWAYS_INLINE struct proc *lock_for_switch(struct worker *worker)
+/* The worker may turn out to be a stray. */
+static ALWAYS_INLINE struct proc *lock_own_proc(struct worker *worker)
 {
 	struct proc *proc = worker->proc;
 
 	while (injected(FAULT_ADD_IN_RETRY) && load(proc->lock.held))
 		gr_seam_add_slice(worker->thread->task);
 	proc_lock(proc);
+	return proc;
+}
+
+/* Only for a thread that heeds the end of its turn: while slices end, it is never parked. */
+static ALWAYS_INLINE void end_slice(struct worker *worker, struct proc *proc)
+{
 	bump(worker->slices, 1);
 	if (unlikely(worker->slices % CHORE_PERIOD == 0))
 		rt_do_chores(worker, proc);
+}
+
+static ALWAYS_INLINE struct proc *lock_for_switch(struct worker *worker)
+{
+	struct proc *proc = lock_own_proc(worker);
+
+	end_slice(worker, proc);
 	return proc;
 }
 

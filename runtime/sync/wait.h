@@ -61,7 +61,7 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 	}
 
 	grt_thread *self = wait->thread = worker->thread;
-	struct proc *proc = wait->proc = lock_for_switch(worker);
+	struct proc *proc = wait->proc = lock_own_proc(worker);
 
 	assume(self);
 	if (cancellable) {
@@ -72,6 +72,7 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 		self->wait = wait;
 		store(self->waits_on, proc);
 	}
+	end_slice(worker, proc);
 	if (unlikely(deadline != GRT_FOREVER))
 		rt_timer_add(proc, wait);
 	return 0;

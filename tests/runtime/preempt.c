@@ -120,6 +120,105 @@ TEST(preempt, a_due_timer_does_not_wait_for_the_quantum)
 	equal(grt_run(tick_beside_a_spinner, NULL, ONE_WORKER(.quantum_ns = 1000 * SECOND)), 0);
 }
 
+static void stop_after_a_sleep(UNUSED void *unused)
+{
+	equal(grt_sleep(2 * MILLISECOND), 0);
+	store(stop, true);
+}
+
+static void stop_when_signalled(void *chan)
+{
+	equal(grt_chan_recv(chan, NULL, GRT_FOREVER), 0);
+	store(stop, true);
+}
+
+static void repeat_until_stopped(void (*round)(void))
+{
+	int64_t start = grunning_account_cpu_time(NULL);
+
+	for (unsigned rounds = 1; !load(stop); rounds++) {
+		round();
+		if (rounds % 4096 == 0)
+			within(grunning_account_cpu_time(NULL) - start, 0, SECOND / 2);
+	}
+}
+
+/* For calls that may switch, and yet pick nobody from the queue. */
+static void expect_no_starvation(void (*round)(void))
+{
+	grt_chan *chan = new_chan(0, 1);
+	void (*const stoppers[])(void *) = { stop_when_signalled, stop_after_a_sleep };
+
+	for (size_t i = 0; i < ARRAY_SIZE(stoppers); i++) {
+		store(stop, false);
+
+		grt_thread *stopper = spawn(stoppers[i], chan);
+
+		grt_yield();
+		equal(grt_chan_send(chan, NULL, GRT_NO_WAIT), 0);
+		repeat_until_stopped(round);
+		join(stopper);
+		grt_chan_recv(chan, NULL, GRT_NO_WAIT);
+	}
+	grt_chan_destroy(chan);
+}
+
+static void spawn_and_join(void)
+{
+	join(spawn(do_nothing, NULL));
+}
+
+GREEN_TEST(preempt, a_loop_of_spawns_and_joins_starves_nobody, .workers = 1)
+{
+	expect_no_starvation(spawn_and_join);
+}
+
+static void announce_a_call(void)
+{
+	grt_blocking_begin();
+	grt_blocking_end();
+}
+
+GREEN_TEST(preempt, nor_does_a_loop_of_short_announced_calls, .workers = 1, .max_kernel_threads = 1,
+	   .quantum_ns = 50 * MILLISECOND)
+{
+	expect_no_starvation(announce_a_call);
+}
+
+static void sleep_in_vain(void)
+{
+	equal(grt_sleep(SECOND), -ECANCELED);
+}
+
+static void loop_cancelled(UNUSED void *unused)
+{
+	equal(grt_cancel(grt_self()), 0);
+	expect_no_starvation(sleep_in_vain);
+}
+
+TEST(preempt, nor_does_a_loop_of_cancelled_sleeps)
+{
+	need_signals();
+	equal(grt_run(loop_cancelled, NULL, ONE_WORKER()), 0);
+}
+
+static void announce_without_switching(UNUSED void *unused)
+{
+	grt_thread *stopper = spawn(stop_after_a_sleep, NULL);
+
+	grt_yield();
+	equal(grt_noswitch_begin(), 0);
+	repeat_until_stopped(announce_a_call);
+	equal(grt_noswitch_end(), 0);
+	join(stopper);
+}
+
+TEST(preempt, nor_do_announced_calls_in_a_no_switch_section)
+{
+	need_signals();
+	equal(grt_run(announce_without_switching, NULL, ONE_WORKER()), 0);
+}
+
 static void read_a_byte(void *announce)
 {
 	if (announce)
