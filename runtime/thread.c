@@ -179,9 +179,23 @@ static ALWAYS_INLINE void close_books(struct worker *worker, struct proc *proc, 
 	bump_release(proc->ended, 1);
 }
 
+/*
+ * An heir takes no lock of the thread's, so a wait or a second join may have begun in the same
+ * instant. That one locked the thread before it found it not spoken for, and so shows by now.
+ */
+static ALWAYS_INLINE void refuse_latecomers(grt_thread *self)
+{
+	if (unlikely(load_acquire(self->lock.held) || load(self->waiters.first))) {
+		spin_lock(&self->lock);
+		rt_unlock_and_wake_all(&self->lock, &self->waiters, -EINVAL);
+	}
+}
+
 /* Both of these return the successor, or NULL for the scheduler, with the processor locked. */
 static ALWAYS_INLINE grt_thread *end_for_heir(struct worker *worker, grt_thread *self)
 {
+	refuse_latecomers(self);
+
 	struct proc *proc = lock_for_switch(worker);
 	grt_thread *next = self->heir;
 
@@ -314,17 +328,19 @@ EXPORT int grt_join(grt_thread *thread)
 		return -EDEADLK;
 
 	struct worker *worker = runtime_enter();
+	int result = 0;
 
 	if (!worker || !join_queued(worker, thread)) {
 		runtime_leave();
 		if (!lock_handle(thread))
 			return -EINVAL;
 		store(thread->spoken_for, true);
-		wait_for_end(this_worker(), thread, GRT_FOREVER, true);
+		result = wait_for_end(this_worker(), thread, GRT_FOREVER, true);
 	}
-	destroy(thread);
+	if (likely(!result))
+		destroy(thread);
 	runtime_leave();
-	return 0;
+	return result;
 }
 
 EXPORT int grt_wait(grt_thread *thread, int64_t deadline)

@@ -3,6 +3,7 @@
 
 #include "libgrunning/base/time.h"
 #include "runtime/options.h"
+#include "runtime/sync/wait.h"
 
 #include <fenv.h>
 #include <sched.h>
@@ -237,6 +238,34 @@ GREEN_TEST(threads, a_joiner_that_is_suspended_meanwhile_stays_so, .workers = 1)
 	await_state(joiner, GRUNNING_WAIT_SUSPENDED);
 	equal(grt_resume(joiner), 0);
 	join(joiner);
+}
+
+static void *wait_too_late(void *thread)
+{
+	equal(grt_wait(thread, GRT_FOREVER), -EINVAL);
+	return NULL;
+}
+
+static void let_the_waiter_on(UNUSED void *unused)
+{
+	spin_unlock(&rt_outside.lock);
+}
+
+/* The waiter is held up where it has found the handle free, and has yet to link itself. */
+GREEN_TEST(threads, a_wait_that_a_join_overtakes_is_refused_and_not_lost, .workers = 1,
+	   .max_kernel_threads = 1, .flags = GRT_COOPERATIVE, .quantum_ns = 1000 * SECOND)
+{
+	grt_thread *thread = spawn(let_the_waiter_on, NULL);
+
+	spin_lock(&rt_outside.lock);
+
+	pthread_t waiter = start_pthread(wait_too_late, thread);
+
+	while (!load(thread->lock.held))
+		sched_yield();
+	usleep(1000);
+	join(thread);
+	equal(pthread_join(waiter, NULL), 0);
 }
 
 GREEN_TEST(threads, wait_keeps_the_handle_and_cancel_wakes_a_sleeper, .workers = 2)

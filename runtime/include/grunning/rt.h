@@ -120,7 +120,10 @@ int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg, const struct grt_
  */
 int grt_join(grt_thread *thread);
 
-/* Waits for the thread to end, and keeps the handle, so that its ledger can be read. May switch. */
+/*
+ * Waits for the thread to end, and keeps the handle, so that its ledger can be read. May switch.
+ * Errors as for grt_join().
+ */
 int grt_wait(grt_thread *thread, int64_t deadline);
 
 /* Ends the handle; the thread runs on. -EINVAL (detached, or being joined). */
