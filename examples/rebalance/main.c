@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define HOTTEST_QUERIES 100 /* in a round */
 #define HOT_SHARDS 12	    /* These start on the first node. */
@@ -25,6 +26,8 @@ static const struct scene scenes[] = {
 	{ "noisy neighbour, by CPU time", BY_CPU_TIME, true, 2 * WINDOW_ROUNDS },
 	{ "noisy neighbour, by running time", BY_RUNNING_TIME, true, 2 * WINDOW_ROUNDS },
 };
+
+static const struct scene first_moves = { "first moves", BY_CPU_TIME, false, WINDOW_ROUNDS + 8 };
 
 static int round_now;
 static int homes[SHARDS];
@@ -123,15 +126,21 @@ static void play(const struct scene *scene)
 
 int main(int argc, char **argv)
 {
-	if (argc > 1) {
-		fprintf(stderr, "usage: %s\nShows shards moving between processes by their load.\n",
+	bool brief = argc == 2 && !strcmp(argv[1], "--brief");
+
+	if (argc > 1 && !brief) {
+		fprintf(stderr,
+			"usage: %s [--brief]\n"
+			"Shows shards moving between processes by their load.\n",
 			argv[0]);
 		return 2;
 	}
 	cluster_start();
 	create_shards();
-	for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++)
+	for (size_t i = 0; !brief && i < sizeof(scenes) / sizeof(*scenes); i++)
 		play(&scenes[i]);
+	if (brief)
+		play(&first_moves);
 	cluster_stop();
 	return 0;
 }

@@ -16,9 +16,9 @@ tests_signals_signals_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS) -
 if BUILD_SQL
 check_PROGRAMS += tests/signals/rebalance
 TESTS += tests/signals/rebalance
-tests_signals_rebalance_SOURCES = tests/signals/rebalance.c
+tests_signals_rebalance_SOURCES = examples/rebalance/policy.c tests/signals/rebalance.c
 tests_signals_rebalance_CPPFLAGS = $(AM_CPPFLAGS) $(TESTS_CFLAGS) \
 	-DTOP_BUILDDIR='"$(abs_top_builddir)"'
-tests_signals_rebalance_LDADD = $(TESTS_LIBS)
+tests_signals_rebalance_LDADD = $(TESTS_LIBS) -lm
 endif
 endif
