@@ -250,23 +250,17 @@ static int poll_now(int fd, int events)
 	return one.revents & POLLNVAL ? -EBADF : one.revents;
 }
 
-EXPORT int grt_wait_fd(int fd, int events, int64_t deadline)
+static int wait_for_copy(int fd, int events, int64_t deadline)
 {
-	if (!events || (events & ~(POLLIN | POLLOUT | POLLPRI | POLLRDHUP)))
-		return -EINVAL;
-
-	int result = fd < 0 ? -EBADF : poll_now(fd, events);
-	grt_io *io;
-
-	if (result)
-		return result;
-
 	/* epoll takes a descriptor once, and this one may be in the set, or have other waiters. */
 	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	grt_io *io;
 
 	if (copy < 0)
 		return -errno;
-	result = rt_poller_add(&io, copy, events, true);
+
+	int result = rt_poller_add(&io, copy, events, true);
+
 	if (result) {
 		close(copy);
 		return result;
@@ -279,5 +273,20 @@ EXPORT int grt_wait_fd(int fd, int events, int64_t deadline)
 			result = await_event(io, IN, seen, deadline);
 	}
 	done_with(io);
+	return result == -EBADF ? -ESRCH : result; /* Only the runtime's end closes the copy. */
+}
+
+EXPORT int grt_wait_fd(int fd, int events, int64_t deadline)
+{
+	if (!events || (events & ~(POLLIN | POLLOUT | POLLPRI | POLLRDHUP)))
+		return -EINVAL;
+
+	int result = fd < 0 ? -EBADF : poll_now(fd, events);
+
+	if (result)
+		return result;
+	add_fetch(rt_fd_waits, 1);
+	result = wait_for_copy(fd, events, deadline);
+	add_fetch(rt_fd_waits, -1);
 	return result;
 }

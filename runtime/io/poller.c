@@ -15,6 +15,8 @@ static bool in_use;
 static spinlock sleeper; /* held by the processor that sleeps in epoll */
 static bool polled;	 /* since the monitor's last tick */
 
+uint32_t rt_fd_waits;
+
 static void close_set(void)
 {
 	if (epoll_fd >= 0)
@@ -123,8 +125,24 @@ void rt_poller_remove(grt_io *io)
 	recycle(io);
 }
 
+/* Plain pthreads may still be in grt_wait_fd(), which has no handle for the program to close. */
+static void end_fd_waits(void)
+{
+	for (unsigned attempt = 0; load_ordered(rt_fd_waits); attempt++) {
+		lock_poller();
+		for (grt_io *io = all; io; io = io->next) {
+			spin_lock(&io->lock);
+			store(io->closing, true);
+			rt_unlock_and_wake_all(&io->lock, &io->waiters[IN], -EBADF);
+		}
+		unlock_poller();
+		back_off(attempt);
+	}
+}
+
 void rt_poller_destroy(void)
 {
+	end_fd_waits();
 	for (grt_io *io = all, *next; io; io = next) {
 		next = io->next;
 		if (io->fd >= 0) /* The program left it open. */

@@ -39,6 +39,9 @@ struct grt_io {
 int rt_poller_add(grt_io **out, int fd, uint32_t events, bool any_event);
 void rt_poller_remove(grt_io *io);
 
+/* Calls of grt_wait_fd() that have a record, or are about to ask for one. */
+extern HIDDEN uint32_t rt_fd_waits;
+
 /* Once the workers have ended. */
 void rt_poller_destroy(void);
 

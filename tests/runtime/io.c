@@ -226,3 +226,26 @@ GREEN_TEST(io, is_noticed_while_the_only_worker_is_never_idle, .workers = 1)
 	join(waiters[0]);
 	join(waiters[1]);
 }
+
+static void *outwait_the_runtime(void *fd)
+{
+	equal(grt_wait_fd(*(int *)fd, POLLIN, GRT_FOREVER), -ESRCH);
+	return NULL;
+}
+
+static void leave_a_pthread_waiting(void *pthread)
+{
+	static int silent[2];
+
+	equal(pipe(silent), 0);
+	*(pthread_t *)pthread = start_pthread(outwait_the_runtime, &silent[0]);
+	equal(grt_sleep(20 * MILLISECOND), 0);
+}
+
+TEST(io, the_runtimes_end_ends_a_plain_pthreads_wait_for_a_descriptor)
+{
+	pthread_t pthread;
+
+	equal(grt_run(leave_a_pthread_waiting, &pthread, NULL), 0);
+	equal(pthread_join(pthread, NULL), 0);
+}
