@@ -136,6 +136,14 @@ struct start {
 	uint32_t done;
 };
 
+/* Set while a worker serves. Were its kernel thread to end then, grt_run() would never return. */
+static pthread_key_t exit_key;
+
+static void on_early_exit(UNUSED void *worker)
+{
+	misuse("a green thread called pthread_exit(), or its kernel thread was cancelled");
+}
+
 static void *worker_main(void *arg)
 {
 	struct start *start = arg;
@@ -163,7 +171,9 @@ static void *worker_main(void *arg)
 	if (error)
 		return NULL;
 
+	pthread_setspecific(exit_key, worker);
 	serve(worker);
+	pthread_setspecific(exit_key, NULL);
 	rt_this_worker = NULL;
 	rt_signals_detach(worker);
 	return NULL;
@@ -186,9 +196,13 @@ static struct worker *find_or_allocate(void)
 
 static int start_worker(void)
 {
+	static bool has_key;
 	struct start start = { .worker = find_or_allocate() };
 	pthread_t pthread;
 
+	if (!has_key && pthread_key_create(&exit_key, on_early_exit))
+		return -EAGAIN;
+	has_key = true;
 	if (!start.worker)
 		return -ENOMEM;
 

@@ -428,6 +428,17 @@ static void read_after_join(UNUSED void *unused)
 	grt_thread_time(thread);
 }
 
+static void exit_the_kernel_thread(UNUSED void *unused)
+{
+	pthread_exit(NULL);
+}
+
+TEST(threads, pthread_exit_is_named_and_does_not_hang)
+{
+	need_bare_machine("the tool does not follow an unwind from one stack to another");
+	contains(dying_words(exit_the_kernel_thread), "a green thread called pthread_exit()");
+}
+
 TEST(threads, misuse_that_cannot_be_an_error_is_named)
 {
 	contains(dying_words(sleep_while_announced), "between grt_blocking_begin()");
