@@ -40,8 +40,16 @@ static ticks_t task_high_water(const ticks_t *mark, ticks_t before, ticks_t born
 	return high_water(mark, before, born + value) - born;
 }
 
+static void require_task(const grunning_task *task)
+{
+	if (unlikely(!task))
+		misuse("the time of a NULL task was asked for; a plain pthread has no task");
+}
+
 EXPORT int64_t grunning_task_time(const grunning_task *task)
 {
+	require_task(task);
+
 	ticks_t before = load_acquire(task->running_mark);
 
 	return ticks_to_ns(
@@ -50,6 +58,8 @@ EXPORT int64_t grunning_task_time(const grunning_task *task)
 
 EXPORT int64_t grunning_task_cpu_time(const grunning_task *task)
 {
+	require_task(task);
+
 	ticks_t before = load_acquire(task->cpu_mark);
 
 	return ticks_to_ns(task_high_water(&task->cpu_mark, before, task->born, cpu_ticks(task)));

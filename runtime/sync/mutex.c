@@ -67,6 +67,8 @@ static NOINLINE int contend(struct mutex *mutex, void *self, int64_t deadline, b
 
 static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool uncancellable)
 {
+	if (unlikely(!mutex))
+		return -EINVAL;
 	if (unlikely(load(rt_state.budgeted)))
 		rt_throttle_before_locking();
 
@@ -118,6 +120,9 @@ EXPORT int grt_mutex_lock_until(grt_mutex *mutex, int64_t deadline)
 
 EXPORT int grt_mutex_unlock(grt_mutex *mutex)
 {
+	if (unlikely(!mutex))
+		return -EINVAL;
+
 	int result = release(runtime_enter(), (struct mutex *)mutex);
 
 	runtime_leave();
@@ -126,6 +131,9 @@ EXPORT int grt_mutex_unlock(grt_mutex *mutex)
 
 EXPORT int grt_cond_wait(grt_cond *cond, grt_mutex *mutex, int64_t deadline)
 {
+	if (unlikely(!cond || !mutex))
+		return -EINVAL;
+
 	struct cond *inner = (struct cond *)cond;
 	struct worker *worker = runtime_enter();
 
@@ -145,9 +153,16 @@ EXPORT int grt_cond_wait(grt_cond *cond, grt_mutex *mutex, int64_t deadline)
 	return result;
 }
 
+static struct cond *cond_to_wake(grt_cond *cond)
+{
+	if (unlikely(!cond))
+		misuse("a NULL condition was signalled");
+	return (struct cond *)cond;
+}
+
 EXPORT void grt_cond_signal(grt_cond *cond)
 {
-	struct cond *inner = (struct cond *)cond;
+	struct cond *inner = cond_to_wake(cond);
 	struct worker *worker = runtime_enter();
 
 	spin_lock(&inner->lock);
@@ -162,7 +177,7 @@ EXPORT void grt_cond_signal(grt_cond *cond)
 
 EXPORT void grt_cond_broadcast(grt_cond *cond)
 {
-	struct cond *inner = (struct cond *)cond;
+	struct cond *inner = cond_to_wake(cond);
 
 	runtime_enter();
 	spin_lock(&inner->lock);

@@ -14,6 +14,8 @@ EXPORT int grt_waitgroup_add(grt_waitgroup *group, int64_t delta)
 	struct waitgroup *inner = (struct waitgroup *)group;
 	int64_t count;
 
+	if (!group)
+		return -EINVAL;
 	runtime_enter();
 	spin_lock(&inner->lock);
 
@@ -31,6 +33,9 @@ EXPORT int grt_waitgroup_add(grt_waitgroup *group, int64_t delta)
 
 EXPORT int grt_waitgroup_wait(grt_waitgroup *group, int64_t deadline)
 {
+	if (!group)
+		return -EINVAL;
+
 	struct waitgroup *inner = (struct waitgroup *)group;
 	struct worker *worker = runtime_enter();
 	int result = 0;

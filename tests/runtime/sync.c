@@ -320,3 +320,25 @@ GREEN_TEST(chan, one_that_favours_a_worker_still_excludes_others, .workers = 1)
 	equal(sum, passes + INTRUSIONS * 200);
 	grt_chan_destroy(chans[0]);
 }
+
+static void signal_null(UNUSED void *unused)
+{
+	grt_cond_signal(NULL);
+}
+
+static void time_null(UNUSED void *unused)
+{
+	grunning_task_time(NULL);
+}
+
+TEST(sync, null_is_an_error_or_is_named)
+{
+	equal(grt_mutex_lock(NULL), -EINVAL);
+	equal(grt_mutex_unlock(NULL), -EINVAL);
+	equal(grt_cond_wait(NULL, &(grt_mutex){ 0 }, GRT_FOREVER), -EINVAL);
+	equal(grt_cond_wait(&(grt_cond){ 0 }, NULL, GRT_FOREVER), -EINVAL);
+	equal(grt_waitgroup_add(NULL, 1), -EINVAL);
+	equal(grt_waitgroup_wait(NULL, GRT_FOREVER), -EINVAL);
+	contains(dying_words(signal_null), "a NULL condition");
+	contains(dying_words(time_null), "a NULL task");
+}

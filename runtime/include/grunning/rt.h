@@ -201,7 +201,7 @@ void *grt_key_get(unsigned key);
 
 /*
  * Mutexes, conditions and wait groups. All zeros is ready for use, and none needs destroying. Free
- * one when no call on it is in progress.
+ * one when no call on it is in progress. -EINVAL for NULL.
  */
 
 typedef struct {
