@@ -1,6 +1,8 @@
 /* Quanta, forced preemption, blocking calls and pinning. Most of these hang if they fail. */
 #include "tests/runtime/harness.h"
 
+#include "runtime/runtime.h"
+
 #include <poll.h>
 #include <signal.h>
 
@@ -208,7 +210,13 @@ static void announce_without_switching(UNUSED void *unused)
 
 	grt_yield();
 	equal(grt_noswitch_begin(), 0);
+
+	/* On a busy machine the monitor would catch us anyway, whenever the OS held us up. */
+	const struct worker *worker = load(grt_self()->worker);
+	uint32_t slices = load(worker->slices);
+
 	repeat_until_stopped(announce_a_call);
+	equal(load(worker->slices), slices);
 	equal(grt_noswitch_end(), 0);
 	join(stopper);
 }
