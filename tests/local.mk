@@ -10,3 +10,5 @@ include tests/signals/local.mk
 include tests/trace/local.mk
 include tests/install/local.mk
 include tests/export/local.mk
+
+EXTRA_DIST += tests/leaks.supp

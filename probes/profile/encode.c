@@ -145,8 +145,11 @@ static void put_profile(struct encoder *e)
 		put_type(e, TOP_SAMPLE_TYPE, profile->types[i]);
 	for (uint32_t i = 0; i < profile->samples.count; i++)
 		put_sample(e, i);
+	if (profile->program)
+		put_mapping(e, profile->program);
 	for (uint32_t i = 1; i < profile->mappings.count; i++)
-		put_mapping(e, i);
+		if (i != profile->program)
+			put_mapping(e, i);
 	for (uint32_t i = 0; i < profile->locations.count; i++)
 		put_location(e, i);
 	for (uint32_t i = 1; i < profile->functions.count; i++)

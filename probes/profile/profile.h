@@ -110,6 +110,8 @@ struct profile {
 
 	/* Each has a `count`. Samples and accounts have no empty number 0. */
 	struct intern strings, mappings, functions, locations, samples, accounts;
+	uint32_t
+		program; /* its mapping, which pprof wants first; a sample in exec can precede it */
 	struct buffer scratch;
 };
 

@@ -45,8 +45,8 @@ static uint32_t add_mapping(struct profile *profile, const struct image *image)
 
 void tally_name_program(struct tally *tally, const struct image *image)
 {
-	if (image && tally->profile->mappings.count <= 1)
-		add_mapping(tally->profile, image);
+	if (image && !tally->profile->program)
+		tally->profile->program = add_mapping(tally->profile, image);
 }
 
 static uint32_t add_location(struct profile *profile, struct place place)

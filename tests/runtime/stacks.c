@@ -14,10 +14,11 @@
 static grt_waitgroup gate;
 
 /* Touches one byte in 32 KiB, and so would jump a guard of one page. */
-static NOINLINE int descend(int frames)
+static NOINLINE __attribute__((no_sanitize_address)) int descend(int frames)
 {
 	volatile char frame[32 << 10];
 
+	__asm__ volatile("" : : "r"(frame)); /* or clang keeps that byte alone */
 	frame[0] = (char)frames;
 	return frames ? descend(frames - 1) + frame[0] : 0;
 }
