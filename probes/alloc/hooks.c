@@ -9,13 +9,13 @@ static uint64_t key_of(const void *owner)
 	return ~(uintptr_t)owner;
 }
 
-EXPORT void grunning_allocated(const void *owner, size_t size)
+EXPORT void grunning_allocated(void *owner, size_t size)
 {
 	if (!sampler_passes(size))
 		sampler_weigh(NULL, key_of(owner), size);
 }
 
-EXPORT void grunning_freed(const void *owner)
+EXPORT void grunning_freed(void *owner)
 {
 	if (sampler_may_hold(key_of(owner)))
 		sampler_remove(key_of(owner));

@@ -19,10 +19,10 @@ extern "C" {
  * Reports `size` bytes, which are live until grunning_freed(owner). `owner` is never read. A pool
  * gives the object's address; an arena gives that of the chunk from which the object was cut.
  */
-void grunning_allocated(const void *owner, size_t size);
+void grunning_allocated(void *owner, size_t size);
 
 /* Ends all that was reported with this owner, in constant time. There need not be any. */
-void grunning_freed(const void *owner);
+void grunning_freed(void *owner);
 
 #ifdef __cplusplus
 }
