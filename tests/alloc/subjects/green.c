@@ -20,7 +20,7 @@ static void become(const char *tenant, const char *name)
 }
 
 /* The hooks never read an owner, so this arena needs no memory. */
-static NOINLINE void cut_from(const void *arena, size_t size)
+static NOINLINE void cut_from(void *arena, size_t size)
 {
 	for (int i = 0; i < 5; i++) {
 		grt_sleep(MILLISECOND);
