@@ -1,3 +1,5 @@
+SCRATCH = tests/scratch.c tests/scratch.h
+
 include tests/ledger/local.mk
 include tests/report/local.mk
 include tests/sql/local.mk
@@ -10,5 +12,6 @@ include tests/signals/local.mk
 include tests/trace/local.mk
 include tests/install/local.mk
 include tests/export/local.mk
+include tests/memory/local.mk
 
 EXTRA_DIST += tests/leaks.supp

@@ -2,7 +2,7 @@ if BUILD_PROBES
 if BUILD_TESTS
 check_PROGRAMS += tests/alloc/alloc tests/alloc/subjects/green
 TESTS += tests/alloc/alloc
-tests_alloc_alloc_SOURCES = tests/alloc/parts.c tests/alloc/recorded.c tests/sampler/fixture.c
+tests_alloc_alloc_SOURCES = $(SCRATCH) tests/alloc/parts.c tests/alloc/recorded.c tests/sampler/fixture.c
 tests_alloc_alloc_CPPFLAGS = $(tests_sampler_sampler_CPPFLAGS)
 tests_alloc_alloc_LDADD = $(tests_sampler_sampler_LDADD)
 EXTRA_tests_alloc_alloc_DEPENDENCIES = $(alloc_subjects)

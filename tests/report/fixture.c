@@ -1,14 +1,13 @@
 /* See fixture.h. */
 #include "tests/report/fixture.h"
 
+#include "tests/scratch.h"
+
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/grunning-report-XXXXXX";
 static struct buffer texts, values; /* of pointers, to be freed when the test ends */
 static pid_t subject;
 static int subject_input;
@@ -17,7 +16,7 @@ void set_up(void)
 {
 	char *path;
 
-	cr_assert(mkdtemp(folder) && !chmod(folder, 0755) && !chdir(folder));
+	scratch_enter();
 	cr_assert(asprintf(&path, "%s:%s", TOP_BUILDDIR, getenv("PATH")) > 0);
 	setenv("PATH", path, 1);
 	setenv("LC_ALL", "C.UTF-8", 1);
@@ -25,16 +24,10 @@ void set_up(void)
 	free(path);
 }
 
-static int remove_one(const char *path, const struct stat *status UNUSED, int type UNUSED,
-		      struct FTW *place UNUSED)
-{
-	return remove(path);
-}
-
 void tear_down(void)
 {
 	stop();
-	nftw(folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+	scratch_remove();
 	for (size_t i = 0; i < texts.size / sizeof(char *); i++)
 		free(((char **)texts.bytes)[i]);
 	for (size_t i = 0; i < values.size / sizeof(void *); i++)

@@ -4,7 +4,7 @@ check_PROGRAMS += tests/report/report tests/report/subject tests/report/subject-
 TESTS += tests/report/report
 EXTRA_DIST += tests/report/browser.js tests/report/profiled.go tests/report/tsconfig.json
 
-tests_report_report_SOURCES = \
+tests_report_report_SOURCES = $(SCRATCH) \
 	tests/report/command.c \
 	tests/report/fixture.c tests/report/fixture.h \
 	tests/report/format.c \

@@ -3,8 +3,8 @@
 
 #include "libgrunning/base/file.h"
 #include "probes/sample/check.h"
+#include "tests/scratch.h"
 
-#include <ftw.h>
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -12,31 +12,24 @@
 
 #define NOBODY 65534
 
-static char scratch[] = "/tmp/grunning-sampler-XXXXXX";
 static struct profile *profile;
 
 void enter_scratch(void)
 {
 	char path[8192];
 
-	cr_assert(mkdtemp(scratch) && !chdir(scratch));
+	scratch_enter();
 	snprintf(path, sizeof(path), TOP_BUILDDIR ":" SUBJECTS ":%s", getenv("PATH"));
 	setenv("PATH", path, 1);
 	setenv("SUBJECTS", SUBJECTS, 1);
 	setenv("RECORD", "grunning record -F 997", 1);
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-			UNUSED struct FTW *walk)
-{
-	return remove(path);
-}
-
 void leave_scratch(void)
 {
 	profile_destroy(profile);
 	profile = NULL;
-	nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	scratch_remove();
 }
 
 const char *use_sampler(const char *name)
@@ -66,7 +59,7 @@ void drop_privileges(void)
 {
 	if (geteuid() != 0)
 		return;
-	if (chown(scratch, NOBODY, NOBODY) || setgroups(0, NULL) || setgid(NOBODY) ||
+	if (chown(".", NOBODY, NOBODY) || setgroups(0, NULL) || setgid(NOBODY) ||
 	    setuid(NOBODY))
 		cr_skip_test("cannot become another user");
 	prctl(PR_SET_DUMPABLE, 1);

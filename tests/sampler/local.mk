@@ -8,7 +8,7 @@ tests_sampler_subjects_green_LDFLAGS = -no-install
 if BUILD_TESTS
 check_PROGRAMS += tests/sampler/sampler
 TESTS += tests/sampler/sampler
-tests_sampler_sampler_SOURCES = \
+tests_sampler_sampler_SOURCES = $(SCRATCH) \
 	tests/sampler/api.c \
 	tests/sampler/command.c \
 	tests/sampler/fixture.c tests/sampler/fixture.h \

@@ -3,7 +3,7 @@ EXTRA_DIST += tests/signals/get-prometheus
 if BUILD_TESTS
 check_PROGRAMS += tests/signals/signals
 TESTS += tests/signals/signals
-tests_signals_signals_SOURCES = \
+tests_signals_signals_SOURCES = $(SCRATCH) \
 	tests/ledger/fixture.c \
 	tests/signals/endpoint.c \
 	tests/signals/load.c \

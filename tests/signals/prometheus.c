@@ -1,8 +1,8 @@
 /* The real promtool and the real Prometheus, on names that are as awkward as can be. */
+#include "tests/scratch.h"
 #include "tests/signals/scrape.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/grunning-prometheus-XXXXXX";
 static grunning_metrics *metrics;
 static pid_t server;
 
@@ -23,13 +22,7 @@ static void set_up(void)
 	spend(new_account(new_account(NULL, "twin"), "q"), SECOND);
 	spend(new_account(new_account(NULL, "twin"), "q"), SECOND / 2);
 	metrics = new_metrics(0, 0);
-	cr_assert(mkdtemp(folder) && chdir(folder) == 0);
-}
-
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-			UNUSED struct FTW *place)
-{
-	return remove(path);
+	scratch_enter();
 }
 
 static void tear_down(void)
@@ -39,17 +32,10 @@ static void tear_down(void)
 		waitpid(server, NULL, 0);
 	}
 	grunning_metrics_destroy(metrics);
-	nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	scratch_remove();
 }
 
 TestSuite(prometheus, .init = set_up, .fini = tear_down, .timeout = 120);
-
-static void write_file(const char *name, const char *text)
-{
-	FILE *file = fopen(name, "we");
-
-	cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
 
 static void exec_unpacked(char *const *argv)
 {
@@ -66,7 +52,7 @@ static void exec_unpacked(char *const *argv)
 /* Reads the file "input", writes "log", and dies with the test. Exits with 127 if it is absent. */
 static pid_t start(char *const *argv)
 {
-	write_file("log", "");
+	write_text("log", "");
 
 	pid_t child = fork();
 
@@ -94,7 +80,7 @@ static int run(char *const *argv, const char *input)
 {
 	int status;
 
-	write_file("input", input);
+	write_text("input", input);
 	waitpid(start(argv), &status, 0);
 	if (WEXITSTATUS(status) == 127)
 		cr_skip_test("%s is missing; run tests/signals/get-prometheus", argv[0]);
@@ -122,7 +108,7 @@ static int start_server(int target)
 		 "scrape_configs: [{job_name: test, static_configs: [{targets: "
 		 "['127.0.0.1:%d']}]}]\n",
 		 target);
-	write_file("input", config);
+	write_text("input", config);
 	server = start((char *[]){ "prometheus", "--config.file=input", "--storage.tsdb.path=data",
 				   "--web.listen-address=127.0.0.1:0", NULL });
 	while (!(found = strstr(read_log(), listening)) || !strchr(found, '\n')) {

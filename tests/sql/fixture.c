@@ -2,7 +2,6 @@
 #include "tests/sql/fixture.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -16,13 +15,11 @@
 
 struct outcome last;
 
-static char scratch[] = "/tmp/grunning-sql-test-XXXXXX";
 static int out_fd, err_fd;
 
 void enter_scratch(void)
 {
-	cr_assert(mkdtemp(scratch) && chdir(scratch) == 0);
-	setenv("TMPDIR", scratch, 1);
+	setenv("TMPDIR", scratch_enter(), 1);
 	write_text("db.sql", SCHEMA);
 }
 
@@ -34,28 +31,10 @@ static void forget_outcome(void)
 	last = (struct outcome){ 0 };
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-			UNUSED struct FTW *place)
-{
-	return remove(path);
-}
-
 void leave_scratch(void)
 {
 	forget_outcome();
-	nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-void write_bytes(const char *path, const void *bytes, size_t size)
-{
-	FILE *file = fopen(path, "we");
-
-	cr_assert(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
-}
-
-void write_text(const char *path, const char *text)
-{
-	write_bytes(path, text, strlen(text));
+	scratch_remove();
 }
 
 void write_repeated(const char *path, const char *head, const char *body, int count,

@@ -3,6 +3,7 @@
 #define GRUNNING_TESTS_SQL_FIXTURE_H
 
 #include "libgrunning/base/compiler.h"
+#include "tests/scratch.h"
 
 #include <criterion/criterion.h>
 #include <jansson.h>
@@ -20,9 +21,6 @@ void leave_scratch(void);
 #define COUNT_TO(steps)                                                                     \
 	"WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT " #steps ") " \
 	"SELECT count(*) FROM c;\n"
-
-void write_bytes(const char *path, const void *bytes, size_t size);
-void write_text(const char *path, const char *text);
 
 /* Writes `head`, then `body` `count` times, then `tail`. */
 void write_repeated(const char *path, const char *head, const char *body, int count,

@@ -2,7 +2,7 @@ if BUILD_TESTS
 if BUILD_SQL
 check_PROGRAMS += tests/sql/sql
 TESTS += tests/sql/sql
-tests_sql_sql_SOURCES = \
+tests_sql_sql_SOURCES = $(SCRATCH) \
 	tests/sql/billing.c \
 	tests/sql/command.c \
 	tests/sql/control.c \

@@ -10,7 +10,7 @@ check_PROGRAMS += tests/trace/trace tests/trace/ticker tests/trace/unaware \
 	tests/trace/unaware-static
 TESTS += tests/trace/trace
 
-tests_trace_trace_SOURCES = \
+tests_trace_trace_SOURCES = $(SCRATCH) \
 	tests/report/fixture.c tests/report/fixture.h \
 	tests/trace/api.c \
 	tests/trace/audit.c \
