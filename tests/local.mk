@@ -15,3 +15,9 @@ include tests/export/local.mk
 include tests/memory/local.mk
 
 EXTRA_DIST += tests/leaks.supp
+EXTRA_DIST += tests/coverage.h
+
+# In a build of its own, below this one.
+.PHONY: coverage
+coverage:
+	$(top_srcdir)/scripts/coverage coverage

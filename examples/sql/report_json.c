@@ -7,6 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* When it has no memory, jansson may leave a key out of its output and report success. */
+static void *allocate(size_t size)
+{
+	return must(malloc(size));
+}
+
 static json_t *string_or_null(const char *text)
 {
 	if (!text)
@@ -19,30 +25,26 @@ static json_t *string_or_null(const char *text)
 	return string;
 }
 
-static void set(json_t *object, const char *key, json_t *value)
-{
-	must(json_object_set_new(object, key, value) == 0 ? object : NULL);
-}
-
 static void print_execution(const struct tenant *tenant, size_t index)
 {
 	const struct execution *execution = &tenant->executions[index];
 	const struct query *query = query_of(tenant, index);
 	json_t *entry = json_object();
 
-	set(entry, "tenant", string_or_null(tenant_name(tenant)));
-	set(entry, "account", string_or_null(grunning_account_path(query->account)));
-	set(entry, "file", string_or_null(tenant->path));
-	set(entry, "line", json_integer(query->statement.line));
-	set(entry, "sql", string_or_null(query->statement.sql));
-	set(entry, "rows", json_integer(execution->cost.rows));
-	set(entry, "cpu_ns", json_integer(execution->cost.cpu_ns));
-	set(entry, "running_ns", json_integer(execution->cost.running_ns));
-	set(entry, "runnable_ns", json_integer(execution->cost.runnable_ns));
-	set(entry, "error", string_or_null(execution->error));
+	json_object_set_new(entry, "tenant", string_or_null(tenant_name(tenant)));
+	json_object_set_new(entry, "account",
+			    string_or_null(grunning_account_path(query->account)));
+	json_object_set_new(entry, "file", string_or_null(tenant->path));
+	json_object_set_new(entry, "line", json_integer(query->statement.line));
+	json_object_set_new(entry, "sql", string_or_null(query->statement.sql));
+	json_object_set_new(entry, "rows", json_integer(execution->cost.rows));
+	json_object_set_new(entry, "cpu_ns", json_integer(execution->cost.cpu_ns));
+	json_object_set_new(entry, "running_ns", json_integer(execution->cost.running_ns));
+	json_object_set_new(entry, "runnable_ns", json_integer(execution->cost.runnable_ns));
+	json_object_set_new(entry, "error", string_or_null(execution->error));
 
 	/* Escaped to ASCII, it is safe on a terminal too. */
-	char *text = must(json_dumps(entry, JSON_ENSURE_ASCII));
+	char *text = json_dumps(entry, JSON_ENSURE_ASCII);
 
 	fputs(text, stdout);
 	free(text);
@@ -53,6 +55,7 @@ void report_json(const struct workload *workload)
 {
 	const char *separator = "";
 
+	json_set_alloc_funcs(allocate, free);
 	printf("{\n  \"queries\": [");
 	for (size_t t = 0; t < workload->tenant_count; t++) {
 		for (size_t i = 0; i < workload->tenants[t].execution_count; i++) {

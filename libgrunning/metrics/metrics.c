@@ -210,28 +210,51 @@ static void print_all(FILE *out, const grunning_metrics *metrics,
 	print_guard(out, "misbilled", stats->misbilled);
 }
 
+struct text {
+	char *bytes;
+	size_t size, room;
+};
+
+/* open_memstream() would do this, but glibc's drops what it has no room for and sets no error. */
+static ssize_t append(void *cookie, const char *bytes, size_t size)
+{
+	struct text *text = cookie;
+
+	if (text->room - text->size <= size) {
+		size_t room = 2 * (text->size + size);
+		char *grown = realloc(text->bytes, room);
+
+		if (!grown)
+			return 0;
+		text->bytes = grown;
+		text->room = room;
+	}
+	*(char *)mempcpy(text->bytes + text->size, bytes, size) = '\0';
+	text->size += size;
+	return (ssize_t)size;
+}
+
 static int scrape(grunning_metrics *metrics, char **text)
 {
 	struct grunning_stats stats = { .size = sizeof(stats) };
 	int error = grunning_stats_read(&stats);
-	char *buffer = NULL;
-	size_t length;
+	struct text buffer = { 0 };
 
 	if (error || (error = update_workers(metrics)) ||
 	    (error = gr_account_table_update(&metrics->accounts)))
 		return error;
 
-	FILE *out = open_memstream(&buffer, &length);
+	FILE *out = fopencookie(&buffer, "w", (cookie_io_functions_t){ .write = append });
 
 	if (!out)
 		return -ENOMEM;
 	print_all(out, metrics, &stats);
 	error = ferror(out);
-	if (fclose(out) || error || !buffer) {
-		free(buffer);
+	if (fclose(out) || error) {
+		free(buffer.bytes);
 		return -ENOMEM;
 	}
-	*text = buffer;
+	*text = buffer.bytes;
 	return 0;
 }
 

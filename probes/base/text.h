@@ -18,6 +18,9 @@ enum text_escapes {
 	TEXT_CONTROLS, /* also what would move the cursor, end the line or reorder it */
 };
 
+/* How many bytes at the start of `text` need no escape. */
+size_t text_fit_length(const char *text, size_t size, enum text_escapes escapes);
+
 /* Appends `text`, with each unfit byte written as \xNN. */
 void text_escape(struct buffer *out, const char *text, size_t size, enum text_escapes escapes);
 

@@ -31,8 +31,9 @@ PRINTF(1) void cli_note(const char *format, ...);
 PRINTF(1) _Noreturn void cli_die(const char *format, ...);
 PRINTF(1) _Noreturn void cli_die_usage(const char *format, ...);
 
-/* Dies if an allocation failed. */
+/* These die if an allocation failed. */
 void *cli_need(void *memory);
+const char *cli_string(const struct buffer *buffer);
 
 /*
  * getopt_long(), but it dies of a bad option, and for -h or --help prints `help` and exits.

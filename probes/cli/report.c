@@ -113,7 +113,7 @@ static const char *path_of(struct view *view, const struct row *row, struct buff
 {
 	path->size = 0;
 	tree_path(view, &view->accounts, row->id, '/', buffer_add_string, path);
-	return buffer_string(path);
+	return cli_string(path);
 }
 
 /* The first rows of a tree would be one tenant's queries, so keep its heaviest rows instead. */

@@ -64,7 +64,7 @@ static int draw_table(const struct screen *screen, int y, struct table *table)
 	for (size_t row = 0; row < table->cell_count / table->columns; row++) {
 		line.size = 0;
 		cells = table_format_row(table, cells, &line);
-		draw_line(y++, buffer_string(&line), row ? A_NORMAL : screen->heading);
+		draw_line(y++, cli_string(&line), row ? A_NORMAL : screen->heading);
 	}
 	buffer_free(&line);
 	buffer_free(&table->cells);
@@ -83,7 +83,7 @@ static void draw(struct screen *screen)
 	erase();
 	for (y = 0; y < SUMMARY_LINES; y++) {
 		activity_summary(activity, y, &line);
-		draw_line(y, buffer_string(&line), y ? A_NORMAL : A_BOLD);
+		draw_line(y, cli_string(&line), y ? A_NORMAL : A_BOLD);
 	}
 	buffer_free(&line);
 	y++;

@@ -31,10 +31,8 @@ void table_cell(struct table *table, const char *text)
 
 	text_escape(&table->cells, text, strlen(text), TEXT_CONTROLS);
 	buffer_add(&table->cells, "", 1);
-	if (table->cells.failed)
-		cli_die("out of memory");
 
-	size_t width = width_of(table->cells.bytes + start);
+	size_t width = width_of(cli_string(&table->cells) + start);
 
 	if (width > *widest)
 		*widest = width < WIDTH_MAX ? width : WIDTH_MAX;
@@ -84,13 +82,24 @@ void table_print(struct table *table, FILE *stream)
 		line.size = 0;
 		cells = table_format_row(table, cells, &line);
 		if (row)
-			fprintf(stream, "%s\n", buffer_string(&line));
+			fprintf(stream, "%s\n", cli_string(&line));
 		else
 			fprintf(stream, "%s%s%s\n", cli_style(stream, STYLE_BOLD),
-				buffer_string(&line), cli_style(stream, STYLE_PLAIN));
+				cli_string(&line), cli_style(stream, STYLE_PLAIN));
 	}
 	buffer_free(&line);
 	buffer_free(&table->cells);
+}
+
+static void *allocate_or_die(size_t size)
+{
+	return cli_need(malloc(size));
+}
+
+/* When it has no memory, jansson may leave a key out of its output and report success. */
+__attribute__((constructor)) static void guard_jansson(void)
+{
+	json_set_alloc_funcs(allocate_or_die, free);
 }
 
 json_t *json_text(const char *text)
@@ -99,7 +108,7 @@ json_t *json_text(const char *text)
 
 	text_escape(&valid, text, strlen(text), TEXT_BYTES);
 
-	json_t *string = valid.failed ? NULL : json_string(buffer_string(&valid));
+	json_t *string = json_string(cli_string(&valid));
 
 	buffer_free(&valid);
 	return cli_need(string);

@@ -39,13 +39,17 @@ const char *cli_style(FILE *stream, enum style style)
 	return cli_has_color(stream) ? sequences[style] : "";
 }
 
+/* Does not allocate, since it has to say "out of memory" too. */
 void cli_print_text(FILE *stream, const char *text)
 {
-	struct buffer safe = { 0 };
+	for (const char *end = text + strlen(text); text < end;) {
+		size_t fit = text_fit_length(text, end - text, TEXT_CONTROLS);
 
-	text_escape(&safe, text, strlen(text), TEXT_CONTROLS);
-	fputs(buffer_string(&safe), stream);
-	buffer_free(&safe);
+		fwrite(text, 1, fit, stream);
+		text += fit;
+		if (text < end)
+			fprintf(stream, "\\x%02x", (unsigned char)*text++);
+	}
 }
 
 void cli_progress(const char *format, ...)
@@ -130,6 +134,13 @@ void *cli_need(void *memory)
 	if (!memory)
 		cli_die("out of memory");
 	return memory;
+}
+
+const char *cli_string(const struct buffer *buffer)
+{
+	if (buffer->failed)
+		cli_die("out of memory");
+	return buffer_string(buffer);
 }
 
 /* Three significant digits, in the largest of `units` that leaves a whole part. */

@@ -63,7 +63,7 @@ static void print_tables(const struct activity *activity, size_t limit)
 
 	for (int i = 0; i < SUMMARY_LINES; i++) {
 		activity_summary(activity, i, &line);
-		puts(buffer_string(&line));
+		puts(cli_string(&line));
 	}
 	buffer_free(&line);
 	activity_accounts(activity, 0, limit, &accounts);

@@ -265,7 +265,9 @@ int sources_start(struct recorder *recorder, struct problem *why)
 
 	const char *name = sampler_names[recorder->options.sampler];
 
-	if (error)
+	if (error && refusals.failed)
+		problem_set(why, "out of memory");
+	else if (error)
 		problem_set(why, "%s%s",
 			    wanted == SAMPLER_AUTO ? "no sampler works here. " : "cannot use ",
 			    buffer_string(&refusals));

@@ -230,8 +230,11 @@ void fold(struct view *view, enum grouping grouping, FILE *stream)
 			continue;
 		line.size = 0;
 		tree_path(view, &tree, node, ';', add_folded_name, &line);
-		fprintf(stream, "%s %" PRId64 "\n", buffer_string(&line),
-			tree_node(&tree, node)->self);
+		if (line.failed)
+			view->error = -ENOMEM;
+		else
+			fprintf(stream, "%s %" PRId64 "\n", buffer_string(&line),
+				tree_node(&tree, node)->self);
 	}
 	buffer_free(&line);
 	intern_clear(&tree.nodes);

@@ -152,6 +152,8 @@ int space_refresh(struct space *space)
 	while (!error && getline(&line, &size, maps) > 0)
 		if (parse_line(line, &mapping))
 			error = append_mapping(&draft, &mapping);
+	if (!error && !feof(maps) && errno == ENOMEM)
+		error = -ENOMEM;
 	free(line);
 	fclose(maps);
 	/* A process that has exited has an empty list, and its last samples need the old one. */

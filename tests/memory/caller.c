@@ -7,6 +7,7 @@
 #include "tests/memory/shortage.h"
 
 #include <dirent.h>
+#include <grunning/grunning.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -14,14 +15,18 @@ static const struct {
 	const char *name;
 	void (*play)(void);
 } scenes[] = {
-	{ "accounts", scene_accounts }, { "tasks", scene_tasks },
-	{ "load", scene_load },		{ "metrics", scene_metrics },
-	{ "threads", scene_threads },	{ "io", scene_io },
-	{ "trace", scene_trace },	{ "profiler", scene_profiler },
+	{ "accounts", scene_accounts },
+	{ "tasks", scene_tasks },
+	{ "load", scene_load },
+	{ "metrics", scene_metrics },
+	{ "threads", scene_threads },
+	{ "io", scene_io },
+	{ "trace", scene_trace },
+	{ "profiler", scene_profiler },
 	{ "continuous", scene_continuous },
 };
 
-static bool is_short = true;
+bool is_short = true;
 
 /* glibc's, for leak checkers: it frees the caches of stdio, the loader and pthreads. */
 void libc_free_caches(void) __asm__("__libc_freeres");
@@ -56,6 +61,19 @@ static void await_other_threads(void)
 		usleep(100);
 }
 
+/* Released accounts are freed in batches, so bring one to its end. */
+static void flush_accounts(void)
+{
+	grunning_account *account;
+	long before;
+
+	do {
+		before = shortage_live_blocks();
+		invariant(!grunning_account_create(&account, NULL, "last"));
+		grunning_account_release(account);
+	} while (shortage_live_blocks() > before);
+}
+
 int main(int argc, char **argv)
 {
 	size_t scene = 0;
@@ -68,6 +86,7 @@ int main(int argc, char **argv)
 	is_short = false;
 	scenes[scene].play();
 	await_other_threads();
+	flush_accounts();
 
 	int descriptors = count_descriptors();
 	char line[100];

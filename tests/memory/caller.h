@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <stdbool.h>
 
+extern bool is_short; /* in the first playing of the scene */
+
 /* Whether a call worked. Any error but a lack of memory or of threads ends the program. */
 #define worked(call) note_result(call, #call)
 bool note_result(long result, const char *call);

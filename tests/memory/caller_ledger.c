@@ -7,6 +7,8 @@
 #include <netinet/in.h>
 #include <stdio.h>
 
+#define ACCOUNTS 16 /* with long names, enough for a scrape to outgrow its first buffer */
+
 static void burn(void)
 {
 	for (int64_t start = grunning_cpu_time(); grunning_cpu_time() - start < 100 * MICROSECOND;)
@@ -50,7 +52,8 @@ void scene_accounts(void)
 	if (worked(grunning_stopwatch_create(&watch))) {
 		invariant(!grunning_stopwatch_start(watch));
 		spend(tenant);
-		invariant(!grunning_stopwatch_stop(watch) && !grunning_stopwatch_read(watch, &times));
+		invariant(!grunning_stopwatch_stop(watch) &&
+			  !grunning_stopwatch_read(watch, &times));
 		invariant(times.laps == 1 && times.inclusive_cpu_ns > 0);
 		grunning_stopwatch_destroy(watch);
 	}
@@ -102,10 +105,25 @@ void scene_load(void)
 	grunning_load_destroy(tracker);
 }
 
-static void check_scrape(const char *text)
+/* A scrape may leave accounts out if it says so, but no piece of a line. */
+static void check_scrape(char *text)
 {
-	invariant(strstr(text, "{account=\"tenant\"}") && strstr(text, "{worker=\"0\""));
-	invariant(strstr(text, "grunning_guard_events_total{") && text[strlen(text) - 1] == '\n');
+	int accounts = 0;
+
+	invariant(strstr(text, "{worker=\"0\"") && strstr(text, "{guard=\"misbilled\"}"));
+
+	bool is_whole = strstr(text, "\ngrunning_accounts_omitted 0\n");
+
+	for (char *line; *(line = strsep(&text, "\n"));) {
+		const char *value = strchr(line, ' ');
+
+		invariant(text && value);
+		invariant(*line == '#' ||
+			  (!strncmp(line, "grunning_", 9) && !strstr(line + 1, "grunning_") &&
+			   !value[strspn(value, " 0123456789.")]));
+		accounts += strstr(line, "{account=") != NULL;
+	}
+	invariant(!text && (accounts == 2 * ACCOUNTS || !is_whole));
 }
 
 /* With no memory for an answer, the endpoint may only hang up. */
@@ -121,7 +139,7 @@ static void fetch(int port)
 	response[max64(recv(fd, response, sizeof(response) - 1, MSG_WAITALL), 0)] = '\0';
 	close(fd);
 	if (worked(!*response || strstr(response, "HTTP/1.1 5") ? -ENOMEM : 0))
-		check_scrape(response);
+		check_scrape(strstr(response, "\r\n\r\n") + 4);
 }
 
 static void scrape(void)
@@ -147,14 +165,18 @@ static void scrape(void)
 
 void scene_metrics(void)
 {
-	grunning_account *account;
+	grunning_account *accounts[ACCOUNTS];
+	char name[GRUNNING_ACCOUNT_NAME_MAX];
+	int count = 0;
 
 	if (!worked(grunning_worker_attach()))
 		return;
-	if (worked(grunning_account_create(&account, NULL, "tenant"))) {
-		run_task(account);
+	do
+		snprintf(name, sizeof(name), "%0200d", count);
+	while (worked(grunning_account_create(&accounts[count], NULL, name)) && ++count < ACCOUNTS);
+	if (count == ACCOUNTS)
 		scrape();
-		grunning_account_release(account);
-	}
+	while (count--)
+		grunning_account_release(accounts[count]);
 	invariant(!grunning_worker_detach());
 }

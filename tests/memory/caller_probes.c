@@ -72,7 +72,7 @@ void scene_continuous(void)
 	struct grunning_profiler_result result = { .size = sizeof(result) };
 	glob_t found;
 
-	invariant(!mkdir("profiles", 0700));
+	invariant(!mkdir("profiles", 0700) || errno == EEXIST);
 	if (profile("profiles", 60 * SECOND, &result))
 		invariant(result.samples == result.delivered + result.dropped);
 	shortage_end();

@@ -6,6 +6,8 @@
 #include <netinet/in.h>
 #include <poll.h>
 
+#define KERNEL_THREADS 4
+
 static unsigned key;
 static int values_set, values_destroyed;
 static bool has_run;
@@ -20,12 +22,27 @@ static void ignore_stall(UNUSED const struct grunning_snapshot *thread, UNUSED i
 {
 }
 
+/* The runtime keeps a record for each kernel thread that it ever had, so let it have them all. */
+static void begin_main(void)
+{
+	struct grt_stats stats = { .size = sizeof(stats) };
+
+	has_run = true;
+	while (!is_short && !grt_stats_read(&stats) && stats.kernel_threads < KERNEL_THREADS)
+		grt_sleep(50 * MICROSECOND);
+}
+
 static void run(void (*main_fn)(void *))
 {
-	struct grt_opts opts = { .size = sizeof(opts), .on_stall = ignore_stall };
+	struct grt_opts opts = { .size = sizeof(opts),
+				 .max_kernel_threads = KERNEL_THREADS,
+				 .on_stall = ignore_stall };
 
 	has_run = false;
-	invariant(worked(grt_run(main_fn, NULL, &opts)) == has_run);
+
+	bool has_worked = worked(grt_run(main_fn, NULL, &opts));
+
+	invariant(has_worked == has_run);
 }
 
 static void send_number(void *chan)
@@ -52,7 +69,7 @@ static void use_threads(UNUSED void *arg)
 {
 	grt_chan *chan;
 
-	has_run = true;
+	begin_main();
 	if (!worked(grt_chan_create(&chan, sizeof(int), 0)))
 		return;
 	hear_from_thread(chan, 0);
@@ -105,7 +122,7 @@ static void use_io(UNUSED void *arg)
 	grt_io *listener = open_socket(), *client = open_socket();
 	int ends[2];
 
-	has_run = true;
+	begin_main();
 	if (listener && client)
 		talk(listener, client);
 	invariant(!listener || !grt_io_close(listener));

@@ -38,14 +38,17 @@ TestSuite(commands, .init = set_up_inputs, .fini = tear_down, .timeout = TIMEOUT
 
 SWEEP(commands, report, .argv = { "grunning", "report", "shop.pb.gz" })
 SWEEP(commands, report_json, .argv = { "grunning", "report", "--json", "shop.pb.gz" }, .depth = 5)
-SWEEP(commands, report_folded, .argv = { "grunning", "report", "--folded", "shop.pb.gz" }, .depth=5)
+SWEEP(commands, report_folded, .argv = { "grunning", "report", "--folded", "shop.pb.gz" },
+      .depth = 5)
 SWEEP(commands, report_html, .argv = { "grunning", "report", "--html", "f.html", "shop.pb.gz" },
-      .file = "f.html", .depth=5)
-SWEEP(commands, trace_duration, .argv = { "grunning", "trace", "duration", "--state", "running", TRACE })
-SWEEP(commands, trace_summary, .argv = { "grunning", "trace", "summary", TRACE, PROF }, .depth=5)
-SWEEP(commands, trace_summary_json, .argv = { "grunning", "trace", "summary", "--json", TRACE }, .depth=5)
+      .file = "f.html", .depth = 5)
+SWEEP(commands, trace_duration,
+      .argv = { "grunning", "trace", "duration", "--state", "running", TRACE })
+SWEEP(commands, trace_summary, .argv = { "grunning", "trace", "summary", TRACE, PROF }, .depth = 5)
+SWEEP(commands, trace_summary_json, .argv = { "grunning", "trace", "summary", "--json", TRACE },
+      .depth = 5)
 SWEEP(commands, trace_export, .argv = { "grunning", "trace", "export", "-o", "t.json", TRACE },
-      .file = "t.json", .depth=5)
+      .file = "t.json", .depth = 5)
 
 #ifdef WITH_SQL
 SWEEP(commands, sql_tables, .argv = { SQL, "db.sql", "w.sql" }, .depth = 3, .repeats = 1,

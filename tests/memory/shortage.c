@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fcntl.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,10 +15,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define FRAMES_MAX 24
+#define FRAMES_MAX 12
 #define OWN_FRAMES 2
 #define STACKS_MAX (2 * SHORTAGE_PLACES)
 
@@ -36,20 +40,65 @@ static struct {
 	atomic_uint requests;
 } stacks[STACKS_MAX];
 
+/*
+ * Libraries that are refused nothing, because they give their caller no say. liburcu aborts if it
+ * cannot map its table of threads; libdw exits, fails an assertion or crashes.
+ */
+static struct {
+	const char *name;
+	uintptr_t start, end;
+} spared[] = { { .name = "/liburcu-bp.so" }, { .name = "/libdw.so" } };
+
 static void *map(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
 	return (void *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
 }
 
+static int note_if_spared(struct dl_phdr_info *object, UNUSED size_t size, UNUSED void *arg)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(spared); i++) {
+		for (int j = 0; strstr(object->dlpi_name, spared[i].name) && j < object->dlpi_phnum;
+		     j++) {
+			if (object->dlpi_phdr[j].p_flags & PF_X) {
+				spared[i].start = object->dlpi_addr + object->dlpi_phdr[j].p_vaddr;
+				spared[i].end = spared[i].start + object->dlpi_phdr[j].p_memsz;
+			}
+		}
+	}
+	return 0;
+}
+
+/* Returns in each child. Loading the program anew would take most of a sweep's time. */
+static void serve_forks(void)
+{
+	int status;
+	char order;
+
+	while (read(SHORTAGE_SOCKET_FD, &order, 1) == 1) {
+		pid_t child = fork();
+
+		if (child == 0)
+			return;
+		if (child < 0 || waitpid(child, &status, 0) != child ||
+		    write(SHORTAGE_SOCKET_FD, &status, sizeof(status)) < 0)
+			abort();
+	}
+	_exit(0);
+}
+
 __attribute__((constructor)) static void begin(void)
 {
-	void *frame;
+	void *frame, *shared = map(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_SHARED,
+				   SHORTAGE_PAGE_FD, 0);
 
+	if (shared == MAP_FAILED)
+		abort();
 	backtrace(&frame, 1); /* The first call allocates. */
 	libc_pthread_create = dlsym(RTLD_NEXT, "pthread_create");
-	page = map(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_SHARED, SHORTAGE_FD, 0);
-	if (page == MAP_FAILED)
-		abort();
+	dl_iterate_phdr(note_if_spared, NULL);
+	serve_forks();
+	alarm(SHORTAGE_SECONDS);
+	page = shared;
 }
 
 void shortage_end(void)
@@ -101,15 +150,17 @@ static void describe(char *text, size_t room, void *const *frames, int depth)
 				 (char *)frames[i] - 1 - (char *)object.dli_fbase);
 }
 
-/* liburcu aborts if it cannot map its table of threads, and gives its caller no say. */
-static bool is_spared(const void *caller)
+static bool is_spared(void *const *frames, int depth)
 {
-	Dl_info object;
-
-	return dladdr(caller, &object) && strstr(object.dli_fname, "/liburcu");
+	for (int i = 0; i < depth; i++)
+		for (size_t j = 0; j < ARRAY_SIZE(spared); j++)
+			if ((uintptr_t)frames[i] - spared[j].start <
+			    spared[j].end - spared[j].start)
+				return true;
+	return false;
 }
 
-static NOINLINE bool refuses(bool is_mapping)
+static NOINLINE bool refuses(void)
 {
 	struct shortage *shortage = page;
 	void *all[OWN_FRAMES + FRAMES_MAX], **frames = all + OWN_FRAMES;
@@ -117,12 +168,12 @@ static NOINLINE bool refuses(bool is_mapping)
 	if (!shortage)
 		return false;
 
-	int depth = backtrace(all, OWN_FRAMES + min64(shortage->depth, FRAMES_MAX)) - OWN_FRAMES;
+	int depth = backtrace(all, ARRAY_SIZE(all)) - OWN_FRAMES;
 
-	if (is_mapping && is_spared(frames[0]))
+	if (is_spared(frames, depth))
 		return false;
 	if (!shortage->lasting || !__atomic_load_n(&shortage->refused, __ATOMIC_RELAXED)) {
-		uint64_t hash = hash_stack(frames, depth);
+		uint64_t hash = hash_stack(frames, (int)min64(depth, shortage->depth));
 		unsigned repeat = count_request(hash);
 
 		if (repeat >= shortage->repeats)
@@ -149,27 +200,27 @@ static void *counted(void *block)
 
 void *malloc(size_t size)
 {
-	return refuses(false) ? NULL : counted(libc_malloc(size));
+	return refuses() ? NULL : counted(libc_malloc(size));
 }
 
 void *calloc(size_t nmemb, size_t size)
 {
-	return refuses(false) ? NULL : counted(libc_calloc(nmemb, size));
+	return refuses() ? NULL : counted(libc_calloc(nmemb, size));
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
 {
-	return refuses(false) ? NULL : counted(libc_memalign(alignment, size));
+	return refuses() ? NULL : counted(libc_memalign(alignment, size));
 }
 
 int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	return !refuses(false) && (*memptr = counted(libc_memalign(alignment, size))) ? 0 : ENOMEM;
+	return !refuses() && (*memptr = counted(libc_memalign(alignment, size))) ? 0 : ENOMEM;
 }
 
 void *realloc(void *ptr, size_t size)
 {
-	if (size && refuses(false))
+	if (size && refuses())
 		return NULL;
 	live_blocks -= ptr && !size;
 	return ptr ? libc_realloc(ptr, size) : counted(libc_malloc(size));
@@ -188,7 +239,7 @@ static long pages_in(size_t size)
 
 void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
-	void *memory = refuses(true) ? MAP_FAILED : map(addr, len, prot, flags, fd, offset);
+	void *memory = refuses() ? MAP_FAILED : map(addr, len, prot, flags, fd, offset);
 
 	if (memory != MAP_FAILED && !(flags & MAP_FIXED))
 		mapped_pages += pages_in(len);
@@ -206,8 +257,14 @@ int munmap(void *addr, size_t len)
 	return result;
 }
 
+/* The system's debug files would make a sweep depend on the machine, and take minutes. */
+int stat(const char *file, struct stat *buf)
+{
+	return fstatat(AT_FDCWD, strstr(file, "/usr/lib/debug/") == file ? "" : file, buf, 0);
+}
+
 int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*start_routine)(void *),
 		   void *arg)
 {
-	return refuses(false) ? EAGAIN : libc_pthread_create(newthread, attr, start_routine, arg);
+	return refuses() ? EAGAIN : libc_pthread_create(newthread, attr, start_routine, arg);
 }

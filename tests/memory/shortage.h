@@ -5,7 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SHORTAGE_FD 100 /* inherited, and holds a struct shortage */
+/*
+ * Both are inherited. The first holds a struct shortage. For each byte that comes on the second,
+ * the loaded program forks, goes on into main(), and answers with the status from wait().
+ */
+#define SHORTAGE_PAGE_FD 100
+#define SHORTAGE_SOCKET_FD 101
+
+#define SHORTAGE_SECONDS 60 /* until SIGALRM */
 #define SHORTAGE_PLACES 8192
 
 /*

@@ -11,9 +11,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
-
-#define PATIENCE_SECONDS 60
 
 struct outcome {
 	int status; /* as from wait() */
@@ -22,12 +21,14 @@ struct outcome {
 };
 
 static struct shortage *shortage;
+static int server_socket;
 
 static void share_page(void)
 {
 	int fd = memfd_create("shortage", MFD_CLOEXEC);
 
-	cr_assert(!ftruncate(fd, sizeof(*shortage)) && dup2(fd, SHORTAGE_FD) == SHORTAGE_FD);
+	cr_assert(!ftruncate(fd, sizeof(*shortage)) &&
+		  dup2(fd, SHORTAGE_PAGE_FD) == SHORTAGE_PAGE_FD);
 	shortage = mmap(NULL, sizeof(*shortage), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	cr_assert_neq(shortage, MAP_FAILED);
 	close(fd);
@@ -39,7 +40,7 @@ static _Noreturn void execute(const char *const *argv)
 	const char *name = basename(argv[0]);
 	char path[4096];
 
-	if (!freopen("out", "w", stdout) || !freopen("err", "w", stderr))
+	if (!freopen("out", "a", stdout) || !freopen("err", "a", stderr))
 		_exit(126);
 	setenv("LD_PRELOAD", TOP_BUILDDIR "/tests/memory/shortage.so", 1);
 	setenv("LD_LIBRARY_PATH",
@@ -49,7 +50,6 @@ static _Noreturn void execute(const char *const *argv)
 	/* Scribbles on what is freed, and catches more double frees. */
 	setenv("GLIBC_TUNABLES", "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0", 1);
 	setenv("GRUNNING_WORKERS", "2", 1);
-	alarm(PATIENCE_SECONDS);
 	snprintf(path, sizeof(path), TOP_BUILDDIR "/%.*s.libs/%s", (int)(name - argv[0]), argv[0],
 		 name);
 	execv(path, (char *const *)argv);
@@ -58,30 +58,48 @@ static _Noreturn void execute(const char *const *argv)
 	_exit(127);
 }
 
+static pid_t start_server(const char *const *argv)
+{
+	int ends[2];
+
+	cr_assert(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+
+	pid_t server = fork();
+
+	if (server == 0) {
+		dup2(ends[1], SHORTAGE_SOCKET_FD);
+		execute(argv);
+	}
+	cr_assert_gt(server, 0);
+	close(ends[1]);
+	server_socket = ends[0];
+	return server;
+}
+
 static void take_file(const char *path, char *text, size_t room)
 {
 	if (!read_small_file(path, text, room))
 		*text = '\0';
 	if (strlen(text) == room - 1)
 		cr_assert_fail("%s is too long to compare", path);
-	unlink(path);
+	if (*text && truncate(path, 0))
+		cr_assert_fail("cannot empty %s", path);
 }
 
 static void run(const struct sweep *what, uint64_t place, bool lasting, struct outcome *outcome)
 {
-	*shortage = (struct shortage){ .depth = what->depth ?: 24,
+	*shortage = (struct shortage){ .depth = what->depth ?: 12,
 				       .repeats = what->repeats ?: 2,
 				       .refuse = place,
 				       .lasting = lasting };
 
-	pid_t child = fork();
-
-	if (child == 0)
-		execute(what->argv);
-	if (child < 0 || waitpid(child, &outcome->status, 0) != child)
+	if (send(server_socket, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(server_socket, &outcome->status, sizeof(outcome->status)) <= 0)
 		cr_assert_fail("cannot run %s", what->argv[0]);
 	take_file(what->file ?: "out", outcome->result, sizeof(outcome->result));
 	take_file("err", outcome->err, sizeof(outcome->err));
+	if (what->file)
+		unlink(what->file);
 }
 
 static bool matches(const char *pattern, const char *text)
@@ -136,10 +154,11 @@ static void judge(const struct sweep *what, const struct outcome *outcome,
 	if (!fault && count_files() != files)
 		fault = "it leaves a file behind";
 	if (fault)
-		cr_expect_fail("%s %s: %s (status %#x), refused %s at\n%s%s\n%.500s\nand not\n%.500s",
-			       what->argv[0], what->argv[1], fault, outcome->status,
-			       shortage->lasting ? "for good" : "once", shortage->stack,
-			       outcome->err, outcome->result, what->pattern ?: right->result);
+		cr_expect_fail(
+			"%s %s: %s (status %#x), refused %s at\n%s%s\n%.500s\nand not\n%.500s",
+			what->argv[0], what->argv[1], fault, outcome->status,
+			shortage->lasting ? "for good" : "once", shortage->stack, outcome->err,
+			outcome->result, what->pattern ?: right->result);
 }
 
 void sweep(struct sweep what)
@@ -151,6 +170,9 @@ void sweep(struct sweep what)
 	if (WITH_ASAN || WITH_TSAN)
 		cr_skip_test("the sanitizer has its own malloc(), which a preload cannot precede");
 	share_page();
+
+	pid_t server = start_server(what.argv);
+
 	run(&what, 0, false, &right);
 	survey = *shortage;
 	cr_assert(right.status == 0 && *right.result, "status %#x: %s", right.status, right.err);
@@ -165,8 +187,10 @@ void sweep(struct sweep what)
 		refusals += shortage->refused > 0;
 		complaints += strcmp(outcome.err, right.err) != 0;
 	}
-	cr_log_info("%s %s: %u places, %u runs with a refusal, %u with an error", what.argv[0],
-		    what.argv[1], survey.place_count, refusals, complaints);
+	close(server_socket);
+	waitpid(server, NULL, 0);
+	cr_log_info("%u places, %u runs with a refusal, %u with an error", survey.place_count,
+		    refusals, complaints);
 
 	/* A few places, such as the start of a spare thread, are not reached in every run. */
 	cr_assert_gt(refusals, survey.place_count, "most runs were refused nothing");

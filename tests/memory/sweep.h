@@ -10,7 +10,7 @@ struct sweep {
 	const char *argv[12]; /* the program is named from the top of the build */
 	const char *file;     /* where the result goes, if not to standard output */
 	const char *pattern;  /* an extended regular expression, for a result that varies */
-	unsigned depth;	      /* these two as in struct shortage; 24 and 2 */
+	unsigned depth;	      /* these two as in struct shortage; 12 and 2 */
 	unsigned repeats;
 };
 

@@ -59,8 +59,7 @@ void drop_privileges(void)
 {
 	if (geteuid() != 0)
 		return;
-	if (chown(".", NOBODY, NOBODY) || setgroups(0, NULL) || setgid(NOBODY) ||
-	    setuid(NOBODY))
+	if (chown(".", NOBODY, NOBODY) || setgroups(0, NULL) || setgid(NOBODY) || setuid(NOBODY))
 		cr_skip_test("cannot become another user");
 	prctl(PR_SET_DUMPABLE, 1);
 	if (access(SUBJECTS "/plain", X_OK))

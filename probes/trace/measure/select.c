@@ -89,7 +89,7 @@ static _Noreturn void die_of_word(const struct intern *table, const char *what, 
 		buffer_add_string(&list, shown->words[i]);
 		buffer_add_string(&list, "'");
 	}
-	snprintf(message, sizeof(message), "%s", buffer_string(&list));
+	snprintf(message, sizeof(message), "%s", cli_string(&list));
 	buffer_free(&list);
 	if (near.count)
 		cli_die("unknown %s '%s'; did you mean %s?", what, word, message);
@@ -192,4 +192,18 @@ bool *select_entities(const struct trace *trace, const struct word_list *uids,
 		flags[i] |= type_flags[entity_at(trace, i)->type];
 	free(type_flags);
 	return flags;
+}
+
+const char *trace_label(const struct trace *trace, uint32_t entity, struct buffer *space)
+{
+	const char *uid = text_at(&trace->entities, entity);
+	uint32_t process = entity_at(trace, entity)->process;
+
+	if (!process || trace->tags.count < 2)
+		return uid;
+	space->size = 0;
+	buffer_add_string(space, uid);
+	buffer_add_string(space, "@");
+	buffer_add_string(space, text_at(&trace->tags, process_at(trace, process)->tag));
+	return cli_string(space);
 }

@@ -21,4 +21,7 @@ bool *select_names(const struct trace *trace, const struct word_list *words);
 bool *select_entities(const struct trace *trace, const struct word_list *uids,
 		      const struct word_list *types);
 
+/* The uid, with @PARTITION if it is local and there are several. Valid until the next call. */
+const char *trace_label(const struct trace *trace, uint32_t entity, struct buffer *space);
+
 #endif

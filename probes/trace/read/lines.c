@@ -19,6 +19,8 @@ static int read_block(struct lines *lines, char *into, size_t room, struct probl
 	gzerror(lines->file, &error);
 	if (error == Z_ERRNO)
 		return fail(why, -EIO, "cannot read %s: %m", lines->path);
+	if (error == Z_MEM_ERROR)
+		return fail(why, -ENOMEM, "out of memory");
 	if (error != Z_OK && error != Z_BUF_ERROR)
 		return fail(why, -EINVAL, "%s: the gzip data is damaged", lines->path);
 	lines->cut = error == Z_BUF_ERROR;

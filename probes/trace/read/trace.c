@@ -97,20 +97,6 @@ int trace_find_entity(const struct trace *trace, uint32_t process, const char *u
 	return intern_find(&trace->entities, key.bytes, key.size);
 }
 
-const char *trace_label(const struct trace *trace, uint32_t entity, struct buffer *space)
-{
-	const char *uid = text_at(&trace->entities, entity);
-	uint32_t process = entity_at(trace, entity)->process;
-
-	if (!process || trace->tags.count < 2)
-		return uid;
-	space->size = 0;
-	buffer_add_string(space, uid);
-	buffer_add_string(space, "@");
-	buffer_add_string(space, text_at(&trace->tags, process_at(trace, process)->tag));
-	return space->failed ? uid : buffer_string(space);
-}
-
 void trace_note(struct trace *trace, const char *format, ...)
 {
 	char note[1024];

@@ -113,9 +113,6 @@ int trace_merge(struct trace *trace, struct problem *why);
 int trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size);
 int trace_find_entity(const struct trace *trace, uint32_t process, const char *uid);
 
-/* The uid, with @PARTITION if it is local and there are several. Valid until the next call. */
-const char *trace_label(const struct trace *trace, uint32_t entity, struct buffer *space);
-
 __attribute__((format(printf, 2, 3))) void trace_note(struct trace *trace, const char *format, ...);
 
 static inline const char *text_at(const struct intern *table, uint32_t index)

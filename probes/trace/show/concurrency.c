@@ -117,7 +117,7 @@ static void draw(const struct request *request, const struct ranges *ranges, con
 	request_describe_range(request, &title);
 	snprintf(subtitle, sizeof(subtitle), "%s; in steps of %s", overall,
 		 format_time(levels.bins.step).text);
-	plot_title(&plot, buffer_string(&title), subtitle);
+	plot_title(&plot, cli_string(&title), subtitle);
 	plot_legend(&plot, series, ARRAY_SIZE(series));
 	plot_steps(&plot, &levels.bins, series, ARRAY_SIZE(series), "entities");
 	plot_save(&plot, request->svg);

@@ -52,9 +52,7 @@ struct words format_moment(int64_t nanos, int64_t step)
 
 static void flush(struct emitter *out)
 {
-	if (out->pending.failed)
-		cli_die("out of memory");
-	fwrite(buffer_string(&out->pending), 1, out->pending.size, out->stream);
+	fwrite(cli_string(&out->pending), 1, out->pending.size, out->stream);
 	out->pending.size = 0;
 }
 

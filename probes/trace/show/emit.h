@@ -6,7 +6,7 @@
 #define GRUNNING_TRACE_EMIT_H
 
 #include "probes/cli/cli.h"
-#include "probes/trace/read/trace.h"
+#include "probes/trace/measure/select.h"
 
 /* All zeros but for the stream. */
 struct emitter {

@@ -47,7 +47,7 @@ static const char *title_of(struct exporter *exporter, uint32_t entity)
 	buffer_add_string(&exporter->text, entity ? text_at(&trace->entities, entity) : "(no uid)");
 	buffer_add_string(&exporter->text, title ? " " : "");
 	buffer_add_string(&exporter->text, text_at(&trace->messages, title));
-	return buffer_string(&exporter->text);
+	return cli_string(&exporter->text);
 }
 
 static const char *group_title(struct exporter *exporter, uint32_t index)
@@ -65,7 +65,7 @@ static const char *group_title(struct exporter *exporter, uint32_t index)
 	buffer_add_string(text, text_at(&trace->messages, process->program));
 	buffer_add_string(text, process->program ? " " : "");
 	buffer_add_string(text, text_at(&trace->tags, process->tag));
-	return buffer_string(text);
+	return cli_string(text);
 }
 
 static void open_record(struct exporter *exporter, const char *phase, const char *name,

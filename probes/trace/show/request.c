@@ -159,8 +159,10 @@ static void read_file(struct trace *trace, const char *path, struct intern *seen
 
 static void print_notes(const struct trace *trace)
 {
-	for (size_t at = 0; at < trace->notes.size; at += strlen(trace->notes.bytes + at) + 1)
-		cli_note("%s", trace->notes.bytes + at);
+	const char *notes = cli_string(&trace->notes);
+
+	for (size_t at = 0; at < trace->notes.size; at += strlen(notes + at) + 1)
+		cli_note("%s", notes + at);
 	if (trace->note_count > TRACE_NOTES_MAX)
 		cli_note("and %zu more warnings", trace->note_count - TRACE_NOTES_MAX);
 	if (trace->dropped)

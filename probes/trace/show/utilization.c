@@ -257,7 +257,7 @@ static void draw(struct usage *usage)
 	snprintf(subtitle, sizeof(subtitle), "%s running; %zu of %zu shown, in steps of %s",
 		 format_share(usage->totals[ACTIVITY_RUNNING], usage->total).text, lanes,
 		 usage->count, format_time(usage->bins.step).text);
-	plot_title(&plot, buffer_string(&title), subtitle);
+	plot_title(&plot, cli_string(&title), subtitle);
 	plot_legend(&plot, series, list_series(usage, usage->workers, series));
 	for (struct worker *worker = usage->workers; worker < usage->workers + lanes; worker++) {
 		plot_lane(&plot, &usage->bins, series, list_series(usage, worker, series),
