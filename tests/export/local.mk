@@ -7,7 +7,7 @@ if BUILD_PROBES
 if BUILD_TESTS
 check_PROGRAMS += tests/export/export tests/export/host
 TESTS += tests/export/export tests/export/continuous.py
-tests_export_export_SOURCES = \
+tests_export_export_SOURCES = $(SCRATCH) \
 	probes/record/profiler.c \
 	tests/export/cycle.c \
 	tests/export/sender.c \
