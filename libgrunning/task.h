@@ -49,6 +49,11 @@ _Static_assert(offsetof(grunning_task, ledger.lastsched) < CACHE_LINE &&
 
 extern HIDDEN struct pool gr_tasks;
 
+static inline bool task_stack_holds(const grunning_task *task, uint64_t address)
+{
+	return address >= (uintptr_t)task->stack_low && address < (uintptr_t)task->stack_high;
+}
+
 /*
  * Told of each transition, by the thread that made it, after the books are closed. For a task that
  * leaves a CPU it runs on that task's stack. The scheduler may hold its locks, and may be in a

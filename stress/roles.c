@@ -36,7 +36,7 @@ int64_t pick_deadline(struct actor *self)
 	}
 }
 
-struct actor *pick_watched(struct actor *self)
+static struct actor *pick_watched(struct actor *self)
 {
 	for (;;) {
 		struct actor *actor = &board->cast[pick(self, board->cast_size)];

@@ -126,7 +126,6 @@ void nap(struct actor *self, int64_t most);
 
 /* Now, within 200 us, or never. */
 int64_t pick_deadline(struct actor *self);
-struct actor *pick_watched(struct actor *self);
 
 void play_hog(struct actor *self);	 /* never reaches a checkpoint */
 void play_libc_hog(struct actor *self);	 /* the same, in malloc, stdio and a pthread mutex */

@@ -59,8 +59,7 @@ static int authorize(void *arg, int action, const char *name, const char *value,
 
 static int open_origin(const struct origin *origin, sqlite3 **db)
 {
-	/* A connection's pthread mutex would be held across a checkpoint, and so across a
-	 * migration. */
+	/* A connection's pthread mutex would be held across a checkpoint, where we migrate. */
 	if (origin->path)
 		return sqlite3_open_v2(origin->path, db, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READONLY,
 				       NULL);

@@ -40,8 +40,7 @@ void gr_account_table_free(struct account_table *table);
 /* An escaped label is at most this many times as long as its text. */
 #define LABEL_GROWTH 5
 
-/* Writes `text` as a label's value, in valid UTF-8 with no controls. Returns the end, at the NUL.
- */
+/* Writes `text` as a label's value, in valid UTF-8 with no controls. Returns where its NUL is. */
 char *gr_label_escape(char *out, const char *text);
 
 #endif

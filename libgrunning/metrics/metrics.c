@@ -42,8 +42,7 @@ static void update_worker(struct worker_series *series, const struct grunning_wo
 	series->tid = now->tid;
 	series->wall_ns = now->wall_ns;
 
-	/* A part can be a nanosecond less than last time, which Prometheus would take for a reset.
-	 */
+	/* A part can shrink by a nanosecond, which Prometheus would take for a reset. */
 	for (int part = 0; part < WORKER_PARTS; part++) {
 		series->total[part] += grunning_elapsed(series->highest[part], parts[part]);
 		series->highest[part] = max64(series->highest[part], parts[part]);

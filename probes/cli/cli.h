@@ -19,6 +19,16 @@ int command_report(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_trace(int argc, char **argv);
 
+/* A list of these ends with zeros. */
+struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary;
+};
+
+/* Dies if there is none of that name. */
+const struct command *cli_find_command(const struct command *commands, const char *name);
+
 /* The running subcommand, or NULL. */
 extern const char *cli_command;
 

@@ -7,7 +7,8 @@ grunning_SOURCES = \
 	probes/cli/launch.c probes/cli/launch.h \
 	probes/cli/main.c \
 	probes/cli/options.c \
-	probes/cli/record.c \
+	probes/cli/record.c probes/cli/record.h \
+	probes/cli/record_options.c \
 	probes/cli/report.c \
 	probes/cli/screen.c \
 	probes/cli/table.c probes/cli/table.h \

@@ -3,11 +3,7 @@
 
 #include <locale.h>
 
-static const struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *summary;
-} commands[] = {
+static const struct command commands[] = {
 	{ "record", command_record, "sample a program, and write a profile" },
 	{ "report", command_report, "show a profile as tables or as a flame graph" },
 	{ "top", command_top, "watch the accounts and green threads of a process" },
@@ -40,18 +36,10 @@ static void print_help(FILE *stream)
 
 static int run(int argc, char **argv)
 {
-	struct suggestion near = { .typed = argv[0] };
+	const struct command *command = cli_find_command(commands, argv[0]);
 
-	for (const struct command *command = commands; command->name; command++) {
-		if (!strcmp(command->name, argv[0])) {
-			cli_command = command->name;
-			return command->run(argc, argv);
-		}
-		cli_suggest(&near, command->name);
-	}
-	if (near.best)
-		cli_die_usage("unknown command '%s'; did you mean '%s'?", argv[0], near.best);
-	cli_die_usage("unknown %s '%s'", argv[0][0] == '-' ? "option" : "command", argv[0]);
+	cli_command = command->name;
+	return command->run(argc, argv);
 }
 
 static bool is_any(const char *word, const char *letter, const char *name)

@@ -140,3 +140,17 @@ int cli_choice(const char *option, const char *text, const char *const *choices)
 	}
 	cli_die_usage("%s takes %s, not '%s'", option, list, text);
 }
+
+const struct command *cli_find_command(const struct command *commands, const char *name)
+{
+	struct suggestion near = { .typed = name };
+
+	for (const struct command *command = commands; command->name; command++) {
+		if (!strcmp(command->name, name))
+			return command;
+		cli_suggest(&near, command->name);
+	}
+	if (near.best)
+		cli_die_usage("unknown command '%s'; did you mean '%s'?", name, near.best);
+	cli_die_usage("unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+}

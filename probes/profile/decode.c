@@ -2,7 +2,7 @@
  * Reading pprof from anyone. Its fields may come in any order, so there is one pass for each kind
  * of part, after those that it refers to. The first error sticks, and ends every loop.
  */
-#include "probes/profile/pprof.h"
+#include "probes/profile/decode.h"
 
 #include "libgrunning/base/compiler.h"
 #include "probes/base/text.h"
@@ -10,10 +10,7 @@
 #include "probes/profile/wire.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A two-byte field can cost a hundred bytes of memory, so size alone bounds too little. */
 #define FIELDS_MAX (8 << 20)
@@ -414,7 +411,7 @@ static void read_profile(struct decoder *d)
 	profile->default_type = string_at(d, s.value[TOP_DEFAULT_TYPE]);
 }
 
-static int decode_plain(struct profile **out, const void *bytes, size_t size, struct problem *why)
+int decode_plain(struct profile **out, const void *bytes, size_t size, struct problem *why)
 {
 	struct decoder *d = calloc(1, sizeof(*d));
 
@@ -439,69 +436,5 @@ static int decode_plain(struct profile **out, const void *bytes, size_t size, st
 	intern_clear(&d->functions);
 	intern_clear(&d->locations);
 	free(d);
-	return error;
-}
-
-static int too_large(struct problem *why)
-{
-	return fail(why, -EFBIG, "too large: more than %zu MiB", PPROF_SIZE_MAX >> 20);
-}
-
-int pprof_decode(struct profile **out, const void *bytes, size_t size, struct problem *why)
-{
-	struct buffer plain = { 0 };
-
-	if (size > PPROF_SIZE_MAX)
-		return too_large(why);
-	if (!gzip_detect(bytes, size))
-		return decode_plain(out, bytes, size, why);
-
-	int error = gzip_unpack(&plain, bytes, size, PPROF_SIZE_MAX, why);
-
-	if (!error)
-		error = decode_plain(out, buffer_string(&plain), plain.size, why);
-	buffer_free(&plain);
-	return error;
-}
-
-static int read_all(int fd, struct buffer *file, struct problem *why)
-{
-	const size_t step = 256 << 10;
-	struct stat status;
-
-	if (!fstat(fd, &status) && status.st_size > (off_t)PPROF_SIZE_MAX)
-		return too_large(why);
-	while (file->size <= PPROF_SIZE_MAX) {
-		if (!buffer_reserve(file, step))
-			return fail(why, -ENOMEM, "out of memory");
-
-		ssize_t got = read(fd, file->bytes + file->size, step);
-
-		if (got == 0)
-			return 0;
-		if (got > 0)
-			file->size += got;
-		else if (errno != EINTR)
-			return fail(why, -errno, "%m");
-	}
-	return too_large(why);
-}
-
-int pprof_read(struct profile **out, const char *path, struct problem *why)
-{
-	bool piped = !strcmp(path, "-");
-	int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-	struct buffer file = { 0 };
-
-	if (fd < 0)
-		return fail(why, -errno, "%m");
-
-	int error = read_all(fd, &file, why);
-
-	if (!piped)
-		close(fd);
-	if (!error)
-		error = pprof_decode(out, buffer_string(&file), file.size, why);
-	buffer_free(&file);
 	return error;
 }

@@ -96,8 +96,7 @@ static uint32_t locate(struct tally *tally, struct place place)
 
 static bool is_switching_stacks(const struct sample *sample, const struct backtrace *backtrace)
 {
-	/* Between booking a switch and making it, the label is one thread's and the stack
-	 * another's. */
+	/* Between booking a switch and making it, the label and the stack are two threads'. */
 	if (sample->flags & SAMPLE_OFF_STACK)
 		return !backtrace->through_signal;
 	if (!sample->stack_top || sample->reason || !backtrace->depth)

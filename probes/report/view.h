@@ -1,5 +1,4 @@
-/* A profile as a report sees it: one value type, the samples of one account, and frames as names.
- */
+/* A profile as a report sees it: one value type, one account's samples, and frames as names. */
 #ifndef GRUNNING_PROBES_VIEW_H
 #define GRUNNING_PROBES_VIEW_H
 

@@ -118,8 +118,7 @@ int bpf_sampler_open(struct bpf_sampler **out, const struct bpf_sampler_options 
 		return explain(-ENOMEM, why);
 	sampler->options = *options;
 
-	/* libbpf's printing is global, and the program that we live in may have its own use for it.
-	 */
+	/* libbpf's printing is global, and the program may have its own use for it. */
 	libbpf_print_fn_t print = libbpf_set_print(NULL);
 	int error = load_program(sampler);
 

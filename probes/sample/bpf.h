@@ -1,5 +1,4 @@
-/* The bpf sampler: it runs in the kernel, so it needs nothing of the process and sees both sides.
- */
+/* The bpf sampler. From the kernel, it needs nothing of the process and sees both sides. */
 #ifndef GRUNNING_SAMPLE_BPF_H
 #define GRUNNING_SAMPLE_BPF_H
 

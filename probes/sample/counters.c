@@ -29,8 +29,7 @@ int counters_open(struct counters *counters, const struct perf_event_attr *attr,
 	int error = threads_visit(folder, append, &tids);
 
 	for (size_t i = 0; !error && i < tids.count; i++) {
-		/* A /proc from another pid namespace lists numbers that mean other processes here.
-		 */
+		/* In another pid namespace's /proc, the numbers mean other processes. */
 		if (tgkill(pid, tids.fds[i], 0) && errno == ESRCH)
 			continue;
 
@@ -68,8 +67,7 @@ struct perf_event_attr counters_trap_attr(const struct event *event, uint64_t pe
 	attr.inherit = attr.inherit_thread = 1;
 	attr.sigtrap = attr.remove_on_exec = 1;
 	attr.sig_data = cookie;
-	/* Even for root: a signal raised in the kernel could interrupt a call, or outlive an exec.
-	 */
+	/* Even for root: a signal from kernel mode could interrupt a call or outlive an exec. */
 	attr.exclude_kernel = attr.exclude_hv = 1;
 	return attr;
 }

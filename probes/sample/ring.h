@@ -79,8 +79,7 @@ void ring_unmap(struct ring *ring);
 /* Before the first record: touches every page, so that writing causes no page faults. */
 void ring_populate(const struct ring *ring);
 
-/* Room for one record, or NULL if it is lost. Pair with ring_commit(), which may make it smaller.
- */
+/* Room for one record, or NULL if it is lost. Pair with ring_commit(), which may shrink it. */
 void *ring_reserve(const struct ring *ring, enum record_kind kind, size_t size);
 void ring_commit(const struct ring *ring, void *record, size_t size);
 

@@ -70,8 +70,7 @@ static int add(int tid, bool is_late)
 	timer->scan = scans;
 	store(timer->owed, is_late ? read_clock(thread_clock(tid)) : 0);
 
-	/* First periods are spread evenly, so that threads shorter than a period get their share.
-	 */
+	/* First periods are spread evenly, so that short-lived threads get their share. */
 	phase += UINT64_C(0x9e3779b97f4a7c15);
 
 	struct itimerspec times = {
@@ -173,8 +172,7 @@ bool timers_sent(const siginfo_t *info)
 	       (uintptr_t)info->si_value.sival_ptr - (uintptr_t)timers < sizeof(timers);
 }
 
-/* The kernel looks at CPU timers once a tick, so at a high rate one signal covers several periods.
- */
+/* The kernel looks at CPU timers once a tick, so one signal may cover several periods. */
 uint64_t timers_weight(const siginfo_t *info)
 {
 	struct timer *timer = info->si_value.sival_ptr;

@@ -53,11 +53,6 @@ static struct departure *departure_of(const grunning_task *task)
 	return &departures[(uintptr_t)task / sizeof(*task) % DEPARTURES];
 }
 
-static bool is_on_own_stack(const grunning_task *task, uint64_t sp)
-{
-	return sp >= (uintptr_t)task->stack_low && sp < (uintptr_t)task->stack_high;
-}
-
 /* Reads its callers' frames, so it must not be instrumented. */
 __attribute__((no_sanitize("address", "thread"))) static NOINLINE void
 note_departure(const grunning_task *task, const struct position *here)
@@ -66,9 +61,9 @@ note_departure(const grunning_task *task, const struct position *here)
 	size_t size = sizeof(departure->tip);
 	uint64_t sp = here->sp, to_page_end = 4096 - sp % 4096;
 
-	if (is_on_own_stack(task, sp))
+	if (task_stack_holds(task, sp))
 		size = min64((int64_t)size, (int64_t)((uintptr_t)task->stack_high - sp));
-	if (is_on_own_stack(task, sp) || size <= to_page_end) {
+	if (task_stack_holds(task, sp) || size <= to_page_end) {
 		for (size_t i = 0; i < size / 8; i++)
 			departure->tip[i] = ((const volatile uint64_t *)sp)[i];
 	} else {
@@ -103,7 +98,7 @@ static int64_t draw(int64_t spent)
 /* A task that was stopped by a signal waits on the signal stack; its callers are on its own. */
 static size_t base_size(const grunning_task *task, uint64_t sp)
 {
-	if (!task->stack_high || !sp || is_on_own_stack(task, sp))
+	if (!task->stack_high || !sp || task_stack_holds(task, sp))
 		return 0;
 	return min64((char *)task->stack_high - (char *)task->stack_low, BASE_MAX);
 }
@@ -165,6 +160,6 @@ void waits_hook(grunning_task *task, enum grunning_state from, enum grunning_sta
 		}
 	}
 	if (state_is_on_cpu(from) && !state_is_on_cpu(to) && to != GRUNNING_DEAD &&
-	    !(task->saved_sp && is_on_own_stack(task, here.sp)))
+	    !(task->saved_sp && task_stack_holds(task, here.sp)))
 		note_departure(task, &here);
 }

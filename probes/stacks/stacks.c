@@ -49,17 +49,12 @@ static bool read_word(const struct stack_memory *memory, uint64_t address, uint6
 	       (stacks->may_read_live && !target_get(stacks->target, (void *)address, word));
 }
 
-static bool is_on_stack(const grunning_task *task, uint64_t address)
-{
-	return address >= (uintptr_t)task->stack_low && address < (uintptr_t)task->stack_high;
-}
-
 /* Where the end of the stack is unknown, copies until memory ends. */
 static void copy_stack(struct stacks *stacks, const grunning_task *task, uint64_t sp)
 {
 	const uint64_t red_zone = 128;
-	bool bounded = is_on_stack(task, sp);
-	uint64_t start = bounded && !is_on_stack(task, sp - red_zone) ? sp : sp - red_zone;
+	bool bounded = task_stack_holds(task, sp);
+	uint64_t start = bounded && !task_stack_holds(task, sp - red_zone) ? sp : sp - red_zone;
 	uint64_t top = bounded ? (uintptr_t)task->stack_high : 0;
 	size_t size = 0, wanted = bounded && top - start < COPY_MAX ? top - start : COPY_MAX;
 
@@ -154,7 +149,7 @@ static bool take_saved(struct stacks *stacks, const struct subject *subject)
 		return false;
 
 	/* From a signal stack, the way leads on to memory that was not copied. */
-	bool parked = !is_on_stack(&subject->task, registers.value[REGISTER_SP]);
+	bool parked = !task_stack_holds(&subject->task, registers.value[REGISTER_SP]);
 
 	walk(stacks, &registers, parked);
 	return !parked || stood_still(stacks, subject);
@@ -175,7 +170,7 @@ static int take_stopped(struct stacks *stacks, struct subject *subject)
 	uint64_t sp = registers.value[REGISTER_SP];
 	bool seen = look(stacks, subject);
 	bool is_here = task->stack_high
-			       ? is_on_stack(task, sp)
+			       ? task_stack_holds(task, sp)
 			       : state_is_on_cpu(task->ledger.state) && task->worker == stopped;
 
 	if (seen && is_here)

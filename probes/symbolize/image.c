@@ -87,8 +87,7 @@ static void open_file(struct image *image, int pid, const struct file_mapping *m
 {
 	char path[PATH_MAX + 64];
 
-	/* As the process sees it, in case it is in a container; then as we do, in case it is gone.
-	 */
+	/* As the process sees it, for a container; then as we do, in case it is gone. */
 	snprintf(path, sizeof(path), "/proc/%d/root%s", pid, image->path);
 	if (open_if_same(image, path) || open_if_same(image, image->path))
 		return;

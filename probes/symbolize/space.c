@@ -31,7 +31,7 @@ int space_create(struct space **out, struct images *images, int pid)
 	return 0;
 }
 
-void space_clear(struct space *space)
+static void space_clear(struct space *space)
 {
 	for (size_t i = 0; i < space->count; i++)
 		image_put(space->regions[i].image);

@@ -19,9 +19,8 @@ void space_destroy(struct space *space);
 /* Replaces all mappings with those in /proc/PID/maps. Keeps them if it fails: -ESRCH, -EACCES. */
 int space_refresh(struct space *space);
 
-/* Follows the process step by step: mmap, which replaces what it overlaps, exec and fork. */
+/* Follows the process step by step: mmap, which replaces what it overlaps, and fork. */
 int space_map(struct space *space, const struct file_mapping *mapping);
-void space_clear(struct space *space);
 int space_inherit(struct space *child, const struct space *parent);
 
 struct place space_locate(const struct space *space, uint64_t address);

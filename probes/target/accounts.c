@@ -26,7 +26,6 @@ struct walk {
 	struct reader *reader;
 	struct buffer list;    /* of struct target_account */
 	struct buffer anchors; /* a stack */
-	struct intern ids;     /* by address */
 	uint64_t last_id;
 };
 
@@ -78,26 +77,20 @@ static bool read_times(struct reader *reader, const grunning_account *address,
 static bool describe(struct walk *walk, const grunning_account *address,
 		     const grunning_account *copy, struct target_account *out)
 {
-	const uint64_t *parent_id = value_at(&walk->ids, copy->parent);
-
 	*out = (struct target_account){
 		.id = copy->id,
-		.parent_id = parent_id ? *parent_id : 0,
 		.address = (uintptr_t)address,
 		.path = read_path(walk->reader, address, copy),
-		.depth = copy->depth,
 	};
 	return out->path && read_times(walk->reader, address, copy, out);
 }
 
 static int keep(struct walk *walk, const struct target_account *account)
 {
-	uint64_t *id = value_for(&walk->ids, (void *)account->address);
-
 	buffer_add(&walk->list, account, sizeof(*account));
-	if (!id || walk->list.failed)
+	if (walk->list.failed)
 		return -ENOMEM;
-	*id = walk->last_id = account->id;
+	walk->last_id = account->id;
 	return walk->list.size / sizeof(*account) > ACCOUNTS_MAX ? -E2BIG : 0;
 }
 
@@ -167,7 +160,7 @@ static int walk_list(struct walk *walk)
 	size_t disturbed = 0, senseless = 0;
 
 	buffer_add(&walk->anchors, &head, sizeof(head));
-	while (disturbed < SLACK + walk->ids.count / 2) {
+	while (disturbed < SLACK + walk->list.size / sizeof(struct target_account) / 2) {
 		int result = walk->anchors.failed ? -ENOMEM : step(walk);
 
 		if (result == STEP_AT_END)
@@ -196,7 +189,7 @@ static int read_root(struct walk *walk)
 
 int read_accounts(struct reader *reader)
 {
-	struct walk walk = { .reader = reader, .ids.value_size = sizeof(uint64_t) };
+	struct walk walk = { .reader = reader };
 	int error = read_root(&walk);
 
 	if (!error)
@@ -204,6 +197,5 @@ int read_accounts(struct reader *reader)
 	reader->books->accounts = (struct target_account *)walk.list.bytes;
 	reader->books->account_count = walk.list.size / sizeof(struct target_account);
 	buffer_free(&walk.anchors);
-	intern_clear(&walk.ids);
 	return error;
 }

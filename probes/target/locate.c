@@ -5,6 +5,8 @@
  */
 #include "probes/target/process.h"
 
+#include "probes/symbolize/symtab.h"
+
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
@@ -72,32 +74,6 @@ static int open_region(pid_t pid, const struct region *region)
 	return -1;
 }
 
-/* The symbol's address in the file's own terms, or 0. */
-static uintptr_t symbol_value(Elf *elf, const char *wanted)
-{
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
-
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
-			continue;
-
-		Elf_Data *data = elf_getdata(section, NULL);
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			if (GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || !symbol.st_shndx)
-				continue;
-
-			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-			if (name && !strcmp(name, wanted))
-				return symbol.st_value;
-		}
-	}
-	return 0;
-}
-
 /* The address at which the file expects its first byte. */
 static uintptr_t link_base(Elf *elf)
 {
@@ -152,7 +128,7 @@ static void try_symbol(struct search *search, const struct region *region)
 		return;
 
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	uintptr_t value = elf ? symbol_value(elf, "grunning_debug") : 0;
+	uintptr_t value = elf ? elf_symbol_value(elf, "grunning_debug") : 0;
 
 	if (value)
 		consider(search, region->start + value - link_base(elf));

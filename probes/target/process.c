@@ -156,11 +156,6 @@ const char *target_command(const struct target *target)
 	return target->command;
 }
 
-const struct grunning_debug *target_debug(const struct target *target)
-{
-	return &target->debug;
-}
-
 int target_read(const struct target *target, const void *address, void *out, size_t size)
 {
 	struct iovec ours = { out, size }, theirs = { (void *)address, size };

@@ -31,19 +31,14 @@ pid_t target_pid(const struct target *target);
 /* The command line, with spaces between the words. */
 const char *target_command(const struct target *target);
 
-/* A copy, whose pointers are addresses in the target. Its version is ours. */
-const struct grunning_debug *target_debug(const struct target *target);
-
 /* All of `size` bytes, or -EFAULT, -ESRCH, -EPERM. */
 int target_read(const struct target *target, const void *address, void *out, size_t size);
 
 /* Times include the slice in flight. Its CPU part can lag by a kernel tick. */
 struct target_account {
 	uint64_t id; /* the root's is 0 */
-	uint64_t parent_id;
 	uintptr_t address;
 	const char *path;
-	unsigned depth;
 	int64_t running_ns; /* with descendants */
 	int64_t cpu_ns;
 };

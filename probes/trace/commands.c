@@ -3,11 +3,7 @@
 
 #include "probes/cli/cli.h"
 
-static const struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *summary;
-} commands[] = {
+static const struct command commands[] = {
 	{ "record", command_trace_record, "run a program, and write its trace" },
 	{ "collect", command_trace_collect, "gather one trace from many processes" },
 	{ "summary", command_trace_summary, "list a trace's entities, events, states and threads" },
@@ -49,17 +45,9 @@ int command_trace(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 
-	struct suggestion near = { .typed = argv[1] };
+	const struct command *command = cli_find_command(commands, argv[1]);
 
-	for (const struct command *command = commands; command->name; command++) {
-		if (!strcmp(command->name, argv[1])) {
-			snprintf(full_name, sizeof(full_name), "trace %s", command->name);
-			cli_command = full_name;
-			return command->run(argc - 1, argv + 1);
-		}
-		cli_suggest(&near, command->name);
-	}
-	if (near.best)
-		cli_die_usage("unknown command '%s'; did you mean '%s'?", argv[1], near.best);
-	cli_die_usage("unknown %s '%s'", argv[1][0] == '-' ? "option" : "command", argv[1]);
+	snprintf(full_name, sizeof(full_name), "trace %s", command->name);
+	cli_command = full_name;
+	return command->run(argc - 1, argv + 1);
 }

@@ -26,8 +26,7 @@ bool rt_is_over_rate(const grt_thread *thread)
 	if (!load(rt_state.budgeted) || load(thread->awaited))
 		return false;
 
-	/* The monitor's pointer may be stale, and the room of a thread that is gone may be zeros.
-	 */
+	/* The monitor's pointer may be stale, and a departed thread's room may be zeros. */
 	const grunning_task *task = load(thread->task);
 
 	return task && grunning_task_budget(task) > 0;

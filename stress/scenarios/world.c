@@ -1,5 +1,4 @@
-/* Stopping the world and dumping it, from green and plain threads at once, while threads come and
- * go. */
+/* Stopping and dumping the world, from green and plain threads, while threads come and go. */
 #include "stress/scenario.h"
 
 #include <string.h>

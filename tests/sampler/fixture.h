@@ -47,8 +47,7 @@ int shell(const char *script);
 int start(const char *script);
 int finish(int pid);
 
-/* What the last script wrote to standard output and error, and a wait until that has `text` in it.
- */
+/* What the last script wrote to standard output and error, and a wait for `text` in that. */
 const char *output(void);
 void await_output(const char *text);
 

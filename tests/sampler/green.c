@@ -1,5 +1,4 @@
-/* Samples go to the right green thread and account, with whole stacks and the ledger beside them.
- */
+/* Samples go to the right green thread and account, with whole stacks and exact times. */
 #include "tests/sampler/fixture.h"
 
 #include <math.h>

@@ -76,8 +76,7 @@ public:
 	}
 
 private:
-	/* An address that is the same in every shared object, and that nobody else uses as a key.
-	 */
+	/* An address that is the same in every shared object, and is nobody else's key. */
 	static const void *key() noexcept
 	{
 		return reinterpret_cast<const void *>(&grunning_task_data);
@@ -248,8 +247,7 @@ private:
 		return GRUNNING_RUNNABLE;
 	}
 
-	/* One that Boost did not hand straight back had called context::suspend(), and is waiting.
-	 */
+	/* One that Boost did not hand straight back is waiting in context::suspend(). */
 	void check_yielder() noexcept
 	{
 		if (!yielder)

@@ -197,8 +197,8 @@ static void write_arrow(struct exporter *exporter, const struct event *wake,
 static void write_arrows(struct exporter *exporter)
 {
 	const struct trace *trace = exporter->trace;
-	size_t *wakes =
-		cli_need(calloc(trace->entities.count, sizeof(*wakes))); /* an index plus 1 */
+	/* By entity, an index plus 1. */
+	size_t *wakes = cli_need(calloc(trace->entities.count, sizeof(*wakes)));
 
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct event *event = &trace->events[i];
@@ -236,7 +236,7 @@ static void write_all(const struct request *request, FILE *stream)
 	emit_close(out, '}');
 	emit_open(out, "traceEvents", '[');
 	write_arrows(
-		&exporter); /* First: DevTools points an arrow at whichever end it reads last. */
+		&exporter); /* First: DevTools points an arrow at the end that it reads last. */
 	shifts_walk(trace, write_shift, &exporter);
 	stays_walk(trace, write_stay, &exporter);
 	for (size_t i = 0; i < trace->count; i++)

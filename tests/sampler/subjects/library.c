@@ -1,5 +1,4 @@
-/* A library whose time goes to a static function, just after an exported one. ENTRY names its door.
- */
+/* A library whose time goes to a static function, just after the exported one, ENTRY. */
 #include "tests/sampler/subjects/subject.h"
 
 #ifndef ENTRY
