@@ -5,6 +5,7 @@ EXTRA_DIST += probes/libgrunning-alloc.map
 
 # Only ever shared, since it finds the next malloc through the dynamic linker.
 probes_libgrunning_alloc_la_SOURCES = \
+	probes/alloc/allocation.h \
 	probes/alloc/governor.c probes/alloc/governor.h \
 	probes/alloc/hooks.c \
 	probes/alloc/live.c probes/alloc/live.h \
@@ -28,5 +29,4 @@ probes_libgrunning_alloc_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --tag=disable-
 
 probes_libstages_la_SOURCES += \
 	probes/alloc/governor.c \
-	probes/alloc/heap.c probes/alloc/heap.h \
 	probes/alloc/live.c

@@ -6,8 +6,9 @@
 #ifndef GRUNNING_ALLOC_PORT_H
 #define GRUNNING_ALLOC_PORT_H
 
+#include "probes/alloc/allocation.h"
 #include "probes/alloc/live.h"
-#include "probes/sample/sample.h"
+#include "probes/unwind/registers.h"
 
 #include <sys/types.h>
 

@@ -8,7 +8,7 @@
 
 #include "libgrunning/base/time.h"
 #include "probes/alloc/governor.h"
-#include "probes/sample/position.h"
+#include "probes/unwind/position.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 /* The recorder's dealings with libgrunning-alloc in each process. */
 #include "libgrunning/base/time.h"
 #include "probes/alloc/governor.h"
-#include "probes/alloc/report.h"
 #include "probes/record/internal.h"
+#include "probes/sample/report.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,8 @@
 #ifndef GRUNNING_RECORD_INTERNAL_H
 #define GRUNNING_RECORD_INTERNAL_H
 
-#include "probes/alloc/heap.h"
 #include "probes/record/books.h"
+#include "probes/record/heap.h"
 #include "probes/record/recorder.h"
 #include "probes/sample/bpf.h"
 #include "probes/sample/counters.h"

@@ -3,6 +3,7 @@ probes_libstages_la_SOURCES += \
 	probes/record/books.c probes/record/books.h \
 	probes/record/cycle.c probes/record/cycle.h \
 	probes/record/door.c probes/record/door.h \
+	probes/record/heap.c probes/record/heap.h \
 	probes/record/internal.h \
 	probes/record/kinds.c probes/record/kinds.h \
 	probes/record/process.c \

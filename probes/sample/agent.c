@@ -3,8 +3,8 @@
 
 #include "libgrunning/base/spinlock.h"
 #include "libgrunning/debug.h"
-#include "probes/alloc/report.h"
 #include "probes/sample/capture.h"
+#include "probes/sample/report.h"
 #include "probes/sample/timers.h"
 #include "probes/sample/waits.h"
 

@@ -1,9 +1,8 @@
 # What runs inside the sampled process. The preload is built from these too.
 AGENT_FILES = \
-	probes/alloc/report.c probes/alloc/report.h \
 	probes/sample/agent.c probes/sample/agent.h \
 	probes/sample/capture.c probes/sample/capture.h \
-	probes/sample/position.h \
+	probes/sample/report.c probes/sample/report.h \
 	probes/sample/ring.c probes/sample/ring.h \
 	probes/sample/sample.h \
 	probes/sample/threads.h \

@@ -2,6 +2,7 @@
 #ifndef GRUNNING_SAMPLE_SAMPLE_H
 #define GRUNNING_SAMPLE_SAMPLE_H
 
+#include "probes/alloc/allocation.h"
 #include "probes/unwind/registers.h"
 
 #define SAMPLE_NAME_SIZE 64
@@ -21,12 +22,6 @@ enum sample_flags {
 	SAMPLE_IN_HOOK = 2,   /* the innermost frame is the sampler's own */
 	SAMPLE_NO_STACK = 4,
 	SAMPLE_ALLOCATION = 8,
-};
-
-struct allocation {
-	__u64 size;
-	__u64 serial;
-	__u64 slot; /* in the live table, or past its end */
 };
 
 struct sample {

@@ -11,7 +11,7 @@
 #include "libgrunning/base/time.h"
 #include "probes/sample/agent.h"
 #include "probes/sample/capture.h"
-#include "probes/sample/position.h"
+#include "probes/unwind/position.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The picker, the governor, the live table and the recorder's heap, each alone and seeded. */
 #include "probes/alloc/governor.h"
-#include "probes/alloc/heap.h"
 #include "probes/alloc/picker.h"
+#include "probes/record/heap.h"
 
 #include <criterion/criterion.h>
 #include <pthread.h>

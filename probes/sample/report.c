@@ -1,5 +1,5 @@
 /* From a pick to a sample in the ring. */
-#include "probes/alloc/report.h"
+#include "probes/sample/report.h"
 
 #include "probes/sample/agent.h"
 #include "probes/sample/capture.h"

@@ -2,7 +2,7 @@
  * A site is a stack and a set of labels. It outlives windows, so it is kept as places and holds on
  * to their images: a library may be unloaded while its allocations live on.
  */
-#include "probes/alloc/heap.h"
+#include "probes/record/heap.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The agent's part in allocation profiles: it writes what libgrunning-alloc picks to the ring. */
-#ifndef GRUNNING_ALLOC_REPORT_H
-#define GRUNNING_ALLOC_REPORT_H
+#ifndef GRUNNING_SAMPLE_REPORT_H
+#define GRUNNING_SAMPLE_REPORT_H
 
 #include "probes/alloc/port.h"
 #include "probes/sample/ring.h"

@@ -1,6 +1,6 @@
 /* The recorder's half of a process's live table: where each entry was allocated, and by whom. */
-#ifndef GRUNNING_ALLOC_HEAP_H
-#define GRUNNING_ALLOC_HEAP_H
+#ifndef GRUNNING_RECORD_HEAP_H
+#define GRUNNING_RECORD_HEAP_H
 
 #include "probes/alloc/live.h"
 #include "probes/record/tally.h"

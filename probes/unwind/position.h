@@ -1,6 +1,6 @@
 /* Where a function stands: enough for the unwinder, as long as that function has not returned. */
-#ifndef GRUNNING_SAMPLE_POSITION_H
-#define GRUNNING_SAMPLE_POSITION_H
+#ifndef GRUNNING_UNWIND_POSITION_H
+#define GRUNNING_UNWIND_POSITION_H
 
 #include "libgrunning/base/compiler.h"
 #include "probes/unwind/registers.h"
