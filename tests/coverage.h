@@ -22,8 +22,13 @@ __attribute__((no_profile_instrument_function)) static void coverage_write(void)
 	coverage_dump();
 }
 
+/* One for each library or program. Past 32 handlers, libc would need memory for them. */
+__attribute__((weak, visibility("hidden"))) int coverage_has_begun;
+
 __attribute__((constructor, no_profile_instrument_function)) static void coverage_begin(void)
 {
+	if (coverage_has_begun++)
+		return;
 	coverage_at_quick_exit(coverage_write);
 	if (coverage_end_shortage)
 		coverage_at_exit(coverage_end_shortage);
