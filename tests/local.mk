@@ -21,3 +21,8 @@ EXTRA_DIST += tests/coverage.h
 .PHONY: coverage
 coverage:
 	$(top_srcdir)/scripts/coverage coverage
+
+# Installing makes libtool link the libraries again, in place, so no other test may run meanwhile.
+# The name is in a variable, or automake would take this for the whole rule.
+installing_log = tests/adapters/installed.sh.log
+$(installing_log): | $(filter-out $(installing_log),$(TEST_LOGS))

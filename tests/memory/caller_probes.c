@@ -54,7 +54,7 @@ static bool profile(const char *target, int64_t period_ns, struct grunning_profi
 
 	if (!explained(grunning_profiler_start(&profiler, target, &opts)))
 		return false;
-	for (int i = 0; is_short && i < 50; i++)
+	for (int i = is_short ? 50 : 1; i > 0; i--)
 		scene_accounts();
 	return explained(grunning_profiler_stop(profiler, result));
 }
