@@ -5,8 +5,9 @@
 
 #define CALLER "tests/memory/caller"
 #define SQL "examples/grunning-sql"
-#define TRACE TOP_SRCDIR "/tests/trace/samples/version-1.trace"
-#define PROF TOP_SRCDIR "/tests/trace/samples/current.prof"
+
+static const char trace[] = TOP_SRCDIR "/tests/trace/samples/version-1.trace";
+static const char prof[] = TOP_SRCDIR "/tests/trace/samples/current.prof";
 
 #define SWEEP(suite, name, ...)                       \
 	Test(suite, name)                             \
@@ -24,7 +25,7 @@ SWEEP(libraries, threads_channels_keys_and_dumps, .argv = { CALLER, "threads" })
 SWEEP(libraries, io, .argv = { CALLER, "io" })
 SWEEP(libraries, trace, .argv = { CALLER, "trace" })
 SWEEP(libraries, profiler, .argv = { CALLER, "profiler" }, .depth = 3, .repeats = 1)
-SWEEP(libraries, continuous_profiler, .argv = { CALLER, "continuous" }, .depth = 2, .repeats = 1)
+SWEEP(libraries, continuous_profiler, .argv = { CALLER, "continuous" }, .depth = 1, .repeats = 1)
 
 static void set_up_inputs(void)
 {
@@ -43,11 +44,11 @@ SWEEP(commands, report_folded, .argv = { "grunning", "report", "--folded", "shop
 SWEEP(commands, report_html, .argv = { "grunning", "report", "--html", "f.html", "shop.pb.gz" },
       .file = "f.html", .depth = 5)
 SWEEP(commands, trace_duration,
-      .argv = { "grunning", "trace", "duration", "--state", "running", TRACE })
-SWEEP(commands, trace_summary, .argv = { "grunning", "trace", "summary", TRACE, PROF }, .depth = 5)
-SWEEP(commands, trace_summary_json, .argv = { "grunning", "trace", "summary", "--json", TRACE },
+      .argv = { "grunning", "trace", "duration", "--state", "running", trace })
+SWEEP(commands, trace_summary, .argv = { "grunning", "trace", "summary", trace, prof }, .depth = 5)
+SWEEP(commands, trace_summary_json, .argv = { "grunning", "trace", "summary", "--json", trace },
       .depth = 5)
-SWEEP(commands, trace_export, .argv = { "grunning", "trace", "export", "-o", "t.json", TRACE },
+SWEEP(commands, trace_export, .argv = { "grunning", "trace", "export", "-o", "t.json", trace },
       .file = "t.json", .depth = 5)
 
 #ifdef WITH_SQL

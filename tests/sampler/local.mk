@@ -11,6 +11,7 @@ TESTS += tests/sampler/sampler
 tests_sampler_sampler_SOURCES = $(SCRATCH) \
 	tests/sampler/api.c \
 	tests/sampler/command.c \
+	tests/sampler/expressions.c \
 	tests/sampler/fixture.c tests/sampler/fixture.h \
 	tests/sampler/green.c \
 	tests/sampler/programs.c \

@@ -64,6 +64,18 @@ Test(symbols, a_separate_debug_file_is_used_only_if_it_is_of_the_same_build)
 	assert_about_ms(weight(.leaf = "", .file = "bare.so"), 100);
 }
 
+Test(symbols, with_no_build_id_the_checksum_of_the_debug_file_decides)
+{
+	record("objcopy --remove-section=.note.gnu.build-id $SUBJECTS/first.so whole.so &&"
+	       "objcopy --only-keep-debug whole.so bare.debug &&"
+	       "objcopy --strip-all --add-gnu-debuglink=bare.debug whole.so bare.so &&"
+	       "$RECORD -- plain dlopen 100 ./bare.so first");
+	cr_assert_gt(count(.leaf = "hidden_work"), 0);
+	record("echo >>bare.debug && $RECORD -- plain dlopen 100 ./bare.so first");
+	cr_assert_eq(count(.leaf = "hidden_work"), 0);
+	cr_assert_gt(count(.leaf = "", .file = "bare.so"), 0);
+}
+
 EACH_SAMPLER(symbols, libraries_that_take_turns_at_one_address_keep_their_names)
 {
 	record("$RECORD -- plain dlopen 100 $SUBJECTS/first.so first $SUBJECTS/second.so second");
