@@ -4,8 +4,8 @@
  * Calls return 0 or -errno, and times are nanoseconds. Any thread may make any call, and none
  * switches green threads. In a signal handler, use only the clocks of the first section.
  *
- * A struct that starts with `size` may grow: zero it, and set `size` to its sizeof. A call that takes
- * one returns -EINVAL if that was not done, and -E2BIG if it sets a field that this library lacks.
+ * A struct that starts with `size` may grow: zero it, and set `size` to its sizeof. Calls return
+ * -EINVAL if that was not done, and -E2BIG if it sets a field that this library lacks.
  */
 #ifndef GRUNNING_GRUNNING_H
 #define GRUNNING_GRUNNING_H
