@@ -116,7 +116,7 @@ class FrameId:
     pc: Any
 
 
-class Graft(gdb.unwinder.Unwinder):  # type: ignore[name-defined,misc]
+class Graft(gdb.unwinder.Unwinder):
     """Makes a switched-out stack look like the caller of a kernel thread's newest frame.
 
     Setting registers would be simpler, but a core file has none to set.
