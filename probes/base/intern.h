@@ -6,6 +6,8 @@
 #ifndef GRUNNING_PROBES_INTERN_H
 #define GRUNNING_PROBES_INTERN_H
 
+#include "libgrunning/base/compiler.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -44,6 +46,7 @@ static inline const void *intern_key(const struct intern *table, uint32_t index)
 
 static inline void *intern_value(const struct intern *table, uint32_t index)
 {
+	assume(table->entries);
 	return table->entries[index].key - table->value_size;
 }
 

@@ -29,6 +29,7 @@ static void open_range(struct finder *finder, uint32_t entity, int64_t time)
 
 static void close_range(struct finder *finder, uint32_t entity, int64_t time)
 {
+	assume(finder->ranges.bytes); /* since one is open */
 	((struct range *)finder->ranges.bytes)[finder->open[entity] - 1].end = time;
 	push(&finder->ends, &time, sizeof(time));
 	finder->open[entity] = 0;

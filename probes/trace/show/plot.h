@@ -42,11 +42,11 @@ void plot_steps(struct plot *plot, const struct bins *bins, const struct series 
 
 /* A strip in which shares of 1 are stacked. Follow the last with plot_time_axis(). */
 void plot_lane(struct plot *plot, const struct bins *bins, const struct series *series,
-	       size_t count, const char *label, const char *remark);
+	       size_t count, const char *name, const char *remark);
 void plot_time_axis(struct plot *plot, const struct bins *bins);
 
 /* `share` is of the longest. */
-void plot_bar(struct plot *plot, const char *label, double share, enum color color,
+void plot_bar(struct plot *plot, const char *name, double share, enum color color,
 	      const char *value);
 
 /* Frees it too. */
