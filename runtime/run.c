@@ -63,6 +63,8 @@ static bool set_open(bool open)
 	if (done) {
 		rt_state.stack_class = stack_class(rt_state.opts.stack_size);
 		store_release(rt_state.open, open);
+		for_each_proc(proc)
+			proc->open = open;
 	}
 	for_each_proc(proc)
 		proc_unlock(proc);

@@ -106,6 +106,7 @@ struct proc {
 	spinlock lock;
 	bool attention;		 /* the next switch must take the slow path */
 	bool turn_over;		 /* the monitor says that the quantum is spent */
+	bool open;		 /* to spawns; a late one may come from a run with more processors */
 	struct worker *favoured; /* who may lock it without `lock` */
 	spinlock *held_by;	 /* `lock`, or the favoured worker's `inside` */
 	struct worker *worker;	 /* that owns it; NULL while no worker can be had */
@@ -191,7 +192,7 @@ struct runtime {
 	unsigned stack_class;
 	bool can_park;
 	bool can_favour;
-	bool open;		/* threads may be spawned; changes under every processor's lock */
+	bool open;		/* it runs; changes under every processor's lock */
 	bool stopping;		/* workers are to exit */
 	struct worker *workers; /* only grows */
 

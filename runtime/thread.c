@@ -72,9 +72,9 @@ static int launch(struct proc *proc, grt_thread *thread, size_t size, grt_thread
 
 	unsigned size_class = size ? stack_class(size) : rt_state.stack_class;
 
-	thread->stack = likely(rt_state.open) ? stack_get(&proc->stacks, size_class) : NULL;
+	thread->stack = likely(proc->open) ? stack_get(&proc->stacks, size_class) : NULL;
 	if (unlikely(!thread->stack)) {
-		int error = rt_state.open ? -ENOMEM : -ESRCH;
+		int error = proc->open ? -ENOMEM : -ESRCH;
 
 		proc_unlock(proc);
 		return error;

@@ -36,6 +36,52 @@ TEST(run, returns_when_detached_threads_have_ended_and_can_run_again)
 	equal(grt_stats_read(&(struct grt_stats){ .size = sizeof(struct grt_stats) }), -ESRCH);
 }
 
+static bool restarts_over;
+
+static void count_now(UNUSED void *unused)
+{
+	add_fetch(counter, 1);
+}
+
+/* One at a time, so that each run has a moment with no thread, and can end. */
+static void *spawn_through_restarts(void *accepted)
+{
+	while (!load(restarts_over)) {
+		grt_thread *thread;
+		int error = grt_spawn(&thread, count_now, NULL, NULL);
+
+		if (error) {
+			equal(error, -ESRCH);
+		} else {
+			join(thread);
+			bump_release(*(int *)accepted, 1);
+		}
+		usleep(100);
+	}
+	return NULL;
+}
+
+static void await_a_spawn(void *accepted)
+{
+	for (int before = load(*(int *)accepted); load(*(int *)accepted) == before;)
+		grt_sleep(MILLISECOND);
+}
+
+TEST(run, a_spawn_from_outside_runs_or_is_refused_through_restarts)
+{
+	int accepted = 0;
+	pthread_t pthread = start_pthread(spawn_through_restarts, &accepted);
+
+	for (unsigned round = 0; round < 20; round++) {
+		struct grt_opts opts = { sizeof(opts), .workers = round % 2 ? 1 : 4 };
+
+		equal(grt_run(await_a_spawn, &accepted, &opts), 0);
+	}
+	store(restarts_over, true);
+	pthread_join(pthread, NULL);
+	equal(counter, accepted);
+}
+
 TEST(run, refuses_bad_options)
 {
 	const size_t size = sizeof(struct grt_opts);
