@@ -16,16 +16,23 @@ EXPORT int grt_pacer_init(grt_pacer *pacer, int64_t grant_ns)
 	return 0;
 }
 
+static ALWAYS_INLINE bool is_spent(const struct pacer *pacer)
+{
+	if (unlikely(!pacer))
+		misuse("a NULL pacer was asked about its grant");
+	return grunning_cpu_time() >= pacer->spent_at;
+}
+
 EXPORT bool grt_pacer_spent(const grt_pacer *pacer)
 {
-	return grunning_cpu_time() >= ((const struct pacer *)pacer)->spent_at;
+	return is_spent((const struct pacer *)pacer);
 }
 
 EXPORT bool grt_pace(grt_pacer *pacer)
 {
 	struct pacer *inner = (struct pacer *)pacer;
 
-	if (likely(grunning_cpu_time() < inner->spent_at)) {
+	if (likely(!is_spent(inner))) {
 		grt_checkpoint();
 		return false;
 	}

@@ -416,6 +416,16 @@ GREEN_TEST(pacer, only_cpu_time_spends_a_grant, .workers = 1)
 	check(!grt_pacer_spent(&pacer));
 }
 
+static void pace_null(UNUSED void *unused)
+{
+	grt_pace(NULL);
+}
+
+TEST(pacer, null_is_named)
+{
+	contains(dying_words(pace_null), "a NULL pacer");
+}
+
 TEST(pacer, bad_grants_are_refused)
 {
 	grt_pacer pacer;
