@@ -154,7 +154,8 @@ function rt_thread_base
 	.globl	rt_context_start
 	.hidden	rt_context_start
 rt_context_start:
-	subq	$8, %rsp	/* The address that brought us here stays, as if we had called. */
+	leaq	rt_context_start(%rip), %rcx	/* As if we had called. */
+	pushq	%rcx
 rt_thread_call:
 	movq	%rax, %rdi
 	movq	%r12, %rsi
