@@ -26,8 +26,7 @@ static void must(int error)
 
 static void arrive(void)
 {
-	if (add_fetch(arrived, 1) == expected)
-		must(write(STDOUT_FILENO, "ready\n", 6) != 6);
+	add_fetch(arrived, 1);
 }
 
 static grunning_account *account(grunning_account *parent, const char *name)
@@ -170,10 +169,14 @@ static bool spoil_books(const char *how)
 	return true;
 }
 
-static void *leave_at_end_of_input(void *arg UNUSED)
+/* The threads do not print the line themselves, or a test could catch one still in write(). */
+static void *report_and_stay(void *arg UNUSED)
 {
 	char byte;
 
+	while (!load_acquire(arrived) || load(arrived) < expected)
+		usleep(1000);
+	must(write(STDOUT_FILENO, "ready\n", 6) != 6);
 	while (read(STDIN_FILENO, &byte, 1) > 0)
 		continue;
 	_exit(EXIT_SUCCESS);
@@ -186,8 +189,8 @@ int main(int argc, char **argv)
 	must(argc != 2);
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	if (spoil_books(argv[1]))
-		leave_at_end_of_input(NULL);
-	must(pthread_create(&watcher, NULL, leave_at_end_of_input, NULL));
+		report_and_stay(NULL);
+	must(pthread_create(&watcher, NULL, report_and_stay, NULL));
 	return grt_run(set_scene, argv[1],
 		       &(struct grt_opts){ .size = sizeof(struct grt_opts), .workers = 1 });
 }
