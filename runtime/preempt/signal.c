@@ -84,7 +84,7 @@ static void park_if_overstayed(struct worker *worker)
 
 static void interrupt(struct worker *worker, bool by_timer)
 {
-	if (!worker->thread)
+	if (!load(worker->thread)) /* Set by another worker, if this one sleeps bound. */
 		return;
 	if (load(worker->in_runtime) || !grunning_interruptible()) {
 		if (by_timer) /* A scanner tries again by itself. */
