@@ -28,7 +28,8 @@ void rt_favour_withdraw(struct worker **favoured, const spinlock *inside)
 
 void rt_favour_earn(struct proc *proc, struct worker *worker, unsigned switches)
 {
-	if (proc->favoured || proc->worker != worker || !rt_state.can_favour)
+	/* Not `favoured`: a rival who holds the spinlock clears that while we are still inside. */
+	if (proc->held_by != &proc->lock || proc->worker != worker || !rt_state.can_favour)
 		return;
 	proc->earned += switches;
 	if (proc->earned < FAVOUR_PRICE * rt_state.procs)
