@@ -14,6 +14,14 @@ struct guards {
 
 extern HIDDEN struct guards gr_guards;
 
+/* The greater of `value` and `before`, which was in the mark. The mark then holds no less. */
+static inline int64_t raise_mark(int64_t *mark, int64_t before, int64_t value)
+{
+	for (int64_t seen = before; value > seen && !compare_exchange(*mark, &seen, value);)
+		continue;
+	return max64(value, before);
+}
+
 /*
  * An observer can take its timestamp after the owner took the one that closes the slice, and still
  * see the slice open: the owner's store waits in a buffer, and the counter read is unordered. The
@@ -24,13 +32,10 @@ extern HIDDEN struct guards gr_guards;
  */
 static inline ticks_t high_water(const ticks_t *shared, ticks_t before, ticks_t value)
 {
-	ticks_t *mark = (ticks_t *)shared; /* A cache, so it is written through const handles. */
-
 	if (value < before)
 		add_fetch(gr_guards.observer_clamps, 1);
-	for (ticks_t seen = before; value > seen && !compare_exchange(*mark, &seen, value);)
-		continue;
-	return max64(value, before);
+	/* The mark is a cache, so it is written through const handles. */
+	return raise_mark((ticks_t *)shared, before, value);
 }
 
 #endif

@@ -26,6 +26,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/cpu.c libgrunning/cpu.h \
 	libgrunning/debug.h \
 	libgrunning/guard.h \
+	libgrunning/histogram.h \
 	libgrunning/ledger.h \
 	libgrunning/load/load.c \
 	libgrunning/load/summary.c libgrunning/load/summary.h \

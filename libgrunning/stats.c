@@ -5,11 +5,12 @@
 
 struct guards gr_guards;
 
-static void add_histogram(struct grunning_histogram *total, const struct histogram *part)
+/* A sample that one read counted and the next one missed must not make a count go back. */
+static void keep_counts(struct grunning_histogram *total, int64_t *marks)
 {
 	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
-		total->count[bucket] += load(part->count[bucket]);
-	total->sum_ns += ticks_to_ns(load(part->sum));
+		total->count[bucket] = raise_mark(&marks[bucket], load(marks[bucket]),
+						  (int64_t)total->count[bucket]);
 }
 
 static ticks_t scheduler_cpu(struct worker *worker)
@@ -26,6 +27,7 @@ static ticks_t scheduler_cpu(struct worker *worker)
 
 EXPORT int grunning_stats_read(struct grunning_stats *out)
 {
+	static int64_t slice_marks[GRUNNING_BUCKETS], latency_marks[GRUNNING_BUCKETS];
 	static ticks_t scheduler_mark;
 	int error = gr_init();
 
@@ -47,10 +49,12 @@ EXPORT int grunning_stats_read(struct grunning_stats *out)
 	busy_begin();
 	for (struct worker *worker = load_acquire(gr_workers); worker; worker = worker->next) {
 		scheduler += scheduler_cpu(worker);
-		add_histogram(&stats.slices, &worker->slices);
-		add_histogram(&stats.latencies, &worker->latencies);
+		histogram_read(&worker->slices, &stats.slices);
+		histogram_read(&worker->latencies, &stats.latencies);
 	}
 	busy_end();
+	keep_counts(&stats.slices, slice_marks);
+	keep_counts(&stats.latencies, latency_marks);
 	stats.scheduler_cpu_ns = ticks_to_ns(high_water(&scheduler_mark, before, scheduler));
 	return sized_write(out, &stats, sizeof(stats));
 }

@@ -3,6 +3,7 @@
 #define GRUNNING_WORKER_H
 
 #include "libgrunning/account.h"
+#include "libgrunning/histogram.h"
 #include "libgrunning/ledger.h"
 
 /* Numbered so that the first two equal the state of the worker's task. */
@@ -22,11 +23,6 @@ struct record {
 	uint32_t state; /* an enum worker_state */
 	grunning_task *task;
 	grunning_account *account; /* NULL if nobody is being charged */
-};
-
-struct histogram {
-	uint64_t count[GRUNNING_BUCKETS];
-	ticks_t sum;
 };
 
 #define TASK_CACHE 64
@@ -179,20 +175,6 @@ static ALWAYS_INLINE void worker_open_slice(struct worker *worker, unsigned stat
 	store(worker->record.state, state);
 	store(worker->record.account, account);
 	store_release(worker->cell, cell);
-}
-
-static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks)
-{
-	uint64_t scaled; /* nanoseconds, times 2^32 */
-	unsigned bucket;
-
-	/* The number of significant bits. With a 1 put behind them, 0 is no special case. */
-	if (likely(!__builtin_mul_overflow((uint64_t)ticks, gr_clock.ns_per_tick, &scaled)))
-		bucket = 63 - __builtin_clzll(scaled >> 31 | 1);
-	else
-		bucket = min64(64 - __builtin_clzll(ticks_to_ns(ticks)), GRUNNING_BUCKETS - 1);
-	bump(histogram->count[bucket], 1);
-	bump(histogram->sum, ticks);
 }
 
 #endif
