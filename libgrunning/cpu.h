@@ -52,7 +52,7 @@ static ALWAYS_INLINE bool cpu_is_settled(struct cpu_clock *clock, ticks_t now)
 {
 	if (unlikely(load(*clock->word) != clock->seen || now >= clock->due))
 		return false;
-	if (clock->gap)
+	if (unlikely(clock->gap))
 		clock->due = min64(now + clock->gap, clock->latest_due);
 	return true;
 }

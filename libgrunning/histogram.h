@@ -23,7 +23,7 @@ static ALWAYS_INLINE size_t histogram_bucket(ticks_t ticks)
 
 	/* The number of significant bits. With a 1 put behind them, 0 is no special case. */
 	if (likely(!__builtin_mul_overflow((uint64_t)ticks, gr_clock.ns_per_tick, &scaled)))
-		return 63 ^ (size_t)__builtin_clzll(scaled >> 31 | 1);
+		return 63 - (unsigned)__builtin_clzll(scaled >> 31 | 1);
 	return min64(64 - __builtin_clzll(ticks_to_ns(ticks)), GRUNNING_BUCKETS - 1);
 }
 

@@ -70,12 +70,15 @@ static ALWAYS_INLINE bool may_leave_for(unsigned state)
 
 static ALWAYS_INLINE bool may_run(unsigned state)
 {
-	return !state_is_on_cpu(state) && state != GRUNNING_DEAD;
+	return likely(!state_is_on_cpu(state)) && likely(state != GRUNNING_DEAD);
 }
 
 static ALWAYS_INLINE bool is_at_home(const grunning_task *task, const struct worker *worker)
 {
-	return task->cell && task->cell->worker == worker && task->cell->account == task->account;
+	const struct cell *cell = task->cell;
+
+	return likely(cell) && likely(cell->worker == worker) &&
+	       likely(cell->account == task->account);
 }
 
 static ALWAYS_INLINE void open_writes(struct worker *worker, grunning_task *prev,
@@ -176,8 +179,9 @@ EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 	grunning_task *prev = worker->record.task;
 	unsigned next_was = likely(next) ? next->ledger.state : GRUNNING_DEAD;
 
-	if (unlikely(worker->record.state != WORKER_RUNNING || !may_leave_for(why) ||
-		     !may_run(next_was) || !is_at_home(next, worker) || load(gr_hooks_set))) {
+	if (unlikely(load(worker->record.state) != WORKER_RUNNING) ||
+	    unlikely(!may_leave_for(why)) || unlikely(load(gr_hooks_set)) || !may_run(next_was) ||
+	    !is_at_home(next, worker)) {
 		scheduler_switch(next, why, worker);
 		return;
 	}

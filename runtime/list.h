@@ -47,6 +47,15 @@ static ALWAYS_INLINE struct link *list_pop(struct list *list)
 	return link;
 }
 
+/* An append and a pop, for a list that is not empty. */
+static ALWAYS_INLINE void list_rotate(struct list *list, struct link *link)
+{
+	*link = (struct link){ .prev = list->last };
+	list->last->next = link;
+	list->last = link;
+	store(list->first, list->first->next);
+}
+
 static ALWAYS_INLINE void list_remove(struct list *list, struct link *link)
 {
 	if (list->first == link) {

@@ -78,7 +78,7 @@ static ALWAYS_INLINE void queue_expose_next(struct proc *proc)
 /* Whether a worker can simply switch to the thread. The acquire pairs with grt_resume(). */
 static ALWAYS_INLINE bool is_plain(const grt_thread *thread)
 {
-	return !load_acquire(thread->suspends) && !thread->bound;
+	return likely(!load_acquire(thread->suspends)) && likely(!thread->bound);
 }
 
 /* rt_queue_pick() for the common case. NULL means that it takes the real thing. */
@@ -102,6 +102,23 @@ static ALWAYS_INLINE grt_thread *queue_pick_plain(struct proc *proc)
 	}
 	store(thread->queued_on, NULL);
 	return thread;
+}
+
+/* A push to the FIFO and queue_pick_plain() in one. NULL means that it did neither. */
+static ALWAYS_INLINE grt_thread *queue_swap_plain(struct proc *proc, grt_thread *thread)
+{
+	struct link *first = proc->fifo.first;
+
+	context(proc_is_locked(proc) && !thread->queued_on);
+
+	if (unlikely(proc->attention) || unlikely(proc->next) || unlikely(!first) ||
+	    !is_plain(queued_thread(first)))
+		return NULL;
+	store(thread->queued_on, proc);
+	list_rotate(&proc->fifo, &thread->link);
+	bump(proc->turn, 1);
+	store(queued_thread(first)->queued_on, NULL);
+	return queued_thread(first);
 }
 
 /* Takes the thread that is to run now, which may be bound. Sets suspended ones aside. */

@@ -70,8 +70,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 	else if (self->throttled_on)
 		why = GRUNNING_WAIT_THROTTLED;
 	if (next) {
-		dispatch(worker, proc, next, why);
-		switch_stacks(worker, self, next->sp, &next->fiber, false);
+		switch_to(worker, proc, self, next, why);
 	} else {
 		grunning_switch(NULL, why);
 		switch_stacks(worker, self, worker->scheduler_sp, &worker->fiber, false);
@@ -90,9 +89,14 @@ static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64
 	struct worker *worker = arg;
 	grt_thread *self = worker->thread;
 	struct proc *proc = lock_for_switch(worker);
+	grt_thread *next = may_pick(worker, proc, self) ? queue_swap_plain(proc, self) : NULL;
 
-	queue_push(proc, self, LANE_FIFO);
-	switch_away(worker, proc, self, GRUNNING_RUNNABLE);
+	if (likely(next)) {
+		switch_to(worker, proc, self, next, GRUNNING_RUNNABLE);
+	} else {
+		queue_push(proc, self, LANE_FIFO);
+		rt_switch_away_slowly(worker, proc, GRUNNING_RUNNABLE);
+	}
 	runtime_leave();
 	return 0;
 }

@@ -72,6 +72,20 @@ static ALWAYS_INLINE void switch_stacks(struct worker *worker, grt_thread *self,
 	*worker->errno_location = saved_errno;
 }
 
+static ALWAYS_INLINE void switch_to(struct worker *worker, struct proc *proc, grt_thread *self,
+				    grt_thread *next, enum grunning_state why)
+{
+	dispatch(worker, proc, next, why);
+	switch_stacks(worker, self, next->sp, &next->fiber, false);
+}
+
+/* Whether the caller, who is about to leave, can do so without rt_switch_away_slowly(). */
+static ALWAYS_INLINE bool may_pick(const struct worker *worker, const struct proc *proc,
+				   const grt_thread *self)
+{
+	return likely(proc->worker == worker) && likely(!self->pins);
+}
+
 /* The successor of a thread that ends; NULL if the scheduler has to take over. */
 grt_thread *rt_pick_at_end(struct worker *worker, struct proc *proc);
 
@@ -84,8 +98,7 @@ void rt_switch_away_slowly(struct worker *worker, struct proc *proc, enum grunni
 static ALWAYS_INLINE void switch_away(struct worker *worker, struct proc *proc, grt_thread *self,
 				      enum grunning_state why)
 {
-	grt_thread *next =
-		likely(proc->worker == worker && !self->pins) ? queue_pick_plain(proc) : NULL;
+	grt_thread *next = may_pick(worker, proc, self) ? queue_pick_plain(proc) : NULL;
 
 	if (unlikely(!next || next == self)) {
 		if (next)
@@ -94,8 +107,7 @@ static ALWAYS_INLINE void switch_away(struct worker *worker, struct proc *proc, 
 			rt_switch_away_slowly(worker, proc, why);
 		return;
 	}
-	dispatch(worker, proc, next, why);
-	switch_stacks(worker, self, next->sp, &next->fiber, false);
+	switch_to(worker, proc, self, next, why);
 }
 
 /* What a checkpoint does once it has seen the flag. Called outside the runtime. */
