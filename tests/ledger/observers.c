@@ -118,3 +118,41 @@ Test(observers, an_account_is_up_to_date_while_its_children_come_and_go)
 	running_task(tenant);
 	race(run_a_query, watch_tenant, tenant);
 }
+
+static uint64_t rounds_begun;
+
+/* Each slice lands in another bucket than the one before it. */
+static void run_short_and_long(void *task)
+{
+	add_fetch(rounds_begun, 1);
+	for (int64_t nanos = 1; nanos <= 1024; nanos *= 1024) {
+		grunning_switch(task, GRUNNING_RUNNABLE);
+		advance(nanos);
+		grunning_switch(NULL, GRUNNING_RUNNABLE);
+	}
+}
+
+static void *watch_slices(UNUSED void *arg)
+{
+	struct grunning_stats before = { 0 }, now = { .size = sizeof(now) };
+
+	for (; !load(finished); before = now) {
+		if (grunning_stats_read(&now))
+			abort();
+
+		uint64_t most = load(rounds_begun);
+
+		for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
+			if (now.slices.count[bucket] < before.slices.count[bucket] ||
+			    now.slices.count[bucket] > (bucket == 1 || bucket == 11 ? most : 0))
+				add_fetch(wrong, 1);
+	}
+	return NULL;
+}
+
+Test(observers, a_histogram_never_goes_back_and_never_runs_ahead)
+{
+	race(run_short_and_long, watch_slices, new_task(NULL));
+	assert_equal(stats_now().slices.count[1], rounds_begun);
+	assert_equal(stats_now().slices.count[11], rounds_begun);
+}
