@@ -32,6 +32,10 @@ median() {
 		END { if (!NR) exit 1; print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
 }
 
+least() {
+	sort -g | sed -n 1p
+}
+
 # row LABEL VALUE UNIT DECIMALS TARGET VERDICT: prints a result, and keeps it for bench/publish.
 row() {
 	local value
@@ -69,8 +73,9 @@ skip() {
 
 # race OPERATIONS LABEL COMMAND [LABEL COMMAND]...
 #
-# Times whole processes, and sets RESULT[LABEL] to the median in ns per operation. The commands take
-# turns, so that a noisy moment does not fall on one of them alone.
+# Times whole processes, and sets RESULT[LABEL] to the best run in ns per operation. The commands
+# take turns. A neighbour on the core slows a run by half or not at all, so medians would compare
+# one program's slow runs with another's fast ones.
 race() {
 	local operations=$1 labels=() commands=() label round seconds
 
@@ -79,13 +84,13 @@ race() {
 		commands+=(--command-name "${!round}" "${*:round+1:1}")
 	done
 	: >"$SCRATCH/race"
-	for ((round = 0; round < ROUNDS; round++)); do
+	for ((round = 0; round < 3 * ROUNDS; round++)); do
 		hyperfine --shell=none --style=none --runs 1 --export-csv "$SCRATCH/round" \
 			"${commands[@]}"
 		cat "$SCRATCH/round" >>"$SCRATCH/race"
 	done
 	for label in "${labels[@]}"; do
-		seconds=$(awk -F , -v label="$label" '$1 == label { print $2 }' "$SCRATCH/race" | median)
+		seconds=$(awk -F , -v label="$label" '$1 == label { print $2 }' "$SCRATCH/race" | least)
 		RESULT[$label]=$(calc "$seconds * 1e9 / $operations")
 		figure "$label" "${RESULT[$label]}" ns
 	done

@@ -18,10 +18,10 @@ measure() {
 
 	./events "$1" $many >"$SCRATCH/many"
 	./events "$1" $few >"$SCRATCH/few"
-	# A run takes seconds, so one is enough.
+	# A run takes seconds, so one round is enough.
 	ROUNDS=1 race $many cut "cut -d, -f2 $SCRATCH/many" \
 		many "$peak $SCRATCH/large $duration $SCRATCH/many" >/dev/null
-	ROUNDS=3 race $few few "$peak $SCRATCH/small $duration $SCRATCH/few" >/dev/null
+	ROUNDS=1 race $few few "$peak $SCRATCH/small $duration $SCRATCH/few" >/dev/null
 	rm "$SCRATCH/many" "$SCRATCH/few"
 
 	figure "$title: duration, for an event" "${RESULT[many]}" ns

@@ -45,7 +45,7 @@ done
 
 # Noise only ever adds time, so the best of the rounds is the fairest.
 best() {
-	sort -g "$SCRATCH/$1" | sed -n 1p
+	least <"$SCRATCH/$1"
 }
 
 figure "alone" "$(best "program alone")" s 3
