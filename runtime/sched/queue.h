@@ -81,6 +81,14 @@ static ALWAYS_INLINE bool is_plain(const grt_thread *thread)
 	return likely(!load_acquire(thread->suspends)) && likely(!thread->bound);
 }
 
+/* Among thousands of threads, each is cold by its turn. So fetch the one after `picked` now. */
+static ALWAYS_INLINE void begin_turn(struct proc *proc, const grt_thread *picked)
+{
+	bump(proc->turn, 1);
+	if (picked->link.next)
+		__builtin_prefetch(picked->link.next);
+}
+
 /* rt_queue_pick() for the common case. NULL means that it takes the real thing. */
 static ALWAYS_INLINE grt_thread *queue_pick_plain(struct proc *proc)
 {
@@ -98,7 +106,7 @@ static ALWAYS_INLINE grt_thread *queue_pick_plain(struct proc *proc)
 			return NULL;
 		list_pop(&proc->fifo);
 		bump(proc->length, -1);
-		bump(proc->turn, 1);
+		begin_turn(proc, thread);
 	}
 	store(thread->queued_on, NULL);
 	return thread;
@@ -116,7 +124,7 @@ static ALWAYS_INLINE grt_thread *queue_swap_plain(struct proc *proc, grt_thread 
 		return NULL;
 	store(thread->queued_on, proc);
 	list_rotate(&proc->fifo, &thread->link);
-	bump(proc->turn, 1);
+	begin_turn(proc, queued_thread(first));
 	store(queued_thread(first)->queued_on, NULL);
 	return queued_thread(first);
 }

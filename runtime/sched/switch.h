@@ -47,6 +47,8 @@ static ALWAYS_INLINE void dispatch(struct worker *worker, struct proc *proc, grt
 {
 	if (unlikely(!next->sp))
 		rt_thread_prepare(proc, next);
+	__builtin_prefetch(next->sp); /* Its frame arrives while the books are kept. */
+	__builtin_prefetch((char *)next->sp + CACHE_LINE);
 	store(next->worker, worker);
 	grunning_switch(next->task, why);
 }
