@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of SQLite's virtual machine: some tens of microseconds. */
-#define STEPS_PER_CHECKPOINT 1000
+/* Of SQLite's virtual machine: a few microseconds. */
+#define STEPS_PER_CHECKPOINT 100
 
 #define LOCK_POLL (10 * MILLISECOND)
 #define LOCK_PATIENCE (5 * SECOND)
