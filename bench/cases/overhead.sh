@@ -1,8 +1,10 @@
 # What recording at 99 Hz costs Northwind's views, beside perf record --call-graph dwarf
 # shellcheck shell=bash
 #
-# The best of the rounds under hyperfine, since noise only adds time. One percent is less than the
-# noise of a shared machine, so a thread that spins on the clock also adds up the gaps that it sees.
+# One percent is far less than a shared machine's speed moves between runs. So a recorded copy and a
+# plain one share a core, where they meet the same noise, and hyperfine gives the CPU time of each.
+# The median of the rounds; two plain copies show what noise is left. A thread that spins on the
+# clock also adds up the gaps that it sees.
 
 grunning=$BUILD/grunning
 green=$BUILD/tests/sampler/subjects/green
@@ -29,29 +31,37 @@ for sampler in ${SAMPLERS:-bpf perf signal}; do
 done
 offer "perf record" "perf record -q -N -F 99 -e task-clock --call-graph dwarf -o $SCRATCH/perf.data --"
 
-# The outer hyperfine times the recorder, with its start and its output; the inner one the program.
-workload="$sql --repeat ${REPEAT:-300} $data/northwind_create.sql $data/northwind_views.sql"
+workload="$sql --repeat ${REPEAT:-30} $data/northwind_create.sql $data/northwind_views.sql"
 hyperfine=(hyperfine --shell=none --style=none --runs 1 --export-csv)
-for ((round = 0; round < ROUNDS; round++)); do
+on_core=(taskset -c "${CORES[0]}")
+
+# seconds RUN EXPRESSION: of hyperfine's columns. $2 is the wall time, $5 and $6 the CPU time.
+seconds() {
+	awk -F , "NR == 2 { print $2 }" "$SCRATCH/$1"
+}
+
+cpu() {
+	seconds "$1" "\$5 + \$6"
+}
+
+for ((round = 0; round < 3 * ROUNDS; round++)); do
 	for label in "${labels[@]}"; do
+		start_background "${on_core[@]}" "${hyperfine[@]}" "$SCRATCH/plain" "$workload"
+		# The outer hyperfine times the recorder too, with its start and its output.
 		"${hyperfine[@]}" "$SCRATCH/outer" \
-			"${recorder[$label]} ${hyperfine[*]} $SCRATCH/inner '$workload'"
-		awk -F , 'NR == 2 { print $2 }' "$SCRATCH/outer" >>"$SCRATCH/whole $label"
-		awk -F , 'NR == 2 { print $2 }' "$SCRATCH/inner" >>"$SCRATCH/program $label"
-		# A percent is less than the noise of most machines; this figure is far steadier.
-		${recorder[$label]} "$green" gaps "${GAPS_MS:-1000}" >>"$SCRATCH/gaps $label"
+			"${recorder[$label]} ${on_core[*]} ${hyperfine[*]} $SCRATCH/inner '$workload'"
+		wait "$BACKGROUND"
+		BACKGROUND=
+		calc "100 * ($(cpu inner) / $(cpu plain) - 1)" >>"$SCRATCH/slowdown $label"
+		calc "1000 * ($(seconds outer "\$2") - $(seconds inner "\$2"))" >>"$SCRATCH/ends $label"
+		${recorder[$label]} "$green" gaps "${GAPS_MS:-400}" >>"$SCRATCH/gaps $label"
 	done
 done
 
-# Noise only ever adds time, so the best of the rounds is the fairest.
-best() {
-	least <"$SCRATCH/$1"
-}
-
-figure "alone" "$(best "program alone")" s 3
+figure "two plain copies differ by" "$(median <"$SCRATCH/slowdown alone")" % 2
 for label in "${labels[@]:1}"; do
-	slowdown=$(calc "100 * ($(best "program $label") / $(best "program alone") - 1)")
-	taken=$(calc "$(best "gaps $label") - $(best "gaps alone")")
+	slowdown=$(median <"$SCRATCH/slowdown $label")
+	taken=$(calc "$(least <"$SCRATCH/gaps $label") - $(least <"$SCRATCH/gaps alone")")
 	if [[ $label == "perf record" ]]; then
 		figure "$label: the program slows by" "$slowdown" % 2
 		figure "$label: time taken from a spinning thread" "$taken" % 2
@@ -59,7 +69,5 @@ for label in "${labels[@]:1}"; do
 		target "$label: the program slows by" "$slowdown" % '<=' 1
 		target "$label: time taken from a spinning thread" "$taken" % '<=' 1
 	fi
-	figure "$label: starting and writing take" \
-		"$(calc "1000 * $(paste "$SCRATCH/whole $label" "$SCRATCH/program $label" |
-			awk '{ print $1 - $2 }' | median)")" ms 0
+	figure "$label: starting and writing take" "$(median <"$SCRATCH/ends $label")" ms 0
 done

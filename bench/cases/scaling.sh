@@ -1,14 +1,14 @@
 # ns per yield among more and more threads
 # shellcheck shell=bash
 #
-# Timed inside the process, once all threads have started: the median of three runs, or one run at
+# Timed inside the process, once all threads have started: the best of five runs, or one run at
 # 100,000. Callgrind then counts the instructions in a yield, which cache misses do not change.
 
 # Timed inside the process: at the top end, making the threads takes longer than the yields.
 yield_among() {
-	local runs=$(($2 < 100000 ? 3 : 1))
+	local runs=$(($2 < 100000 ? 5 : 1))
 
-	while ((runs--)); do "$1" yield 500000 "$2"; done | median
+	while ((runs--)); do "$1" yield 500000 "$2"; done | least
 }
 
 build_go
