@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # 3,000 samples or more from each sampler. A Northwind stack counts if it reaches run_query(),
-# through Debian's SQLite and libc.
+# through Debian's SQLite and libc. Those that do not include the tenant's work between queries.
 
 grunning=$BUILD/grunning
 green=$BUILD/tests/sampler/subjects/green
@@ -40,7 +40,8 @@ for sampler in ${SAMPLERS:-bpf perf signal}; do
 	target "$sampler: total against getrusage" "${gap#-}" % '<=' 5
 
 	[[ -d $data && -x $sql ]] || continue
-	"${record[@]}" -F 997 -- "$sql" --repeat 20 "$data"/northwind_{create,views}.sql >/dev/null
+	"${record[@]}" -F 997 -- "$sql" --repeat $((millis / 20)) \
+		"$data"/northwind_{create,views}.sql >/dev/null
 	tenant=(--account northwind_views)
 	target "$sampler: Northwind stacks that reach run_query" \
 		"$(calc "100 * $(sampled_ns run_query "${tenant[@]}") / $(sampled_ns . "${tenant[@]}")")" % '>=' 98
