@@ -1,7 +1,7 @@
 # ping-pong on unbuffered channels, per hand-off
 # shellcheck shell=bash
 #
-# Two threads pass a counter back and forth over two unbuffered channels. A round trip is two hand-
-# offs.
+# Two threads pass a counter back and forth over two unbuffered channels. A round trip is two
+# hand-offs.
 
 race_peers handoff 4000000

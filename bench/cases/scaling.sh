@@ -1,10 +1,10 @@
-# ns per yield among more and more threads
+# a yield among more and more threads
 # shellcheck shell=bash
 #
 # Timed inside the process, once all threads have started: the best of five runs, or one run at
 # 100,000. Callgrind then counts the instructions in a yield, which cache misses do not change.
 
-# Timed inside the process: at the top end, making the threads takes longer than the yields.
+# At the top end, making the threads takes longer than the yields.
 yield_among() {
 	local runs=$(($2 < 100000 ? 5 : 1))
 
