@@ -106,7 +106,7 @@ struct proc {
 	spinlock lock;
 	bool attention;		 /* the next switch must take the slow path */
 	bool turn_over;		 /* the monitor says that the quantum is spent */
-	bool open;		 /* to spawns; a late one may come from a run with more processors */
+	bool open;		 /* to spawns, which may have chosen it in an earlier run */
 	struct worker *favoured; /* who may lock it without `lock` */
 	spinlock *held_by;	 /* `lock`, or the favoured worker's `inside` */
 	struct worker *worker;	 /* that owns it; NULL while no worker can be had */
