@@ -202,6 +202,20 @@ Test(views, devtools_opens_a_fresh_recording_whole)
 	cr_assert_gt(number(find(seen, "tracks", "name", "worker.0"), "count"), 0);
 }
 
+Test(views, a_thread_that_is_woken_twice_before_it_runs_has_both_arrows)
+{
+	put("t", OUR_HEADER "0,trace_source,worker.0,\n0,running,thread.2,\n0,wait:io,thread.1,\n"
+			    "1,runnable,thread.1,thread.2\n2,wait:suspended,thread.1,\n"
+			    "3,runnable,thread.1,thread.2\n4,dead,thread.2,\n4,running,thread.1,\n"
+			    "5,dead,thread.1,\n6,END,,\n");
+
+	json_t *seen = seen_by_devtools("t");
+
+	cr_assert_eq(length(seen, "arrows"), 2);
+	cr_assert_str_eq(json_string_value(item(seen, "arrows", 0)),
+			 "thread.2 at 1000000 to thread.1 at 2000000");
+}
+
 Test(views, devtools_opens_radicals_profiles)
 {
 	cr_assert_str_eq(

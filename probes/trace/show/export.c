@@ -172,7 +172,7 @@ static void write_stay(void *context, const struct event *entry, int64_t end)
 
 /* An arrow must leave from a slice that starts at its time, so it gets one of no length. */
 static void write_arrow(struct exporter *exporter, const struct event *wake,
-			const struct event *run)
+			const struct event *turn)
 {
 	const struct trace *trace = exporter->trace;
 	int waker = trace_find_entity(trace, entity_at(trace, wake->entity)->process,
@@ -188,7 +188,7 @@ static void write_arrow(struct exporter *exporter, const struct event *wake,
 	emit_integer(&exporter->out, "id", wake - trace->events);
 	emit_close(&exporter->out, '}');
 
-	open_record(exporter, "f", "wake", run->entity, run->time);
+	open_record(exporter, "f", "wake", turn->entity, turn->time);
 	emit_integer(&exporter->out, "id", wake - trace->events);
 	emit_text(&exporter->out, "bp", "e");
 	emit_close(&exporter->out, '}');
@@ -204,14 +204,12 @@ static void write_arrows(struct exporter *exporter)
 		const struct event *event = &trace->events[i];
 		enum role role = role_of(trace, event->name);
 
-		if (!exporter->chosen[event->entity])
+		if (!exporter->chosen[event->entity] || !is_state(role))
 			continue;
-		if (role == ROLE_RUNNABLE && event->message) {
-			wakes[event->entity] = i + 1;
-		} else if (role == ROLE_RUNNING && wakes[event->entity]) {
+		/* Its turn may find it suspended or throttled. The arrow then ends there. */
+		if (wakes[event->entity] && role != ROLE_DEAD)
 			write_arrow(exporter, &trace->events[wakes[event->entity] - 1], event);
-			wakes[event->entity] = 0;
-		}
+		wakes[event->entity] = role == ROLE_RUNNABLE && event->message ? i + 1 : 0;
 	}
 	free(wakes);
 }
