@@ -20,7 +20,9 @@ static void assert_three_to_one(void)
 
 EACH_SAMPLER(green, threads_that_switch_every_20_us_get_their_shares)
 {
-	const struct profile *profile = record("$RECORD -- green shares 1000");
+	/* The leak check is a child process that ends unannounced, which makes the root partial. */
+	const struct profile *profile =
+		record("ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 $RECORD -- green shares 1000");
 
 	assert_three_to_one();
 	assert_about_ms(weight(.thread = "heavy") + weight(.thread = "light"), 1000);
