@@ -38,10 +38,12 @@ manualdir = $(docdir)/docs
 manual_DATA = $(manual)
 dist_doc_DATA = README.md
 
+include base/local.mk
 include libgrunning/local.mk
 include runtime/local.mk
 include adapters/local.mk
 include probes/local.mk
+include tools/local.mk
 include stress/local.mk
 include examples/local.mk
 include bench/local.mk

@@ -2,7 +2,7 @@
 #ifndef GRUNNING_BENCH_H
 #define GRUNNING_BENCH_H
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,26 +8,15 @@ grunninginclude_HEADERS += \
 EXTRA_DIST += libgrunning/libgrunning.map
 
 libgrunning_libgrunning_la_SOURCES = \
-	libgrunning/base/atomic.h \
-	libgrunning/base/compiler.h \
-	libgrunning/base/duration.h \
-	libgrunning/base/fatal.h \
-	libgrunning/base/file.h \
-	libgrunning/base/seam.h \
-	libgrunning/base/sized.h \
-	libgrunning/base/spinlock.h \
-	libgrunning/base/time.h \
-	libgrunning/base/utf8.h \
-	libgrunning/base/valgrind.h \
-	libgrunning/account.c libgrunning/account.h \
-	libgrunning/cell.c \
-	libgrunning/clock.c libgrunning/clock.h \
-	libgrunning/companion.c libgrunning/companion.h \
-	libgrunning/cpu.c libgrunning/cpu.h \
-	libgrunning/debug.h \
-	libgrunning/guard.h \
-	libgrunning/histogram.h \
-	libgrunning/ledger.h \
+	libgrunning/ledger/account.c libgrunning/ledger/account.h \
+	libgrunning/ledger/cell.c \
+	libgrunning/clock/clock.c libgrunning/clock/clock.h \
+	libgrunning/ledger/companion.c libgrunning/ledger/companion.h \
+	libgrunning/clock/cpu.c libgrunning/clock/cpu.h \
+	libgrunning/ledger/debug.h \
+	libgrunning/clock/guard.h \
+	libgrunning/ledger/histogram.h \
+	libgrunning/ledger/ledger.h \
 	libgrunning/load/load.c \
 	libgrunning/load/summary.c libgrunning/load/summary.h \
 	libgrunning/metrics/accounts.c libgrunning/metrics/accounts.h \
@@ -35,18 +24,18 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/metrics/endpoint.c libgrunning/metrics/endpoint.h \
 	libgrunning/metrics/label.c \
 	libgrunning/metrics/metrics.c \
-	libgrunning/observe.c \
-	libgrunning/policy.c libgrunning/policy.h \
-	libgrunning/pool.c libgrunning/pool.h \
-	libgrunning/rcu.h \
-	libgrunning/self.c libgrunning/self.h \
-	libgrunning/seq.h \
-	libgrunning/stats.c \
-	libgrunning/stopwatch.c \
-	libgrunning/switch.c \
-	libgrunning/task.c libgrunning/task.h \
-	libgrunning/trace.c libgrunning/trace.h \
-	libgrunning/worker.c libgrunning/worker.h
+	libgrunning/ledger/observe.c \
+	libgrunning/control/policy.c libgrunning/control/policy.h \
+	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \
+	libgrunning/ledger/rcu.h \
+	libgrunning/ledger/self.c libgrunning/ledger/self.h \
+	libgrunning/seam.h \
+	libgrunning/ledger/stats.c \
+	libgrunning/ledger/stopwatch.c \
+	libgrunning/ledger/switch.c \
+	libgrunning/ledger/task.c libgrunning/ledger/task.h \
+	libgrunning/ledger/trace.c libgrunning/ledger/trace.h \
+	libgrunning/ledger/worker.c libgrunning/ledger/worker.h
 libgrunning_libgrunning_la_CFLAGS = $(LIBRARY_CFLAGS) $(URCU_CFLAGS)
 libgrunning_libgrunning_la_LIBADD = $(URCU_LIBS)
 libgrunning_libgrunning_la_LDFLAGS = $(LIBRARY_LDFLAGS) \

@@ -1,7 +1,7 @@
 /* The test seam's state, and the wrong ways to write a ledger. Never installed. */
-#include "libgrunning/base/seam.h"
+#include "libgrunning/seam.h"
 
-#include "libgrunning/task.h"
+#include "libgrunning/ledger/task.h"
 
 struct seam gr_seam;
 

@@ -23,5 +23,5 @@ AS_IF([test "$enable_boost_fiber" != no], [
 	enable_boost_fiber=$grunning_cv_boost_fiber])
 AM_CONDITIONAL([BUILD_BOOST_FIBER], [test "$enable_boost_fiber" = yes])
 
-AC_CONFIG_FILES([adapters/grunning-boost-fiber.pc adapters/grunning-st.pc])
+AC_CONFIG_FILES([adapters/boost_fiber/grunning-boost-fiber.pc adapters/st/grunning-st.pc])
 ])

@@ -2,7 +2,7 @@
 #ifndef GRT_FUTEX_H
 #define GRT_FUTEX_H
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 
 #include <limits.h>
 #include <linux/futex.h>

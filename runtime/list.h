@@ -2,8 +2,8 @@
 #ifndef GRT_LIST_H
 #define GRT_LIST_H
 
-#include "libgrunning/base/atomic.h"
-#include "libgrunning/base/compiler.h"
+#include "base/atomic.h"
+#include "base/compiler.h"
 
 /* The first link's `prev` is not kept, so that a pop touches no other link. */
 struct link {

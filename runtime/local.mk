@@ -60,5 +60,3 @@ check_LTLIBRARIES += runtime/libgrunning-rt-testing.la
 runtime_libgrunning_rt_testing_la_SOURCES = $(runtime_libgrunning_rt_la_SOURCES)
 runtime_libgrunning_rt_testing_la_CFLAGS = $(LIBRARY_CFLAGS) -DGRUNNING_TESTING
 runtime_libgrunning_rt_testing_la_CCASFLAGS = $(AM_CCASFLAGS)
-
-dist_pkgdata_DATA += scripts/grunning-gdb.py

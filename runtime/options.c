@@ -1,8 +1,8 @@
 /* The runtime's defaults and limits. */
 #include "runtime/options.h"
 
-#include "libgrunning/base/file.h"
-#include "libgrunning/base/sized.h"
+#include "base/file.h"
+#include "base/sized.h"
 #include "runtime/runtime.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* Starting the runtime, and taking it down again. */
-#include "libgrunning/base/sized.h"
+#include "base/sized.h"
 #include "runtime/io/poller.h"
 #include "runtime/keeper.h"
 #include "runtime/options.h"

@@ -34,8 +34,8 @@
 #ifndef GRT_RUNTIME_H
 #define GRT_RUNTIME_H
 
-#include "libgrunning/base/fatal.h"
-#include "libgrunning/base/spinlock.h"
+#include "base/fatal.h"
+#include "base/spinlock.h"
 #include "runtime/arch/context.h"
 #include "runtime/list.h"
 #include "runtime/stack/stack.h"

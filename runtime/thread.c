@@ -1,7 +1,7 @@
 /* Spawning, ending, joining and detaching threads. */
 #include "runtime/thread.h"
 
-#include "libgrunning/base/sized.h"
+#include "base/sized.h"
 #include "runtime/sync/wait.h"
 
 uint64_t rt_threads_alive(void)

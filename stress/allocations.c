@@ -6,8 +6,8 @@
  *
  * Fails if the governed sampler breaks a promise.
  */
-#include "probes/alloc/governor.h"
-#include "probes/alloc/picker.h"
+#include "probes/profiler/alloc/governor.h"
+#include "probes/profiler/alloc/picker.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -5,8 +5,8 @@
 #ifndef GRUNNING_STRESS_BOARD_H
 #define GRUNNING_STRESS_BOARD_H
 
-#include "libgrunning/base/atomic.h"
-#include "libgrunning/base/compiler.h"
+#include "base/atomic.h"
+#include "base/compiler.h"
 
 #include <grunning/rt.h>
 #include <pthread.h>

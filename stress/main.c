@@ -1,6 +1,6 @@
 /* grunning-stress: the command line, and rounds of scenarios until the goals are met. */
-#include "libgrunning/base/seam.h"
-#include "libgrunning/base/time.h"
+#include "base/time.h"
+#include "libgrunning/seam.h"
 #include "stress/supervise.h"
 
 #include <getopt.h>

@@ -1,7 +1,7 @@
 /* The supervisor: it starts a scenario's process, says when to stop, and notices a hang. */
 #include "stress/supervise.h"
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 
 #include <signal.h>
 #include <stdio.h>

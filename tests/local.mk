@@ -1,17 +1,18 @@
 SCRATCH = tests/scratch.c tests/scratch.h
 
-include tests/ledger/local.mk
-include tests/report/local.mk
-include tests/sql/local.mk
+include tests/libgrunning/ledger/local.mk
+include tests/tools/grunning/local.mk
+include tests/tools/sql/local.mk
 include tests/runtime/local.mk
-include tests/gdb/local.mk
-include tests/sampler/local.mk
-include tests/alloc/local.mk
+include tests/tools/gdb/local.mk
+include tests/probes/profiler/sample/local.mk
+include tests/probes/profiler/alloc/local.mk
 include tests/adapters/local.mk
-include tests/signals/local.mk
-include tests/trace/local.mk
+include tests/libgrunning/metrics/local.mk
+include tests/probes/trace/local.mk
 include tests/install/local.mk
-include tests/export/local.mk
+include tests/probes/profiler/export/local.mk
+include tests/examples/local.mk
 include tests/memory/local.mk
 
 EXTRA_DIST += tests/leaks.supp

@@ -1,7 +1,7 @@
 /* See scratch.h. */
 #include "tests/scratch.h"
 
-#include "libgrunning/base/compiler.h"
+#include "base/compiler.h"
 
 #include <criterion/criterion.h>
 #include <ftw.h>

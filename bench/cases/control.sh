@@ -30,7 +30,7 @@ count=10000000
 race $count "budget check under 8 budgets" "./control check 8 $count" \
 	"grt_pace() within its grant" "./control pace $count"
 
-[[ -x $BUILD/examples/grunning-sql ]] || skip "configure left out grunning-sql"
+[[ -x $BUILD/tools/grunning-sql ]] || skip "configure left out grunning-sql"
 
 # runaway LABEL EXPRESSION
 runaway() {
@@ -38,7 +38,7 @@ runaway() {
 
 	echo "$endless SELECT sum($2) FROM c; $endless SELECT n FROM c LIMIT 10000;" >"$SCRATCH/w.sql"
 	for workers in 1 2; do
-		GRUNNING_WORKERS=$workers "$BUILD/examples/grunning-sql" --json --cpu-limit 50ms \
+		GRUNNING_WORKERS=$workers "$BUILD/tools/grunning-sql" --json --cpu-limit 50ms \
 			--repeat 10 /dev/null "$SCRATCH/w.sql" 2>/dev/null || (($? == 1))
 	done >"$SCRATCH/w.json"
 	(($(grep -c '"error": "CPU limit' "$SCRATCH/w.json") == 20))

@@ -4,7 +4,7 @@
 # grunning-sql --repeat 50 over Northwind's 16 views. It needs the data in ../shared/data/sql.
 
 data=$TOP/../shared/data/sql
-sql=$BUILD/examples/grunning-sql
+sql=$BUILD/tools/grunning-sql
 [[ -d $data ]] || skip "no $data"
 [[ -x $sql ]] || skip "grunning-sql is not built"
 

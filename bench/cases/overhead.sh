@@ -7,8 +7,8 @@
 # clock also adds up the gaps that it sees.
 
 grunning=$BUILD/grunning
-green=$BUILD/tests/sampler/subjects/green
-sql=$BUILD/examples/grunning-sql
+green=$BUILD/tests/probes/profiler/sample/subjects/green
+sql=$BUILD/tools/grunning-sql
 data=$TOP/../shared/data/sql
 [[ -x $grunning ]] || skip "the profiler is not built"
 [[ -d $data && -x $sql ]] || skip "needs grunning-sql and $data"

@@ -5,8 +5,8 @@
 # through Debian's SQLite and libc. Those that do not include the tenant's work between queries.
 
 grunning=$BUILD/grunning
-green=$BUILD/tests/sampler/subjects/green
-sql=$BUILD/examples/grunning-sql
+green=$BUILD/tests/probes/profiler/sample/subjects/green
+sql=$BUILD/tools/grunning-sql
 data=$TOP/../shared/data/sql
 profile=$SCRATCH/profile
 [[ -x $grunning ]] || skip "the profiler is not built"

@@ -7,8 +7,8 @@
  *
  * pairs: prints the nanoseconds that a malloc() and a free() take together, unseen and seen.
  */
-#include "libgrunning/base/time.h"
-#include "probes/alloc/random.h"
+#include "base/time.h"
+#include "probes/profiler/alloc/random.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
  * overlap.
  */
 #include "bench/bench.h"
-#include "libgrunning/clock.h"
+#include "libgrunning/clock/clock.h"
 #include "runtime/arch/context.h"
 
 static long left;

@@ -1,6 +1,6 @@
 /* sleepers COUNT: prints the bytes that each sleeping thread takes, page tables included. */
+#include "base/file.h"
 #include "bench/bench.h"
-#include "libgrunning/base/file.h"
 
 #include <grunning/rt.h>
 #include <unistd.h>

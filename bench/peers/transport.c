@@ -5,8 +5,8 @@
  *
  * usage: transport queue|pubsub MICROSECONDS_A_CHUNK_TAKES_THE_CONSUMER
  */
+#include "base/atomic.h"
 #include "bench/bench.h"
-#include "libgrunning/base/atomic.h"
 
 #include <pthread.h>
 #include <unistd.h>

@@ -7,10 +7,10 @@
  */
 #include <grunning/load.h>
 
-#include "libgrunning/base/sized.h"
-#include "libgrunning/base/spinlock.h"
+#include "base/sized.h"
+#include "base/spinlock.h"
+#include "libgrunning/ledger/worker.h"
 #include "libgrunning/load/summary.h"
-#include "libgrunning/worker.h"
 
 #include <pthread.h>
 #include <sys/random.h>

@@ -10,7 +10,7 @@
 #ifndef GRUNNING_LOAD_SUMMARY_H
 #define GRUNNING_LOAD_SUMMARY_H
 
-#include "libgrunning/base/compiler.h"
+#include "base/compiler.h"
 
 #include <stdbool.h>
 

@@ -4,7 +4,7 @@
  */
 #include "libgrunning/metrics/accounts.h"
 
-#include "libgrunning/rcu.h"
+#include "libgrunning/ledger/rcu.h"
 
 #include <urcu/rculist.h>
 

@@ -5,7 +5,7 @@
 #ifndef GRUNNING_METRICS_ACCOUNTS_H
 #define GRUNNING_METRICS_ACCOUNTS_H
 
-#include "libgrunning/self.h"
+#include "libgrunning/ledger/self.h"
 
 #include <stdbool.h>
 #include <stddef.h>

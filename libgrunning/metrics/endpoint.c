@@ -4,8 +4,8 @@
  */
 #include "libgrunning/metrics/endpoint.h"
 
-#include "libgrunning/base/atomic.h"
-#include "libgrunning/base/time.h"
+#include "base/atomic.h"
+#include "base/time.h"
 #include "libgrunning/metrics/client.h"
 
 #include <arpa/inet.h>

@@ -1,10 +1,10 @@
 /* The text of a scrape. Numbers are printed from integers: exact, and the same in every locale. */
 #include <grunning/metrics.h>
 
-#include "libgrunning/base/sized.h"
+#include "base/sized.h"
+#include "libgrunning/ledger/worker.h"
 #include "libgrunning/metrics/accounts.h"
 #include "libgrunning/metrics/endpoint.h"
-#include "libgrunning/worker.h"
 
 #include <inttypes.h>
 #include <pthread.h>

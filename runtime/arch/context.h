@@ -9,7 +9,7 @@
 #ifndef GRT_CONTEXT_H
 #define GRT_CONTEXT_H
 
-#include "libgrunning/base/compiler.h"
+#include "base/compiler.h"
 
 #include <ucontext.h>
 

@@ -1,7 +1,7 @@
 /* The epoll set, which exists from the first descriptor on, and the records of what is in it. */
 #include "runtime/io/poller.h"
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 #include "runtime/sync/wait.h"
 
 #include <poll.h>

@@ -9,7 +9,7 @@
  */
 #include "runtime/preempt/locks.h"
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 #include "runtime/govern/govern.h"
 #include "runtime/preempt/procfs.h"
 #include "runtime/preempt/signal.h"

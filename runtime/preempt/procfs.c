@@ -1,7 +1,7 @@
 /* The stat and syscall files of proc(5). */
 #include "runtime/preempt/procfs.h"
 
-#include "libgrunning/base/file.h"
+#include "base/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -18,7 +18,7 @@
  */
 #include "runtime/preempt/retake.h"
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 #include "runtime/govern/govern.h"
 #include "runtime/preempt/locks.h"
 #include "runtime/preempt/procfs.h"

@@ -4,7 +4,7 @@
  */
 #include "runtime/preempt/signal.h"
 
-#include "libgrunning/base/seam.h"
+#include "libgrunning/seam.h"
 #include "runtime/preempt/monitor.h"
 #include "runtime/scan/scan.h"
 #include "runtime/sched/handoff.h"

@@ -13,7 +13,7 @@
  */
 #include "runtime/scan/scan.h"
 
-#include "libgrunning/base/seam.h"
+#include "libgrunning/seam.h"
 #include "runtime/futex.h"
 #include "runtime/preempt/signal.h"
 #include "runtime/sched/idle.h"

@@ -2,7 +2,7 @@
 #ifndef GRT_SWITCH_H
 #define GRT_SWITCH_H
 
-#include "libgrunning/base/seam.h"
+#include "libgrunning/seam.h"
 #include "runtime/sched/queue.h"
 #include "runtime/sched/timer.h"
 

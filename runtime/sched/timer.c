@@ -1,7 +1,7 @@
 /* The timer heap, and sleeping. */
 #include "runtime/sched/timer.h"
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sync/wait.h"
 

@@ -2,7 +2,7 @@
 #ifndef GRT_FIBER_H
 #define GRT_FIBER_H
 
-#include "libgrunning/base/compiler.h"
+#include "base/compiler.h"
 
 #include <stdbool.h>
 

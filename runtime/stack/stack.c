@@ -1,9 +1,9 @@
 /* The pool behind the processors' caches: mapping stacks, guarding them, and cleaning them. */
 #include "runtime/stack/stack.h"
 
-#include "libgrunning/base/seam.h"
-#include "libgrunning/base/spinlock.h"
-#include "libgrunning/base/valgrind.h"
+#include "base/spinlock.h"
+#include "base/valgrind.h"
+#include "libgrunning/seam.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The helpers that common.h declares. */
 #include "tests/adapters/common.h"
 
-#include "libgrunning/task.h"
+#include "libgrunning/ledger/task.h"
 
 static int count_one(UNUSED grunning_task *task, void *count)
 {

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-#include "tests/ledger/fixture.h"
+#include "tests/libgrunning/ledger/fixture.h"
 
 /* Tasks that have not been destroyed. */
 int count_tasks(void);

@@ -4,7 +4,7 @@ EXTRA_DIST += tests/adapters/installed.sh tests/adapters/tenants.h tests/adapter
 if BUILD_TESTS
 TESTS += tests/adapters/installed.sh
 
-ADAPTER_TESTS_COMMON = tests/adapters/common.c tests/adapters/common.h tests/ledger/fixture.c
+ADAPTER_TESTS_COMMON = tests/adapters/common.c tests/adapters/common.h tests/libgrunning/ledger/fixture.c
 ADAPTER_TESTS_FLAGS = $(ADAPTERS_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS) $(URCU_CFLAGS)
 
 if BUILD_BOOST_FIBER
@@ -18,7 +18,7 @@ endif
 if BUILD_ST
 check_PROGRAMS += tests/adapters/st
 TESTS += tests/adapters/st
-tests_adapters_st_SOURCES = tests/adapters/st.c tests/adapters/st_leaks.h adapters/st.c \
+tests_adapters_st_SOURCES = tests/adapters/st.c tests/adapters/st_leaks.h adapters/st/st.c \
 	$(ADAPTER_TESTS_COMMON)
 tests_adapters_st_CPPFLAGS = $(ADAPTER_TESTS_FLAGS) $(ST_CFLAGS)
 tests_adapters_st_LDADD = libgrunning/libgrunning-testing.la $(ST_LIBS) $(TESTS_LIBS)

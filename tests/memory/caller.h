@@ -2,7 +2,7 @@
 #ifndef GRUNNING_TESTS_MEMORY_CALLER_H
 #define GRUNNING_TESTS_MEMORY_CALLER_H
 
-#include "libgrunning/base/fatal.h"
+#include "base/fatal.h"
 
 #include <errno.h>
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* The scenes of libgrunning-trace and libgrunning-probes. */
-#include "libgrunning/base/file.h"
+#include "base/file.h"
 #include "tests/memory/caller.h"
 #include "tests/memory/shortage.h"
 

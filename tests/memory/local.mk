@@ -9,9 +9,9 @@ tests_memory_memory_SOURCES = $(SCRATCH) \
 	tests/memory/memory.c \
 	tests/memory/shortage.h \
 	tests/memory/sweep.c tests/memory/sweep.h \
-	tests/report/fixture.c
-tests_memory_memory_CPPFLAGS = $(tests_report_report_CPPFLAGS)
-tests_memory_memory_LDADD = $(tests_report_report_LDADD)
+	tests/tools/grunning/fixture.c
+tests_memory_memory_CPPFLAGS = $(tests_tools_grunning_report_CPPFLAGS)
+tests_memory_memory_LDADD = $(tests_tools_grunning_report_LDADD)
 EXTRA_tests_memory_memory_DEPENDENCIES = tests/memory/shortage.so
 if BUILD_SQL
 tests_memory_memory_CPPFLAGS += -DWITH_SQL

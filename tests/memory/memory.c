@@ -1,13 +1,13 @@
 /* Lack of memory or of threads gives an error that says so, or else the right result. */
 #include "tests/memory/sweep.h"
-#include "tests/report/fixture.h"
 #include "tests/scratch.h"
+#include "tests/tools/grunning/fixture.h"
 
 #define CALLER "tests/memory/caller"
-#define SQL "examples/grunning-sql"
+#define SQL "tools/grunning-sql"
 
-static const char trace[] = TOP_SRCDIR "/tests/trace/samples/version-1.trace";
-static const char prof[] = TOP_SRCDIR "/tests/trace/samples/current.prof";
+static const char trace[] = TOP_SRCDIR "/tests/probes/trace/samples/version-1.trace";
+static const char prof[] = TOP_SRCDIR "/tests/probes/trace/samples/current.prof";
 
 #define SWEEP(suite, name, ...)                       \
 	Test(suite, name)                             \

@@ -1,7 +1,7 @@
 /* A preload that refuses requests for memory and threads, as shortage.h asks. */
 #include "tests/memory/shortage.h"
 
-#include "libgrunning/base/compiler.h"
+#include "base/compiler.h"
 
 #include <dlfcn.h>
 #include <errno.h>

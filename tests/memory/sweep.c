@@ -1,8 +1,8 @@
 /* See sweep.h. */
 #include "tests/memory/sweep.h"
 
-#include "libgrunning/base/compiler.h"
-#include "libgrunning/base/file.h"
+#include "base/compiler.h"
+#include "base/file.h"
 #include "tests/memory/shortage.h"
 
 #include <criterion/criterion.h>

@@ -7,8 +7,8 @@
 #ifndef GRT_TESTS_HARNESS_H
 #define GRT_TESTS_HARNESS_H
 
-#include "libgrunning/base/atomic.h"
-#include "libgrunning/base/compiler.h"
+#include "base/atomic.h"
+#include "base/compiler.h"
 
 #include <grunning/rt.h>
 #include <pthread.h>

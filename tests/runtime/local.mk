@@ -1,5 +1,5 @@
 RUNTIME_TESTS = \
-	tests/runtime/books.c \
+	tests/runtime/accounting.c \
 	tests/runtime/control.c \
 	tests/runtime/harness.c tests/runtime/harness.h \
 	tests/runtime/io.c \

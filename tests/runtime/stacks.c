@@ -1,7 +1,7 @@
 /* Guards, sizes, running out, and giving pages back. */
 #include "tests/runtime/harness.h"
 
-#include "libgrunning/base/seam.h"
+#include "libgrunning/seam.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 /* Starting the runtime; spawning, joining, sleeping; per-thread state. */
 #include "tests/runtime/harness.h"
 
-#include "libgrunning/base/time.h"
+#include "base/time.h"
 #include "runtime/options.h"
 #include "runtime/runtime.h"
 

@@ -1,0 +1,71 @@
+/* The wall clock: ticks of the cheapest source that can be trusted, made never to go back. */
+#ifndef GRUNNING_CLOCK_H
+#define GRUNNING_CLOCK_H
+
+#include "base/atomic.h"
+#include "base/compiler.h"
+#include "libgrunning/seam.h"
+
+typedef int64_t ticks_t;
+
+/* All but `skew` is frozen at start-up, so equal ticks always convert to equal nanoseconds. */
+struct clock {
+	ticks_t skew;	       /* the sum of all the source's steps backwards */
+	uint64_t ns_per_tick;  /* times 2^32 */
+	uint64_t ticks_per_ns; /* times 2^32 */
+	bool counter;	       /* the CPU's counter, or else CLOCK_MONOTONIC */
+} CACHE_ALIGNED;
+
+extern HIDDEN struct clock gr_clock;
+
+/* Picks the source and measures its rate. -EINVAL for a bad GRUNNING_CLOCK. */
+int gr_clock_init(void);
+
+ticks_t gr_clock_fallback(void);
+
+/* A reading that is at least `floor` and not older than the caller's earlier loads. */
+ticks_t gr_clock_at_least(ticks_t floor);
+
+/* Not ordered against loads and stores around it; that would double its cost. */
+static ALWAYS_INLINE ticks_t counter_read(void)
+{
+#ifdef __x86_64__
+	uint64_t low, high;
+
+	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high) : : "memory");
+	return (ticks_t)(high << 32 | low);
+#else
+	ticks_t ticks;
+
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
+	return ticks;
+#endif
+}
+
+/* May be a little behind a reading that the caller has seen; see gr_clock_at_least(). */
+static ALWAYS_INLINE ticks_t clock_now(void)
+{
+	/* The skew comes first: a new skew with a reading from before the step would leap ahead. */
+	ticks_t skew = load_acquire(gr_clock.skew);
+
+	return skew + (likely(gr_clock.counter) ? counter_read() : gr_clock_fallback());
+}
+
+static ALWAYS_INLINE ticks_t clock_not_before(ticks_t floor)
+{
+	ticks_t now = clock_now();
+
+	return likely(now >= floor) ? now : gr_clock_at_least(floor);
+}
+
+static ALWAYS_INLINE int64_t ticks_to_ns(ticks_t ticks)
+{
+	return (int64_t)(((unsigned __int128)(uint64_t)ticks * gr_clock.ns_per_tick) >> 32);
+}
+
+static inline ticks_t ns_to_ticks(int64_t nanos)
+{
+	return (ticks_t)(((unsigned __int128)(uint64_t)nanos * gr_clock.ticks_per_ns) >> 32);
+}
+
+#endif

@@ -1,0 +1,231 @@
+/*
+ * Budgets and weights. Nothing here is on the path of a switch: a budget is brought up to date by
+ * whoever asks about it, from the account's CPU time. Each answer comes with the earliest moment at
+ * which it could change, were every CPU to work for the account, and is repeated until then.
+ */
+#include "libgrunning/control/policy.h"
+
+#include "base/sized.h"
+#include "libgrunning/ledger/rcu.h"
+#include "libgrunning/ledger/task.h"
+
+#define VALIDITY_MIN (50 * MICROSECOND)
+#define VALIDITY_MAX (10 * MILLISECOND)
+#define RESUME_WITH MILLISECOND /* so that a throttled account does not flap */
+#define AMOUNT_MAX (INT64_MAX / 4)
+
+static struct {
+	uint64_t budgets;
+	uint64_t weights;
+	uint64_t exhaustions;
+	uint64_t generation; /* moves when an answer changes before its time */
+	long cpus;
+} all CACHE_ALIGNED;
+
+static void lock_budget(struct budget *budget)
+{
+	busy_begin();
+	spin_lock(&budget->lock);
+}
+
+static void unlock_budget(struct budget *budget)
+{
+	spin_unlock(&budget->lock);
+	busy_end();
+}
+
+static int64_t scale(int64_t amount, int64_t times, int64_t over)
+{
+	__int128 result = (__int128)amount * times / over;
+
+	return result < AMOUNT_MAX ? (int64_t)result : AMOUNT_MAX;
+}
+
+/* Returns how long the account must wait, or 0. */
+static int64_t refill(struct budget *budget, int64_t cpu, ticks_t now)
+{
+	int64_t earned = scale(ticks_to_ns(now - budget->seen_at), budget->rate, SECOND);
+	int64_t needed = budget->throttled ? min64(budget->burst, RESUME_WITH) : 1;
+
+	/* Time that has yet to earn a whole nanosecond is kept for the next call. */
+	if (earned)
+		budget->seen_at = now;
+	budget->tokens = min64(budget->tokens + earned - (cpu - budget->cpu_seen), budget->burst);
+	budget->cpu_seen = cpu;
+	budget->throttled = budget->tokens < needed;
+	if (!budget->throttled)
+		return 0;
+	return 1 + scale(min64(budget->burst, RESUME_WITH) - budget->tokens, SECOND, budget->rate);
+}
+
+static void evaluate(grunning_account *account, ticks_t now)
+{
+	struct budget *budget = &account->policy.budget;
+	int64_t cpu = grunning_account_cpu_time(account);
+	int64_t left = budget->limit_at - cpu;
+	int64_t wait = budget->rate ? refill(budget, cpu, max64(now, budget->seen_at)) : 0;
+
+	if (left <= 0) {
+		budget->verdict = (struct verdict){ -ECANCELED, INT64_MAX };
+		add_fetch(all.generation, 1);
+		add_fetch(all.exhaustions, 1);
+		return;
+	}
+
+	int64_t validity = min64(left / all.cpus, VALIDITY_MAX);
+
+	if (budget->rate)
+		validity = min64(validity, wait ? wait : budget->tokens / all.cpus);
+	budget->verdict =
+		(struct verdict){ wait, now + ns_to_ticks(max64(validity, VALIDITY_MIN)) };
+}
+
+static struct verdict own_verdict(grunning_account *account, ticks_t now)
+{
+	struct budget *budget = &account->policy.budget;
+	struct verdict verdict = { 0, INT64_MAX };
+
+	lock_budget(budget);
+	if (budget->set) {
+		if (now >= budget->verdict.until)
+			evaluate(account, now);
+		verdict = budget->verdict;
+	}
+	unlock_budget(budget);
+	return verdict;
+}
+
+static NOINLINE int64_t ask_ancestors(grunning_account *account, uint64_t generation, ticks_t now)
+{
+	struct policy *policy = &account->policy;
+	struct verdict total = { 0, INT64_MAX };
+
+	for (grunning_account *at = account; at && total.answer >= 0; at = at->parent) {
+		if (!load(at->policy.budget.set))
+			continue;
+
+		struct verdict own = own_verdict(at, now);
+
+		total.answer = own.answer < 0 ? own.answer : max64(total.answer, own.answer);
+		total.until = min64(total.until, own.until);
+	}
+
+	/* Readers take no lock, so a slow writer must not put its answer over a later one. */
+	lock_budget(&policy->budget);
+	if (generation >= policy->generation) {
+		store(policy->verdict.answer, total.answer);
+		store_release(policy->verdict.until, total.until);
+		store_release(policy->generation, generation);
+	}
+	unlock_budget(&policy->budget);
+	return total.answer;
+}
+
+static int64_t check(const grunning_account *account)
+{
+	const struct policy *policy = &account->policy;
+	uint64_t generation = load_acquire(all.generation);
+	ticks_t now = clock_now();
+
+	if (likely(load_acquire(policy->generation) == generation &&
+		   now < load_acquire(policy->verdict.until)))
+		return load(policy->verdict.answer);
+	return ask_ancestors((grunning_account *)account, generation, now);
+}
+
+EXPORT int64_t grunning_budget_check(const grunning_account *account)
+{
+	return load_acquire(all.budgets) ? check(account ? account : gr_root) : 0;
+}
+
+EXPORT int64_t grunning_task_budget(const grunning_task *task)
+{
+	if (!load_acquire(all.budgets))
+		return 0;
+	read_section_begin();
+
+	const grunning_account *account = load_acquire(task->account);
+	int64_t answer = account ? check(account) : 0;
+
+	read_section_end();
+	return answer;
+}
+
+static bool is_amount(int64_t nanos)
+{
+	return nanos >= 0 && nanos <= AMOUNT_MAX;
+}
+
+EXPORT int grunning_account_set_budget(grunning_account *account,
+				       const struct grunning_budget *budget)
+{
+	struct grunning_budget terms;
+	int error = sized_read(&terms, sizeof(terms), budget);
+
+	if (error || (error = gr_init()))
+		return error;
+	if (!is_amount(terms.limit_ns) || !is_amount(terms.rate_ns) || !is_amount(terms.burst_ns) ||
+	    (terms.burst_ns && !terms.rate_ns))
+		return -EINVAL;
+	if (!account)
+		account = gr_root;
+	if (!load(all.cpus))
+		compare_exchange(all.cpus, &(long){ 0 }, max64(sysconf(_SC_NPROCESSORS_ONLN), 1));
+
+	struct budget *held = &account->policy.budget;
+	bool set = terms.limit_ns || terms.rate_ns;
+
+	lock_budget(held);
+	add_fetch(all.budgets, set - held->set);
+	store(held->set, set);
+	held->cpu_seen = grunning_account_cpu_time(account);
+	held->seen_at = clock_now();
+	held->limit_at = terms.limit_ns ? held->cpu_seen + terms.limit_ns : INT64_MAX;
+	held->rate = terms.rate_ns;
+	held->tokens = held->burst = terms.burst_ns ? terms.burst_ns : terms.rate_ns / 10 + 1;
+	held->throttled = false;
+	held->verdict.until = INT64_MIN;
+	unlock_budget(held);
+	add_fetch(all.generation, 1);
+	return 0;
+}
+
+EXPORT int grunning_account_set_weight(grunning_account *account, unsigned weight)
+{
+	if (weight > GRUNNING_WEIGHT_MAX)
+		return -EINVAL;
+
+	unsigned before = exchange((account ? account : gr_root)->policy.weight, weight);
+
+	add_fetch(all.weights, (weight != 0) - (before != 0));
+	return 0;
+}
+
+EXPORT void *grunning_task_share(const grunning_task *task, unsigned *weight)
+{
+	grunning_account *account = task->account;
+
+	while (!(*weight = load(account->policy.weight)) && account->parent)
+		account = account->parent;
+	if (!*weight)
+		*weight = 1;
+	return account->policy.share;
+}
+
+void gr_policy_drop(struct policy *policy)
+{
+	if (load(policy->budget.set))
+		add_fetch(all.budgets, -1);
+	if (load(policy->weight))
+		add_fetch(all.weights, -1);
+}
+
+EXPORT int grunning_policy_read(struct grunning_policy *out)
+{
+	/* First, so that whoever learns of a spent limit also learns that there are budgets. */
+	struct grunning_policy policy = { .exhaustions = load_acquire(all.exhaustions) };
+
+	policy.budgets = load(all.budgets);
+	policy.weights = load(all.weights);
+	return sized_write(out, &policy, sizeof(policy));
+}

@@ -1,0 +1,42 @@
+/*
+ * Read sections and grace periods. The "bulletproof" flavour of liburcu asks nothing of the threads
+ * that it meets, which suits a library in someone else's process.
+ */
+#ifndef GRUNNING_RCU_H
+#define GRUNNING_RCU_H
+
+#include "libgrunning/ledger/worker.h"
+
+#include <urcu/urcu-bp.h>
+
+#if WITH_TSAN
+#include <sanitizer/tsan_interface.h>
+#else
+#define __tsan_acquire(address) ((void)0)
+#define __tsan_release(address) ((void)0)
+#endif
+
+/* A reader is never parked: it would hold up every grace period. */
+static inline void read_section_begin(void)
+{
+	int saved = errno; /* A thread's first section registers it, which may set errno. */
+
+	busy_begin();
+	urcu_bp_read_lock();
+	errno = saved;
+}
+
+static inline void read_section_end(void)
+{
+	__tsan_release(&gr_accounts); /* TSan cannot see the ordering that liburcu provides. */
+	urcu_bp_read_unlock();
+	busy_end();
+}
+
+static inline void wait_for_readers(void)
+{
+	urcu_bp_synchronize_rcu();
+	__tsan_acquire(&gr_accounts);
+}
+
+#endif

@@ -1,0 +1,50 @@
+/*
+ * The one seam through which tests reach inside: a fake clock, and faults to inject. It exists only
+ * in the libraries built with GRUNNING_TESTING, which are never installed.
+ */
+#ifndef GRUNNING_BASE_SEAM_H
+#define GRUNNING_BASE_SEAM_H
+
+#include "base/atomic.h"
+
+#include <grunning/grunning.h>
+
+enum fault {
+	FAULT_NONE,
+
+	/* Faults that other accounting has shipped. The stress program must catch each. */
+	FAULT_MISSED_PREEMPT, /* a preempted thread's slice is restarted, and was never closed */
+	FAULT_MISSED_SCAN,    /* the same, for a thread that a scan stopped */
+	FAULT_SCANNER_WRITES, /* the scanner books the slice of a thread that still runs */
+	FAULT_ADD_IN_RETRY,   /* a slice is added once for each try of a contended transition */
+
+	/* Machines unlike this one. */
+	FAULT_NO_GUARD_ADVICE, /* the kernel lacks MADV_GUARD_INSTALL */
+	FAULT_NO_POOL_MEMORY,
+};
+
+#ifdef GRUNNING_TESTING
+
+struct seam {
+	enum fault fault;
+	bool fake_clock; /* Set before the first call. A tick is then a nanosecond. */
+	int64_t wall;	 /* what the fake clock reads */
+	int64_t stolen;	 /* how far every thread's fake CPU clock is behind it */
+};
+
+extern struct seam gr_seam;
+
+#define injected(which) (load(gr_seam.fault) == (which))
+
+/* Write a running task's ledger behind the back of ledger_move(). */
+void gr_seam_restart_slice(grunning_task *task);
+void gr_seam_add_slice(grunning_task *task);
+
+#else
+
+#define injected(which) false
+#define gr_seam_restart_slice(task) ((void)0)
+#define gr_seam_add_slice(task) ((void)0)
+
+#endif
+#endif

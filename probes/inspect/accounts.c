@@ -1,0 +1,201 @@
+/*
+ * Reading the list of accounts while it changes.
+ *
+ * We hold no RCU read section, so an account may be freed while we read it. Each step therefore
+ * starts from an anchor, a live account or the head of the list, and counts only if the anchor
+ * still points the same way afterwards. If the anchor died, the one before it takes over. Ids rise
+ * along the list, which lets us skip what we have, and makes a cycle show.
+ */
+#include "probes/inspect/process.h"
+
+#include "base/buffer.h"
+
+#define ACCOUNTS_MAX (4 << 20)
+#define PATH_BYTES_MAX (GRUNNING_ACCOUNT_DEPTH_MAX * (GRUNNING_ACCOUNT_NAME_MAX + 1))
+#define PATHS_MEMORY_MAX ((size_t)1 << 30)
+
+/* Threads that were born since the workers were read, and accounts that are dying at once. */
+#define SLACK 1024
+
+struct anchor {
+	const struct cds_list_head *link;
+	uint64_t id; /* 0 for the head */
+};
+
+struct walk {
+	struct reader *reader;
+	struct buffer list;    /* of struct target_account */
+	struct buffer anchors; /* a stack */
+	uint64_t last_id;
+};
+
+static const grunning_account *account_of(const struct cds_list_head *link)
+{
+	return (const grunning_account *)((uintptr_t)link - offsetof(grunning_account, link));
+}
+
+const char *read_path(struct reader *reader, const grunning_account *address,
+		      const grunning_account *copy)
+{
+	struct intern *paths = &reader->books->paths;
+	char path[PATH_BYTES_MAX];
+	size_t length = copy->path_length;
+
+	if (length >= sizeof(path) || copy->depth > GRUNNING_ACCOUNT_DEPTH_MAX ||
+	    paths->bytes > PATHS_MEMORY_MAX ||
+	    target_read(reader->target, address->path, path, length + 1) ||
+	    strnlen(path, length + 1) != length)
+		return NULL;
+
+	int index = intern_add(paths, path, length);
+
+	return index < 0 ? NULL : intern_key(paths, index);
+}
+
+static bool read_times(struct reader *reader, const grunning_account *address,
+		       const grunning_account *copy, struct target_account *out)
+{
+	struct cell cell = { .next = copy->cells };
+	struct cell_now total = { 0 };
+
+	for (size_t count = 0; cell.next; count++) {
+		const struct cell_now *open = value_at(&reader->open_cells, cell.next);
+
+		if (count > reader->workers.count + SLACK ||
+		    target_get(reader->target, cell.next, &cell) || cell.account != address)
+			return false;
+		/* Either the slice is still open, or it was closed at a greater length. */
+		total.running =
+			ticks_sum(total.running, max64(cell.running, open ? open->running : 0));
+		total.cpu = ticks_sum(total.cpu, max64(cell.cpu, open ? open->cpu : 0));
+	}
+	out->running_ns = reader_ns(reader, total.running);
+	out->cpu_ns = reader_ns(reader, total.cpu);
+	return true;
+}
+
+static bool describe(struct walk *walk, const grunning_account *address,
+		     const grunning_account *copy, struct target_account *out)
+{
+	*out = (struct target_account){
+		.id = copy->id,
+		.address = (uintptr_t)address,
+		.path = read_path(walk->reader, address, copy),
+	};
+	return out->path && read_times(walk->reader, address, copy, out);
+}
+
+static int keep(struct walk *walk, const struct target_account *account)
+{
+	buffer_add(&walk->list, account, sizeof(*account));
+	if (walk->list.failed)
+		return -ENOMEM;
+	walk->last_id = account->id;
+	return walk->list.size / sizeof(*account) > ACCOUNTS_MAX ? -E2BIG : 0;
+}
+
+/* Where the anchor points now; NULL if it has died. */
+static const struct cds_list_head *anchor_next(const struct target *target, struct anchor anchor)
+{
+	grunning_account copy;
+
+	if (!anchor.id)
+		return target_get(target, anchor.link, &copy.link) ? NULL : copy.link.next;
+	if (target_get(target, account_of(anchor.link), &copy) || copy.id != anchor.id ||
+	    copy.references <= 0)
+		return NULL;
+	return copy.link.next;
+}
+
+enum {
+	STEP_TAKEN,
+	STEP_DISTURBED,
+	STEP_AT_END
+};
+
+/* From the newest anchor to the next live account. */
+static int step(struct walk *walk)
+{
+	const struct target *target = walk->reader->target;
+	struct anchor anchor = ((struct anchor *)(walk->anchors.bytes + walk->anchors.size))[-1];
+	const struct cds_list_head *first = anchor_next(target, anchor), *link = first;
+	struct target_account account;
+	grunning_account copy;
+	bool sound = true;
+
+	if (!first && !anchor.id)
+		return -EBADMSG;
+	if (!first) {
+		walk->anchors.size -= sizeof(anchor);
+		return STEP_DISTURBED;
+	}
+	for (int dying = 0; link != target->debug.accounts; link = copy.link.next) {
+		sound = !target_get(target, account_of(link), &copy) && dying++ < SLACK;
+		if (!sound || copy.references > 0)
+			break;
+	}
+
+	bool at_end = link == target->debug.accounts;
+	struct anchor next = { link, sound && !at_end ? copy.id : 0 };
+
+	if (sound && !at_end)
+		sound = next.id > anchor.id && describe(walk, account_of(link), &copy, &account);
+	if (anchor_next(target, anchor) != first || (next.id && !anchor_next(target, next)))
+		return STEP_DISTURBED;
+	if (!sound)
+		return -EBADMSG;
+	if (at_end)
+		return STEP_AT_END;
+	buffer_add(&walk->anchors, &next, sizeof(next));
+	return next.id > walk->last_id ? keep(walk, &account) : STEP_TAKEN;
+}
+
+/*
+ * Steps are disturbed again and again only among accounts that live for less than a step. Those
+ * are the newest, at the end of the list, and the walk is done when it has tried them long enough.
+ */
+static int walk_list(struct walk *walk)
+{
+	struct anchor head = { walk->reader->target->debug.accounts, 0 };
+	size_t disturbed = 0, senseless = 0;
+
+	buffer_add(&walk->anchors, &head, sizeof(head));
+	while (disturbed < SLACK + walk->list.size / sizeof(struct target_account) / 2) {
+		int result = walk->anchors.failed ? -ENOMEM : step(walk);
+
+		if (result == STEP_AT_END)
+			break;
+		/* An address can be freed and used again within one step, but not every time. */
+		senseless = result == -EBADMSG ? senseless + 1 : 0;
+		if (result < 0 && (result != -EBADMSG || senseless == 32))
+			return result;
+		disturbed += result == STEP_DISTURBED;
+	}
+	return 0;
+}
+
+static int read_root(struct walk *walk)
+{
+	const struct target *target = walk->reader->target;
+	const grunning_account *address;
+	struct target_account root;
+	grunning_account copy;
+
+	if (target_read(target, target->debug.root, &address, 8) ||
+	    target_get(target, address, &copy) || copy.id || !describe(walk, address, &copy, &root))
+		return -EBADMSG;
+	return keep(walk, &root);
+}
+
+int read_accounts(struct reader *reader)
+{
+	struct walk walk = { .reader = reader };
+	int error = read_root(&walk);
+
+	if (!error)
+		error = walk_list(&walk);
+	reader->books->accounts = (struct target_account *)walk.list.bytes;
+	reader->books->account_count = walk.list.size / sizeof(struct target_account);
+	buffer_free(&walk.anchors);
+	return error;
+}

@@ -1,0 +1,103 @@
+/*
+ * Reading the books of a process from outside, or of our own, with process_vm_readv(). The process
+ * does not stop and runs no code for us, and the kernel's ptrace rules say who may look. Nothing
+ * that is read is trusted: every walk is bounded, and every string is cut and terminated.
+ */
+#ifndef GRUNNING_PROBES_TARGET_H
+#define GRUNNING_PROBES_TARGET_H
+
+#include "base/intern.h"
+#include "base/problem.h"
+
+#include <grunning/grunning.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct target;
+struct grunning_debug;
+
+/*
+ * Pair with target_close(). -ESRCH (no such process), -EPERM, -ENOENT (it does not use grunning),
+ * -EPROTO (another layout), -ENOMEM.
+ */
+int target_open(struct target **out, pid_t pid, struct problem *why);
+void target_close(struct target *target);
+
+/* What Yama forbids on this machine, beyond other users' processes; NULL if nothing. */
+const char *target_permission_advice(void);
+
+pid_t target_pid(const struct target *target);
+
+/* The command line, with spaces between the words. */
+const char *target_command(const struct target *target);
+
+/* All of `size` bytes, or -EFAULT, -ESRCH, -EPERM. */
+int target_read(const struct target *target, const void *address, void *out, size_t size);
+
+/* Times include the slice in flight. Its CPU part can lag by a kernel tick. */
+struct target_account {
+	uint64_t id; /* the root's is 0 */
+	uintptr_t address;
+	const char *path;
+	int64_t running_ns; /* with descendants */
+	int64_t cpu_ns;
+};
+
+struct target_task {
+	uint64_t id;
+	uintptr_t address;
+	char name[GRUNNING_TASK_NAME_MAX + 1];
+	const char *account; /* the path */
+	enum grunning_state state;
+	pid_t tid;	  /* while it is running or in a system call; else 0 */
+	int64_t since_ns; /* time since it entered that state */
+	int64_t lifetime_ns;
+	int64_t state_ns[GRUNNING_STATES];
+	int64_t cpu_ns;
+	uint64_t switches;
+	uint64_t preemptions;
+};
+
+/* A kernel thread that is attached, or that has entered an account. */
+struct target_worker {
+	pid_t tid; /* in our pid namespace; 0 if the thread is gone */
+	uintptr_t address;
+	unsigned state; /* an enum worker_state */
+	int64_t running_ns;
+	int64_t syscall_ns;
+	int64_t scheduler_ns;
+	int64_t idle_ns;
+};
+
+struct target_books {
+	int64_t taken_ns;	       /* our CLOCK_MONOTONIC */
+	int64_t scheduler_cpu_ns;      /* burnt by workers outside any task */
+	const char *clock;	       /* as in struct grunning_stats */
+	struct target_worker *workers; /* oldest first */
+	size_t worker_count;
+	struct target_account *accounts; /* by id, so the root is first and parents precede */
+	size_t account_count;
+	struct target_task *tasks; /* by id */
+	size_t task_count;
+	struct intern paths;
+};
+
+enum target_scope {
+	TARGET_ACCOUNTS, /* and workers */
+	TARGET_TASKS,	 /* and both of those */
+};
+
+/*
+ * Each entry was true at some instant during the call. Pair with target_books_free(), also after
+ * an error. -ESRCH (the process ended or called exec), -EBADMSG (its books make no sense), -E2BIG,
+ * -ENOMEM.
+ */
+int target_read_books(struct target *target, enum target_scope scope, struct target_books *out,
+		      struct problem *why);
+void target_books_free(struct target_books *books);
+
+/* NULL if there is none with that id. */
+const struct target_account *target_find_account(const struct target_books *books, uint64_t id);
+const struct target_task *target_find_task(const struct target_books *books, uint64_t id);
+
+#endif

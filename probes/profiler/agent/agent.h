@@ -1,0 +1,41 @@
+/*
+ * The agent: the part of a sampler that runs inside the process, whether it was preloaded or linked
+ * in. It copies registers, stacks and labels into a ring, and uses nothing but libc. There is one
+ * in a process.
+ */
+#ifndef GRUNNING_SAMPLE_AGENT_H
+#define GRUNNING_SAMPLE_AGENT_H
+
+#include "probes/profiler/agent/ring.h"
+
+#include <signal.h>
+
+struct worker;
+
+/*
+ * Maps the ring and carries out its orders. Pair with agent_stop(). -EBUSY (it runs already, or
+ * another tool has libgrunning's hook), -EAGAIN (no timer), and the errors of ring_map().
+ */
+int agent_start(int ring_fd);
+
+/* Returns when no thread uses the ring. The signal handler stays, since a signal may be pending. */
+void agent_stop(void);
+
+/* In the child of a fork, which has the ring and the hooks, but no timers and no other threads. */
+void agent_forget(void);
+
+/* The program's own action for a signal that the agent has taken over, or NULL if it has not. */
+struct sigaction *agent_displaced_action(int signal);
+
+/*
+ * For the agent's parts.
+ */
+
+/* The ring, kept mapped until agent_leave(); or NULL if the agent has stopped. */
+const struct ring *agent_enter(void);
+void agent_leave(void);
+
+/* Between those two: the caller's, or NULL if the process does not use grunning. */
+const struct worker *agent_worker(void);
+
+#endif

@@ -1,0 +1,232 @@
+/* Reading a destination. One string serves the command, the environment and the C API alike. */
+#include "probes/profiler/export/destination.h"
+
+#include "base/duration.h"
+#include "base/output.h"
+#include "probes/profiler/export/libcurl.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define WORD_CHARACTERS KEY_CHARACTERS "-./"
+
+#define HOUR (3600 * SECOND)
+
+enum {
+	FOLDERS = 1 << STORE_FOLDER,
+	SERVERS = 1 << STORE_PYROSCOPE | 1 << STORE_OTLP,
+};
+
+struct setting {
+	const char *name;
+	unsigned stores;
+	bool (*read)(const struct setting *setting, const char *text, void *field);
+	size_t offset;
+	const char *needs;
+	int64_t least, most;
+};
+
+static bool read_duration(const struct setting *setting, const char *text, void *field)
+{
+	int64_t *nanos = field;
+
+	*nanos = 0;
+	return (!strcmp(text, "0") || !strcmp(text, "0s") || !duration_parse(text, nanos)) &&
+	       *nanos >= setting->least && *nanos <= setting->most;
+}
+
+static bool read_count(const struct setting *setting, const char *text, void *field)
+{
+	char *end;
+	int64_t count = *(int64_t *)field = strtoll(text, &end, 10);
+
+	return end != text && !*end && count >= setting->least && count <= setting->most;
+}
+
+static bool read_path(UNUSED const struct setting *setting, const char *text, void *field)
+{
+	return *text && !output_absolute(field, text);
+}
+
+static bool read_word(UNUSED const struct setting *setting, const char *text, void *field)
+{
+	return *text && !text[strspn(text, WORD_CHARACTERS)] &&
+	       snprintf(field, DESTINATION_WORD_SIZE, "%s", text) < DESTINATION_WORD_SIZE;
+}
+
+static bool read_label(const struct setting *setting, const char *text, void *whole)
+{
+	struct destination *destination = whole;
+	size_t length = strspn(text, KEY_CHARACTERS);
+	unsigned count = destination->label_count;
+
+	if (count == DESTINATION_LABELS_MAX || !length || length >= DESTINATION_WORD_SIZE ||
+	    text[length] != ':' || strchr("0123456789_", *text))
+		return false;
+	memcpy(destination->labels[count].key, text, length);
+	for (unsigned i = 0; i < count; i++)
+		if (!strcmp(destination->labels[i].key, destination->labels[count].key))
+			return false;
+	destination->label_count++;
+	return read_word(setting, text + length + 1, destination->labels[count].value);
+}
+
+#define AT(field) offsetof(struct destination, field)
+
+static const struct setting settings[] = {
+	{ "queue", FOLDERS | SERVERS, read_count, AT(queue), "a number from 1 to 100000", 1,
+	  100000 },
+	{ "flush", FOLDERS | SERVERS, read_duration, AT(flush_ns), "a duration of up to 1h", 0,
+	  HOUR },
+	{ "resync", FOLDERS | SERVERS, read_duration, AT(resync_ns), "a duration of up to 24h", 0,
+	  24 * HOUR },
+	{ "keep", FOLDERS, read_duration, AT(keep_ns), "a duration from 1s to a year", SECOND,
+	  INT64_MAX },
+	{ "keep-mib", FOLDERS, read_count, AT(keep_mib), "a number from 1 to 1000000000", 1,
+	  1000000000 },
+	{ "service", SERVERS, read_word, AT(service), "up to 127 letters, digits and _-./", 0, 0 },
+	{ "label", SERVERS, read_label, 0,
+	  "a new KEY:VALUE of letters, digits and _, at most 16 times", 0, 0 },
+	{ "depth", SERVERS, read_count, AT(depth), "a number from 0 to 64", 0, 64 },
+	{ "timeout", SERVERS, read_duration, AT(timeout_ns), "a duration from 1ms to 1h",
+	  MILLISECOND, HOUR },
+	{ "headers", SERVERS, read_path, AT(headers), "the path of a file", 0, 0 },
+	{ "ca", SERVERS, read_path, AT(ca), "the path of a file", 0, 0 },
+};
+
+static int read_setting(struct destination *destination, char *text, struct problem *why)
+{
+	const char *name = strsep(&text, "=");
+	char known[128] = "", *end = known;
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		const struct setting *setting = &settings[i];
+
+		if (!(setting->stores >> destination->store & 1))
+			continue;
+		end = stpcpy(stpcpy(end, end == known ? "" : ", "), setting->name);
+		if (strcmp(setting->name, name) != 0)
+			continue;
+		if (text && setting->read(setting, text, (char *)destination + setting->offset))
+			return 0;
+		return fail(why, -EINVAL, "the setting '%s' needs %s, not '%.100s'", name,
+			    setting->needs, text ? text : "");
+	}
+	return fail(why, -EINVAL, "'%.100s' is not a setting of a %s (%s)", name,
+		    destination->store == STORE_FOLDER ? "folder" : "server", known);
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+	size_t size = strlen(text), end_size = strlen(end);
+
+	return size >= end_size && !strcmp(text + size - end_size, end);
+}
+
+static int read_url(struct destination *destination, CURLU *url, struct problem *why)
+{
+	static const CURLUPart secrets[] = { CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY };
+	const char *address = destination->address;
+	char *shown;
+
+	if (strncmp(address, "http://", 7) != 0 && strncmp(address, "https://", 8) != 0)
+		return fail(why, -EINVAL, "a URL must begin with http:// or https://");
+
+	CURLUcode code = libcurl.url_set(url, CURLUPART_URL, address, 0);
+
+	for (size_t i = 0; i < ARRAY_SIZE(secrets) && !code; i++)
+		code = libcurl.url_set(url, secrets[i], NULL, 0);
+	if (code || (code = libcurl.url_get(url, CURLUPART_URL, &shown, 0)))
+		return fail(why, -EINVAL, "the URL is malformed: %s", libcurl.url_strerror(code));
+	snprintf(destination->shown, sizeof(destination->shown), "%s", shown);
+	if (ends_with(shown, "/ingest"))
+		destination->store = STORE_PYROSCOPE;
+	else if (ends_with(shown, "/v1development/profiles"))
+		destination->store = STORE_OTLP;
+	libcurl.free(shown);
+	if (destination->store != STORE_FOLDER)
+		return 0;
+	return fail(why, -EINVAL,
+		    "%s must end in /ingest for Pyroscope, or /v1development/profiles for OTLP",
+		    destination->shown);
+}
+
+static int read_address(struct destination *destination, const char *text, struct problem *why)
+{
+	if (!*text)
+		return fail(why, -EINVAL, "the destination must name a folder or a URL");
+	if (snprintf(destination->address, PATH_MAX, "%s", text) >= PATH_MAX)
+		return fail(why, -EINVAL, "the destination is too long");
+	if (!destination_is_url(text)) {
+		int error = output_absolute(destination->address, text);
+
+		snprintf(destination->shown, sizeof(destination->shown), "%s", text);
+		return error ? fail(why, -EINVAL, "cannot find %s: %s", text, strerror(-error)) : 0;
+	}
+
+	int error = libcurl_load(why);
+
+	if (error)
+		return error;
+
+	CURLU *url = libcurl.url();
+
+	error = url ? read_url(destination, url, why) : fail(why, -ENOMEM, "out of memory");
+	libcurl.url_cleanup(url);
+	return error;
+}
+
+static void make_word(char word[DESTINATION_WORD_SIZE], const char *text)
+{
+	snprintf(word, DESTINATION_WORD_SIZE, "%s", *text ? text : "unknown");
+	while (*(word += strspn(word, WORD_CHARACTERS)))
+		*word = '_';
+}
+
+bool destination_is_url(const char *text)
+{
+	return !strncmp(text + strspn(text, KEY_CHARACTERS "+-"), "://", 3);
+}
+
+int destination_parse(struct destination *destination, const char *text, struct problem *why)
+{
+	char *address = strdup(text), host[HOST_NAME_MAX + 1] = "";
+
+	if (!address)
+		return fail(why, -ENOMEM, "out of memory");
+	*destination = (struct destination){
+		.queue = 256,
+		.flush_ns = 3 * SECOND,
+		.resync_ns = 60 * SECOND,
+		.keep_ns = 24 * HOUR,
+		.keep_mib = 1024,
+		.depth = 1,
+		.timeout_ns = 10 * SECOND,
+	};
+	gethostname(host, HOST_NAME_MAX);
+	make_word(destination->host, host);
+
+	char *rest = strrchr(address, '#');
+
+	if (rest)
+		*rest++ = '\0';
+
+	int error = read_address(destination, address, why);
+
+	while (!error && rest && *rest)
+		error = read_setting(destination, strsep(&rest, ","), why);
+	free(address);
+	return error;
+}
+
+void destination_name_service(struct destination *destination, const char *command)
+{
+	char program[PATH_MAX];
+
+	snprintf(program, sizeof(program), "%.*s", (int)strcspn(command, " "), command);
+	if (!destination->service[0])
+		make_word(destination->service, basename(program));
+}

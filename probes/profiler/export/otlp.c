@@ -1,0 +1,291 @@
+/*
+ * OTLP/HTTP profiles, by opentelemetry-proto 1.10 and 1.11. Release 1.9 numbers a sample's fields
+ * differently, and would misread these.
+ *
+ * Each table of OTLP's dictionary begins with an empty entry, as ours do, so our numbers for
+ * strings, mappings, functions and locations are its indexes.
+ */
+#include "base/compiler.h"
+#include "probes/profiler/export/stores.h"
+#include "probes/profiler/format/gzip.h"
+#include "probes/profiler/format/wire.h"
+
+#include <endian.h>
+#include <sys/random.h>
+
+/* clang-format off */
+enum {
+	REQUEST_RESOURCE_PROFILES = 1, REQUEST_DICTIONARY,
+	RESOURCE_PROFILES_RESOURCE = 1, RESOURCE_PROFILES_SCOPE_PROFILES,
+	RESOURCE_ATTRIBUTES = 1,
+	SCOPE_PROFILES_SCOPE = 1, SCOPE_PROFILES_PROFILES,
+	SCOPE_NAME = 1, SCOPE_VERSION,
+	PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLES, PROFILE_TIME, PROFILE_DURATION,
+		PROFILE_PERIOD_TYPE, PROFILE_PERIOD, PROFILE_ID,
+	OTLP_SAMPLE_STACK = 1, OTLP_SAMPLE_ATTRIBUTES, OTLP_SAMPLE_VALUES = 4,
+	TABLE_MAPPINGS = 1, TABLE_LOCATIONS, TABLE_FUNCTIONS, TABLE_LINKS, TABLE_STRINGS,
+		TABLE_ATTRIBUTES, TABLE_STACKS,
+	MAPPING_START = 1, MAPPING_LIMIT, MAPPING_OFFSET, MAPPING_FILE, MAPPING_ATTRIBUTES,
+	OTLP_LOCATION_MAPPING = 1, OTLP_LOCATION_ADDRESS, OTLP_LOCATION_LINES,
+	OTLP_FUNCTION_NAME = 1, OTLP_FUNCTION_SYSTEM_NAME, OTLP_FUNCTION_FILE, OTLP_FUNCTION_LINE,
+	LINK_TRACE = 1, LINK_SPAN,
+	STACK_LOCATIONS = 1,
+	PAIR_KEY = 1, PAIR_VALUE,
+	ANY_STRING = 1,
+	RESPONSE_PARTIAL_SUCCESS = 1,
+	PARTIAL_REJECTED = 1,
+	REPLY_MESSAGE = 2, /* of a partial success, and of a google.rpc.Status */
+};
+/* clang-format on */
+
+/* Two numbers of strings. */
+struct attribute {
+	uint32_t key, value;
+};
+
+/* A message is put together in the buffer of its depth, and then moved one level out. */
+struct encoder {
+	struct profile *profile;
+	struct intern stacks, attributes;
+	struct buffer level[6];
+};
+
+static void close_message(struct encoder *e, unsigned depth, unsigned field)
+{
+	wire_put_inner(&e->level[depth - 1], field, &e->level[depth]);
+}
+
+static void put_text(struct buffer *out, unsigned field, const char *text)
+{
+	wire_put_bytes(out, field, text, strlen(text));
+}
+
+static uint32_t number_of(struct encoder *e, struct intern *table, const void *key, size_t size)
+{
+	int index = intern_add(table, key, size);
+
+	e->level[0].failed |= index < 0;
+	return index < 0 ? 0 : index;
+}
+
+static uint32_t add_attribute(struct encoder *e, const char *key, uint32_t value)
+{
+	struct attribute attribute = { profile_add_string(e->profile, key), value };
+
+	return number_of(e, &e->attributes, &attribute, sizeof(attribute));
+}
+
+static void put_resource_attribute(struct encoder *e, const char *key, const char *value)
+{
+	put_text(&e->level[3], PAIR_KEY, key);
+	put_text(&e->level[4], ANY_STRING, value);
+	close_message(e, 4, PAIR_VALUE);
+	close_message(e, 3, RESOURCE_ATTRIBUTES);
+}
+
+static void put_resource(struct encoder *e, const struct destination *destination)
+{
+	put_resource_attribute(e, "service.name", destination->service);
+	put_resource_attribute(e, "host.name", destination->host);
+	for (unsigned i = 0; i < destination->label_count; i++)
+		put_resource_attribute(e, destination->labels[i].key, destination->labels[i].value);
+	close_message(e, 2, RESOURCE_PROFILES_RESOURCE);
+}
+
+static void put_type(struct encoder *e, unsigned field, struct profile_type type)
+{
+	wire_put_number(&e->level[4], TYPE_NAME, type.name);
+	wire_put_number(&e->level[4], TYPE_UNIT, type.unit);
+	close_message(e, 4, field);
+}
+
+static void put_sample(struct encoder *e, struct profile_sample sample, unsigned type)
+{
+	wire_put_number(
+		&e->level[4], OTLP_SAMPLE_STACK,
+		number_of(e, &e->stacks, sample.stack, sample.depth * sizeof(*sample.stack)));
+	for (size_t i = 0; i < sample.label_count; i++) {
+		const char *key = profile_string(e->profile, sample.labels[i].key);
+
+		wire_put_varint(&e->level[5],
+				add_attribute(e, strcmp(key, LABEL_THREAD) ? key : "thread.name",
+					      sample.labels[i].text));
+	}
+	close_message(e, 5, OTLP_SAMPLE_ATTRIBUTES);
+	wire_put_varint(&e->level[5], sample.values[type]);
+	close_message(e, 5, OTLP_SAMPLE_VALUES);
+	close_message(e, 4, PROFILE_SAMPLES);
+}
+
+static void put_profile(struct encoder *e, unsigned type)
+{
+	const struct profile *profile = e->profile;
+	uint64_t time = htole64(profile->start_ns);
+	struct buffer *out = &e->level[3];
+	char id[16];
+
+	put_type(e, PROFILE_SAMPLE_TYPE, profile->types[type]);
+	for (uint32_t i = 0; i < profile->samples.count; i++)
+		put_sample(e, profile_sample(profile, i), type);
+	wire_put_varint(out, PROFILE_TIME << 3 | WIRE_FIXED64);
+	buffer_add(out, &time, sizeof(time));
+	wire_put_number(out, PROFILE_DURATION, profile->duration_ns);
+	put_type(e, PROFILE_PERIOD_TYPE, profile->period_type);
+	wire_put_number(out, PROFILE_PERIOD, profile->period);
+
+	/* It is optional. By it, a receiver can know a request that is sent again. */
+	if (getrandom(id, sizeof(id), GRND_NONBLOCK) == sizeof(id))
+		wire_put_bytes(out, PROFILE_ID, id, sizeof(id));
+	close_message(e, 3, SCOPE_PROFILES_PROFILES);
+}
+
+/*
+ * An OTLP profile has one value, so each of ours makes one. A bare count of samples is left out:
+ * receivers turn that into time, which they would then have twice.
+ */
+static void put_profiles(struct encoder *e)
+{
+	const struct profile *profile = e->profile;
+
+	put_text(&e->level[3], SCOPE_NAME, "grunning");
+	put_text(&e->level[3], SCOPE_VERSION, PACKAGE_VERSION);
+	close_message(e, 3, SCOPE_PROFILES_SCOPE);
+	for (unsigned type = 0; type < profile->type_count; type++)
+		if (strcmp(profile_string(profile, profile->types[type].name), "samples") != 0)
+			put_profile(e, type);
+	close_message(e, 2, RESOURCE_PROFILES_SCOPE_PROFILES);
+}
+
+static void put_mapping(struct encoder *e, const struct profile_mapping *mapping)
+{
+	wire_put_number(&e->level[2], MAPPING_START, mapping->start);
+	wire_put_number(&e->level[2], MAPPING_LIMIT, mapping->limit);
+	wire_put_number(&e->level[2], MAPPING_OFFSET, mapping->offset);
+	wire_put_number(&e->level[2], MAPPING_FILE, mapping->file);
+	if (mapping->build_id) {
+		wire_put_varint(&e->level[3], add_attribute(e, "process.executable.build_id.gnu",
+							    mapping->build_id));
+		close_message(e, 3, MAPPING_ATTRIBUTES);
+	}
+	close_message(e, 2, TABLE_MAPPINGS);
+}
+
+static void put_location(struct encoder *e, const struct profile_location *location)
+{
+	wire_put_number(&e->level[2], OTLP_LOCATION_MAPPING, location->mapping);
+	wire_put_number(&e->level[2], OTLP_LOCATION_ADDRESS, location->address);
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		wire_put_number(&e->level[3], LINE_FUNCTION, location->lines[i].function);
+		wire_put_number(&e->level[3], LINE_NUMBER, location->lines[i].line);
+		close_message(e, 3, OTLP_LOCATION_LINES);
+	}
+	close_message(e, 2, TABLE_LOCATIONS);
+}
+
+static void put_function(struct encoder *e, const struct profile_function *function)
+{
+	wire_put_number(&e->level[2], OTLP_FUNCTION_NAME, function->name);
+	wire_put_number(&e->level[2], OTLP_FUNCTION_SYSTEM_NAME, function->system_name);
+	wire_put_number(&e->level[2], OTLP_FUNCTION_FILE, function->file);
+	wire_put_number(&e->level[2], OTLP_FUNCTION_LINE, function->start_line);
+	close_message(e, 2, TABLE_FUNCTIONS);
+}
+
+static void put_attribute(struct encoder *e, const struct attribute *attribute)
+{
+	if (attribute->key) {
+		wire_put_number(&e->level[2], PAIR_KEY, attribute->key);
+		put_text(&e->level[3], ANY_STRING, profile_string(e->profile, attribute->value));
+		close_message(e, 3, PAIR_VALUE);
+	}
+	close_message(e, 2, TABLE_ATTRIBUTES);
+}
+
+static void put_stack(struct encoder *e, const uint32_t *stack, size_t depth)
+{
+	for (size_t i = 0; i < depth; i++)
+		wire_put_varint(&e->level[3], stack[i]);
+	if (depth)
+		close_message(e, 3, STACK_LOCATIONS);
+	close_message(e, 2, TABLE_STACKS);
+}
+
+static void put_dictionary(struct encoder *e)
+{
+	const struct profile *profile = e->profile;
+	static const char zeros[16];
+
+	for (uint32_t i = 0; i < profile->mappings.count; i++)
+		put_mapping(e, profile_mapping(profile, i));
+	for (uint32_t i = 0; i < profile->locations.count; i++)
+		put_location(e, profile_location(profile, i));
+	for (uint32_t i = 0; i < profile->functions.count; i++)
+		put_function(e, profile_function(profile, i));
+	wire_put_bytes(&e->level[2], LINK_TRACE, zeros, 16);
+	wire_put_bytes(&e->level[2], LINK_SPAN, zeros, 8);
+	close_message(e, 2, TABLE_LINKS);
+	for (uint32_t i = 0; i < profile->strings.count; i++)
+		put_text(&e->level[1], TABLE_STRINGS, profile_string(profile, i));
+	for (uint32_t i = 0; i < e->attributes.count; i++)
+		put_attribute(e, intern_key(&e->attributes, i));
+	for (uint32_t i = 0; i < e->stacks.count; i++)
+		put_stack(e, intern_key(&e->stacks, i),
+			  e->stacks.entries[i].size / sizeof(uint32_t));
+	close_message(e, 1, REQUEST_DICTIONARY);
+}
+
+int otlp_encode(const struct destination *destination, struct profile *profile,
+		struct parcel *parcel)
+{
+	struct encoder e = { .profile = profile };
+	const struct buffer *request = &e.level[0];
+
+	number_of(&e, &e.stacks, "", 0);
+	add_attribute(&e, "", 0);
+	put_resource(&e, destination);
+	put_profiles(&e);
+	close_message(&e, 1, REQUEST_RESOURCE_PROFILES);
+	put_dictionary(&e);
+	buffer_add_string(&parcel->address, destination->address);
+
+	int error = request->failed ? -ENOMEM : profile->error;
+
+	if (!error)
+		error = gzip_pack(&parcel->body, request->bytes, request->size);
+	for (size_t i = 0; i < ARRAY_SIZE(e.level); i++)
+		buffer_free(&e.level[i]);
+	intern_clear(&e.stacks);
+	intern_clear(&e.attributes);
+	return error;
+}
+
+/* All zeros if the message has no such field, or is not a message. */
+static struct wire_field find_field(struct wire message, unsigned number, enum wire_type type)
+{
+	struct wire_field field;
+
+	while (wire_get_field(&message, &field))
+		if (field.number == number && field.type == type)
+			return field;
+	return (struct wire_field){ 0 };
+}
+
+static bool read_reply(const struct buffer *reply, bool is_success, struct buffer *words)
+{
+	const unsigned char *bytes = (const void *)buffer_string(reply);
+	struct wire message = { bytes, bytes + reply->size };
+
+	if (is_success)
+		message = find_field(message, RESPONSE_PARTIAL_SUCCESS, WIRE_BYTES).inner;
+
+	struct wire text = find_field(message, REPLY_MESSAGE, WIRE_BYTES).inner;
+
+	if (text.at)
+		buffer_add(words, text.at, text.end - text.at);
+	return !is_success || !find_field(message, PARTIAL_REJECTED, WIRE_VARINT).value;
+}
+
+const struct http_dialect otlp_dialect = {
+	{ "Content-Type: application/x-protobuf", "Content-Encoding: gzip" },
+	read_reply,
+};

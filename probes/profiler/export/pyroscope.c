@@ -1,0 +1,48 @@
+/* Pyroscope's POST /ingest, by the server API of release 2.2: pprof, described in the query. */
+#include "base/compiler.h"
+#include "probes/profiler/export/stores.h"
+#include "probes/profiler/format/pprof.h"
+
+#include <inttypes.h>
+
+static bool read_reply(const struct buffer *reply, UNUSED bool is_success, struct buffer *words)
+{
+	buffer_add(words, reply->bytes, strcspn(buffer_string(reply), "\r\n"));
+	return true;
+}
+
+const struct http_dialect pyroscope_dialect = {
+	{ "Content-Type: application/octet-stream" },
+	read_reply,
+};
+
+static void add_label(struct buffer *url, const char *before, const char *key, const char *value)
+{
+	buffer_add_string(url, before);
+	buffer_add_string(url, key);
+	buffer_add_string(url, "%3D");
+	buffer_add_string(url, value);
+}
+
+int pyroscope_encode(const struct destination *destination, const struct profile *profile,
+		     struct parcel *parcel)
+{
+	struct buffer *url = &parcel->address;
+	char rest[128];
+
+	/* name=SERVICE{hostname=HOST,KEY=VALUE}. Of a repeated key, the server keeps the last. */
+	buffer_add_string(url, destination->address);
+	buffer_add_string(url, strchr(destination->address, '?') ? "&name=" : "?name=");
+	buffer_add_string(url, destination->service);
+	add_label(url, "%7B", "hostname", destination->host);
+	for (unsigned i = 0; i < destination->label_count; i++)
+		add_label(url, "%2C", destination->labels[i].key, destination->labels[i].value);
+
+	/* These are whole seconds. The server goes by the profile's own nanoseconds. */
+	snprintf(rest, sizeof(rest),
+		 "%%7D&from=%" PRId64 "&until=%" PRId64 "&format=pprof&spyName=grunning",
+		 profile->start_ns / SECOND,
+		 (profile->start_ns + profile->duration_ns + SECOND - 1) / SECOND);
+	buffer_add_string(url, rest);
+	return pprof_encode(profile, &parcel->body);
+}

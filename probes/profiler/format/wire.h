@@ -1,0 +1,195 @@
+/* The wire format of protocol buffers, as far as pprof uses it, and the numbers of its fields. */
+#ifndef GRUNNING_PROBES_WIRE_H
+#define GRUNNING_PROBES_WIRE_H
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+enum {
+	TOP_SAMPLE_TYPE = 1,
+	TOP_SAMPLE = 2,
+	TOP_MAPPING = 3,
+	TOP_LOCATION = 4,
+	TOP_FUNCTION = 5,
+	TOP_STRING = 6,
+	TOP_TIME = 9,
+	TOP_DURATION = 10,
+	TOP_PERIOD_TYPE = 11,
+	TOP_PERIOD = 12,
+	TOP_COMMENT = 13,
+	TOP_DEFAULT_TYPE = 14,
+	TOP_GRUNNING = 26482, /* ours: "gr" in ASCII, far from any number that pprof will reach */
+};
+
+enum {
+	TYPE_NAME = 1,
+	TYPE_UNIT
+};
+enum {
+	SAMPLE_LOCATION = 1,
+	SAMPLE_VALUE,
+	SAMPLE_LABEL
+};
+enum {
+	TAG_KEY = 1,
+	TAG_TEXT,
+	TAG_NUMBER,
+	TAG_UNIT
+};
+enum {
+	MAP_ID = 1,
+	MAP_START,
+	MAP_LIMIT,
+	MAP_OFFSET,
+	MAP_PATH,
+	MAP_BUILD_ID,
+	MAP_FIRST_FLAG
+};
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING,
+	LOCATION_ADDRESS,
+	LOCATION_LINE
+};
+enum {
+	LINE_FUNCTION = 1,
+	LINE_NUMBER
+};
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME,
+	FUNCTION_SYSTEM_NAME,
+	FUNCTION_FILE,
+	FUNCTION_START_LINE
+};
+
+#define MAP_FLAGS 4 /* consecutive fields, in the order of the MAPPING_HAS bits */
+
+/* Inside TOP_GRUNNING; see docs/profile-format.md. */
+enum {
+	GR_VERSION = 1,
+	GR_KIND,
+	GR_SAMPLER,
+	GR_EVENT,
+	GR_COMMAND,
+	GR_LOST,
+	GR_ACCOUNT,
+	GR_RAW
+};
+enum {
+	ACCOUNT_PATH = 1,
+	ACCOUNT_CPU,
+	ACCOUNT_RUNNING,
+	ACCOUNT_PARTIAL
+};
+enum {
+	RAW_INDEX = 1,
+	RAW_BYTES
+};
+
+enum wire_type {
+	WIRE_VARINT = 0,
+	WIRE_FIXED64 = 1,
+	WIRE_BYTES = 2,
+	WIRE_FIXED32 = 5
+};
+
+static inline void wire_put_varint(struct buffer *out, uint64_t value)
+{
+	unsigned char bytes[10];
+	size_t size = 0;
+
+	for (; value >= 0x80; value >>= 7)
+		bytes[size++] = value | 0x80;
+	bytes[size++] = value;
+	buffer_add(out, bytes, size);
+}
+
+/* Zero is every field's default, and is left out. */
+static inline void wire_put_number(struct buffer *out, unsigned field, uint64_t value)
+{
+	if (!value)
+		return;
+	wire_put_varint(out, field << 3 | WIRE_VARINT);
+	wire_put_varint(out, value);
+}
+
+static inline void wire_put_bytes(struct buffer *out, unsigned field, const void *bytes,
+				  size_t size)
+{
+	wire_put_varint(out, field << 3 | WIRE_BYTES);
+	wire_put_varint(out, size);
+	buffer_add(out, bytes, size);
+}
+
+/* Moves `inner` into `out` as one field, and leaves it empty for the next. */
+static inline void wire_put_inner(struct buffer *out, unsigned field, struct buffer *inner)
+{
+	out->failed |= inner->failed;
+	wire_put_bytes(out, field, inner->bytes, inner->size);
+	inner->size = 0;
+}
+
+/* Bytes yet to be read. */
+struct wire {
+	const unsigned char *at;
+	const unsigned char *end;
+};
+
+struct wire_field {
+	uint64_t number;
+	enum wire_type type;
+	uint64_t value; /* of a varint */
+	struct wire
+		inner; /* its bytes; for a varint too, so that it reads as a packed list of one */
+};
+
+/* These two return false if the bytes run out or are malformed. */
+static inline bool wire_get_varint(struct wire *wire, uint64_t *value)
+{
+	*value = 0;
+	for (unsigned shift = 0; shift < 64 && wire->at < wire->end; shift += 7) {
+		unsigned char byte = *wire->at++;
+
+		*value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return true;
+	}
+	return false;
+}
+
+static inline bool wire_get_field(struct wire *wire, struct wire_field *field)
+{
+	uint64_t tag, size;
+
+	if (!wire_get_varint(wire, &tag) || tag >> 3 == 0)
+		return false;
+	*field = (struct wire_field){ .number = tag >> 3, .type = tag & 7, .inner = *wire };
+	switch (tag & 7) {
+	case WIRE_VARINT:
+		if (!wire_get_varint(wire, &field->value))
+			return false;
+		field->inner.end = wire->at;
+		return true;
+	case WIRE_BYTES:
+		if (!wire_get_varint(wire, &size))
+			return false;
+		break;
+	case WIRE_FIXED64:
+		size = 8;
+		break;
+	case WIRE_FIXED32:
+		size = 4;
+		break;
+	default:
+		return false;
+	}
+	if (size > (size_t)(wire->end - wire->at))
+		return false;
+	field->inner = (struct wire){ wire->at, wire->at + size };
+	wire->at += size;
+	return true;
+}
+
+#endif

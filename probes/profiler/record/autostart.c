@@ -1,0 +1,37 @@
+/* The profiler that GRUNNING_PROFILE asks for. It runs until exit, and speaks only of trouble. */
+#include "base/duration.h"
+#include "base/text.h"
+#include "libgrunning/ledger/companion.h"
+#include "probes/profiler/record/cycle.h"
+#include "probes/profiler/record/profiler.h"
+
+#include <unistd.h>
+
+static void warn(const char *text)
+{
+	struct buffer safe = { 0 };
+
+	text_escape(&safe, text, strlen(text), TEXT_CONTROLS);
+	dprintf(STDERR_FILENO, "grunning: GRUNNING_PROFILE: %s\n", buffer_string(&safe));
+	buffer_free(&safe);
+}
+
+EXPORT void grunning_profiler_autostart(const char *destination)
+{
+	static grunning_profiler *profiler;
+	const char *period = getenv("GRUNNING_PROFILE_PERIOD");
+	struct grunning_profiler_opts opts = {
+		.size = sizeof(opts),
+		.types = getenv("GRUNNING_PROFILE_TYPES"),
+		.period_ns = PERIOD_DEFAULT,
+	};
+	const char *fault = period && *period ? duration_parse(period, &opts.period_ns) : NULL;
+	struct problem why;
+
+	if (fault) {
+		problem_set(&why, DURATION_COMPLAINT, "GRUNNING_PROFILE_PERIOD", fault, period);
+		warn(why.text);
+	} else if (profiler_start(&profiler, destination, &opts, warn)) {
+		warn(grunning_profiler_message());
+	}
+}

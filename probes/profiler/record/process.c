@@ -1,0 +1,227 @@
+/* The recorder's view of a process: its mappings, its books, and its samples' way to a tally. */
+#include "probes/inspect/process.h"
+#include "base/atomic.h"
+#include "base/time.h"
+#include "probes/profiler/record/internal.h"
+
+/* A stack that ends in junk looks like new code, so rereading the mappings must stay rare. */
+#define REFRESH_COST_RATIO 200
+
+struct process *process_find(const struct recorder *recorder, int pid)
+{
+	struct process *process = recorder->processes;
+
+	while (process && process->pid != pid)
+		process = process->next;
+	return process;
+}
+
+struct process *process_begin(struct recorder *recorder, int pid)
+{
+	struct process *process = process_find(recorder, pid);
+
+	if (process)
+		process_end(recorder, process);
+	if (!(process = calloc(1, sizeof(*process))) ||
+	    space_create(&process->space, recorder->images, pid)) {
+		free(process);
+		return NULL;
+	}
+	process->pid = pid;
+	process->next = recorder->processes;
+	return recorder->processes = process;
+}
+
+void process_end(struct recorder *recorder, struct process *process)
+{
+	struct process **link = &recorder->processes;
+
+	counters_close(&process->traps);
+	if (process->ring.header) {
+		store(process->ring.header->orders.stopped, true);
+		process_drain(recorder, process, true);
+		recorder->totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
+		allocations_end(recorder, process);
+		ring_unmap(&process->ring);
+	}
+	if (recorder->bpf && process->debug)
+		bpf_sampler_set_books(recorder->bpf, process->pid, 0);
+	books_close(&process->books, recorder_books_tally(recorder));
+	space_destroy(process->space);
+	while (*link != process)
+		link = &(*link)->next;
+	*link = process->next;
+	free(process);
+}
+
+static void set_debug(struct recorder *recorder, struct process *process, uint64_t address)
+{
+	if (address == process->debug)
+		return;
+	process->debug = address;
+	if (recorder->bpf)
+		bpf_sampler_set_books(recorder->bpf, process->pid, address);
+	if (process->ring.header)
+		store(process->ring.header->orders.debug, address);
+}
+
+/* The symbol is known the moment that its file is mapped, which is before the books can be read. */
+void process_remapped(struct recorder *recorder, struct process *process)
+{
+	recorder_name_program(recorder, process);
+	if (process->books.target)
+		return;
+	process->may_have_books = true;
+	set_debug(recorder, process, space_symbol(process->space, "grunning_debug"));
+}
+
+int process_refresh(struct recorder *recorder, struct process *process)
+{
+	int error = space_refresh(process->space);
+
+	if (!error)
+		process_remapped(recorder, process);
+	return error;
+}
+
+void process_find_books(struct recorder *recorder, struct process *process)
+{
+	if (!process->may_have_books)
+		return;
+	process->may_have_books = false;
+
+	struct target *target;
+	struct problem why;
+	int error = target_open(&target, process->pid, &why);
+
+	if (error == -EPROTO || (error == -EPERM && process->debug))
+		recorder_note_trouble(recorder, &why);
+	if (error)
+		return;
+	process->books.target = target;
+	set_debug(recorder, process, (uintptr_t)target->debug_address);
+	if (process->has_history)
+		books_take_baseline(&process->books);
+}
+
+void process_read_books(struct recorder *recorder, struct process *process, bool is_final)
+{
+	const struct ring_header *header = process->ring.header;
+
+	if (books_read(&process->books, header && load(header->reports_accounts),
+		       recorder_books_tally(recorder)))
+		process->books.is_final |= is_final;
+}
+
+/*
+ * An account that the reading lacks has been reported closed, and that report needs the old
+ * baseline. So if the ring cannot be emptied, the gains are left for the next window.
+ */
+void process_settle_books(struct recorder *recorder, struct process *process)
+{
+	const struct ring_header *header = process->ring.header;
+	struct tally *tally = recorder_books_tally(recorder);
+
+	if (books_read(&process->books, header && load(header->reports_accounts), tally) &&
+	    process_drain(recorder, process, false))
+		books_settle(&process->books, tally);
+}
+
+/* A wait in a signal handler comes with two pieces of stack; the second ends at the top. */
+static bool read_stack(const struct stack_memory *memory, uint64_t address, uint64_t *word)
+{
+	const struct sample *sample = container_of(memory->bytes, struct sample, stack);
+	struct stack_memory base = {
+		.bytes = sample->stack + sample->stack_size,
+		.start = sample->stack_top - sample->base_size,
+		.size = sample->base_size,
+	};
+
+	return stack_copy_read(memory, address, word) || stack_copy_read(&base, address, word);
+}
+
+/* Without a feed, this is how we learn of dlopen(). */
+static bool refresh_for_new_code(struct recorder *recorder, struct process *process)
+{
+	if ((recorder->feed && !recorder->feed_has_gaps) ||
+	    read_clock(CLOCK_MONOTONIC) < process->next_refresh)
+		return false;
+
+	int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
+	int error = process_refresh(recorder, process);
+	int64_t cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+
+	process->next_refresh = read_clock(CLOCK_MONOTONIC) + cost * REFRESH_COST_RATIO;
+	return !error;
+}
+
+void process_add_sample(struct recorder *recorder, struct process *process,
+			const struct sample *sample)
+{
+	struct backtrace *backtrace = &recorder->backtrace;
+	struct stack_memory memory = {
+		.read = read_stack,
+		.top = sample->stack_top,
+		.bytes = sample->stack,
+		.start = sample->registers.value[REGISTER_SP],
+		.size = sample->stack_size,
+	};
+
+	backtrace->depth = 0;
+	backtrace->complete = backtrace->through_signal = false;
+	if (process && !(sample->flags & SAMPLE_NO_STACK)) {
+		unwind(recorder->unwinder, process->space, &sample->registers, &memory, backtrace);
+		if (backtrace->unmapped && refresh_for_new_code(recorder, process))
+			unwind(recorder->unwinder, process->space, &sample->registers, &memory,
+			       backtrace);
+		process_find_books(recorder, process);
+	}
+
+	enum kind kind = sample->reason ? KIND_WAIT : KIND_CPU;
+
+	if (process && sample->flags & SAMPLE_ALLOCATION)
+		allocations_add(recorder, process, sample, backtrace);
+	else if (recorder_wants(recorder, kind))
+		tally_add(recorder_tally(recorder, kind, sample->time), sample, backtrace);
+}
+
+/* The process wrote this, and may have written anything. */
+static bool make_safe(struct sample *sample, size_t size)
+{
+	sample->name[sizeof(sample->name) - 1] = '\0';
+	sample->account[sizeof(sample->account) - 1] = '\0';
+	sample->kernel_depth = 0;
+	return size == sizeof(*sample) + (size_t)sample->stack_size + sample->base_size;
+}
+
+bool process_drain(struct recorder *recorder, struct process *process, bool writers_gone)
+{
+	void *record = recorder->record;
+	struct ring *ring = &process->ring;
+	enum record_kind kind;
+
+	if (!ring->header)
+		return true;
+
+	/* No further than the present, so that one busy process cannot hold up the rest. */
+	uint64_t start = ring->tail, backlog = load(ring->header->head) - start;
+	bool is_timed = backlog && recorder_wants_allocations(recorder);
+	int64_t before = is_timed ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0, records = 0;
+	size_t size;
+
+	while (ring->tail - start < backlog && ring->tail - start < ring->capacity &&
+	       (size = ring_read(ring, writers_gone, &kind, record))) {
+		records++;
+		if (kind == RECORD_SAMPLE && make_safe(record, size)) {
+			process_add_sample(recorder, process, record);
+		} else if (kind == RECORD_ACCOUNT && size > sizeof(struct closed_account)) {
+			((char *)record)[size - 1] = '\0';
+			books_note_closed(&process->books, record, recorder_books_tally(recorder));
+		}
+	}
+	if (recorder_wants_allocations(recorder))
+		allocations_tend(recorder, process,
+				 records ? (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) / records
+					 : 0);
+	return ring->tail - start >= backlog;
+}

@@ -1,0 +1,218 @@
+/*
+ * From places to named locations, and from samples to sums. A place is named when it is first seen,
+ * so nothing here keeps an image alive.
+ *
+ * As the profile nears its memory limit, new samples give up detail, the least useful first. No
+ * sample is dropped, so totals stay right.
+ */
+#include "probes/profiler/record/tally.h"
+
+#include "base/compiler.h"
+#include "probes/stacks/symbolize/symbolize.h"
+
+#include <grunning/grunning.h>
+
+/* Each begins at this share of the limit, in percent. */
+enum detail {
+	DETAIL_FULL = 0,
+	DETAIL_NO_THREAD_IDS = 40,
+	DETAIL_TENANTS_ONLY = 55, /* no thread names, and accounts cut to their first name */
+	DETAIL_LEAVES_ONLY = 70,
+	DETAIL_NO_STACKS = 85,
+	DETAIL_NO_LABELS = 100,
+};
+
+static size_t fullness(const struct tally *tally)
+{
+	return (profile_memory(tally->profile) + tally->locations.bytes) * 100 / tally->memory_max;
+}
+
+static uint32_t add_mapping(struct profile *profile, const struct image *image)
+{
+	struct profile_mapping mapping = {
+		.start = image->text_start,
+		.limit = image->text_end,
+		.offset = image->text_offset,
+		.file = profile_add_string(profile, image->path),
+		.build_id = profile_add_string(profile, image->build_id),
+		/* Even if it has none: pprof would look in whatever file has that path by then. */
+		.has = MAPPING_HAS_FUNCTIONS | MAPPING_HAS_FILENAMES | MAPPING_HAS_LINE_NUMBERS |
+		       MAPPING_HAS_INLINE_FRAMES,
+	};
+
+	return profile_add_mapping(profile, &mapping);
+}
+
+void tally_name_program(struct tally *tally, const struct image *image)
+{
+	if (image && !tally->profile->program)
+		tally->profile->program = add_mapping(tally->profile, image);
+}
+
+static uint32_t add_location(struct profile *profile, struct place place)
+{
+	struct source_frame frames[INLINE_DEPTH_MAX];
+	struct profile_line lines[INLINE_DEPTH_MAX];
+	unsigned count = symbolize(place, frames);
+
+	if (count == 1 && !frames[0].function)
+		count = 0;
+	for (unsigned i = 0; i < count; i++) {
+		char *name = symbolize_display_name(place, &frames[i]);
+		struct profile_function function = {
+			.name = profile_add_string(profile, name),
+			.system_name = profile_add_string(profile, frames[i].function),
+			.file = profile_add_string(profile, frames[i].file),
+		};
+
+		lines[i] = (struct profile_line){ profile_add_function(profile, &function),
+						  frames[i].line };
+		free(name);
+	}
+	return profile_add_location(profile, add_mapping(profile, place.image), place.address,
+				    lines, count);
+}
+
+static uint32_t locate(struct tally *tally, struct place place)
+{
+	if (!place.image)
+		return profile_add_marker(tally->profile, "[unknown]");
+
+	uint64_t key[] = { place.image->id, place.address };
+
+	tally->locations.value_size = sizeof(uint64_t);
+
+	int index = intern_add(&tally->locations, key, sizeof(key));
+
+	if (index < 0)
+		return add_location(tally->profile, place);
+
+	uint64_t *location = intern_value(&tally->locations, index);
+
+	if (!*location)
+		*location = add_location(tally->profile, place);
+	return *location;
+}
+
+static bool is_switching_stacks(const struct sample *sample, const struct backtrace *backtrace)
+{
+	/* Between booking a switch and making it, the label and the stack are two threads'. */
+	if (sample->flags & SAMPLE_OFF_STACK)
+		return !backtrace->through_signal;
+	if (!sample->stack_top || sample->reason || !backtrace->depth)
+		return false;
+
+	/* glibc's rules for these two are wrong once they have loaded the new stack pointer. */
+	const char *leaf = symbolize_function(backtrace->places[0]);
+
+	return leaf && (strcmp(leaf, "swapcontext") == 0 || strcmp(leaf, "setcontext") == 0);
+}
+
+static size_t build_stack(struct tally *tally, const struct sample *sample,
+			  const struct backtrace *backtrace, size_t full, uint32_t *stack)
+{
+	bool is_switching = is_switching_stacks(sample, backtrace);
+	unsigned first = sample->flags & SAMPLE_IN_HOOK ? 1 : 0;
+	unsigned end = is_switching ? min64(backtrace->depth, 1) : backtrace->depth;
+	size_t room = full >= DETAIL_NO_STACKS ? 0 : full >= DETAIL_LEAVES_ONLY ? 1 : SIZE_MAX;
+	size_t depth = 0;
+
+	for (unsigned i = 0; i < sample->kernel_depth && depth < room; i++)
+		stack[depth++] = locate(
+			tally, (struct place){ tally->kernel, sample->kernel_stack[i] - !!i });
+	for (unsigned i = first; i < end && depth < room; i++)
+		stack[depth++] = locate(tally, backtrace->places[i]);
+
+	bool is_cut = room != SIZE_MAX;
+
+	if (is_cut || is_switching)
+		stack[depth++] = profile_add_marker(tally->profile,
+						    is_cut ? MARKER_OVERFLOW : MARKER_SWITCHING);
+	if (is_cut || is_switching || !backtrace->complete)
+		stack[depth++] = profile_add_marker(tally->profile, PROFILE_TRUNCATED);
+	return depth;
+}
+
+static const char *thread_name(const struct sample *sample, size_t full)
+{
+	if (sample->thread == THREAD_SCHEDULER)
+		return THREAD_NAME_SCHEDULER;
+	if (full >= DETAIL_TENANTS_ONLY)
+		return MARKER_OVERFLOW;
+	return sample->name[0] ? sample->name : THREAD_NAME_NONE;
+}
+
+static struct profile_label text_label(struct profile *profile, const char *key, const char *text)
+{
+	return (struct profile_label){ .key = profile_add_string(profile, key),
+				       .text = profile_add_string(profile, text) };
+}
+
+static size_t build_labels(struct profile *profile, const struct sample *sample, size_t full,
+			   struct profile_label *labels)
+{
+	const char *reason = sample->reason ? grunning_state_name(sample->reason) : NULL;
+	const char *account = sample->account;
+	char tenant[SAMPLE_ACCOUNT_SIZE];
+	size_t count = 0;
+
+	if (full >= DETAIL_NO_LABELS) {
+		account = MARKER_OVERFLOW;
+	} else if (full >= DETAIL_TENANTS_ONLY) {
+		*(char *)mempcpy(tenant, account, strcspn(account, "/")) = '\0';
+		account = tenant;
+	}
+	if (*account)
+		labels[count++] = text_label(profile, LABEL_ACCOUNT, account);
+	if (reason)
+		labels[count++] = text_label(profile, LABEL_REASON, reason);
+	labels[count++] = text_label(profile, LABEL_THREAD, thread_name(sample, full));
+	if (full < DETAIL_NO_THREAD_IDS)
+		labels[count++] = (struct profile_label){
+			.key = profile_add_string(profile, LABEL_THREAD_ID),
+			.number = (int64_t)sample->thread_id,
+		};
+	return count;
+}
+
+void tally_add(struct tally *tally, const struct sample *sample, const struct backtrace *backtrace)
+{
+	uint32_t stack[SAMPLE_KERNEL_DEPTH + STACK_DEPTH_MAX + 2];
+	struct profile_label labels[4];
+	size_t full = fullness(tally);
+	struct profile_sample sum = {
+		.stack = stack,
+		.depth = build_stack(tally, sample, backtrace, full, stack),
+		.labels = labels,
+		.label_count = build_labels(tally->profile, sample, full, labels),
+		.values = (int64_t[]){ (int64_t)sample->count, (int64_t)sample->weight },
+	};
+
+	profile_add_sample(tally->profile, &sum);
+	tally->samples++;
+	tally->weight += sample->weight;
+	tally->coarsened += full >= DETAIL_NO_THREAD_IDS;
+}
+
+/* An account's time is in its ancestors' too, so the deeper ones can be left out. */
+void tally_add_account(struct tally *tally, const char *path, const struct profile_account *times)
+{
+	const struct intern *accounts = &tally->profile->accounts;
+	size_t full = fullness(tally);
+
+	/* Short queries that no sample ever hit must not crowd the samples out. */
+	if (strchr(path, '/') &&
+	    (accounts->bytes > tally->memory_max / 16 || full >= DETAIL_TENANTS_ONLY))
+		return;
+	if (!*path || full < DETAIL_NO_LABELS)
+		profile_add_account(tally->profile, path, times);
+}
+
+struct profile *tally_finish(struct tally *tally)
+{
+	struct profile *profile = tally->profile;
+
+	intern_clear(&tally->locations);
+	tally->profile = NULL;
+	return profile;
+}

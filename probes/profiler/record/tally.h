@@ -1,0 +1,41 @@
+/* Adds unwound samples up into one profile, in bounded memory. */
+#ifndef GRUNNING_RECORD_TALLY_H
+#define GRUNNING_RECORD_TALLY_H
+
+#include "probes/profiler/agent/sample.h"
+#include "probes/profiler/format/profile.h"
+#include "probes/stacks/unwind/unwind.h"
+
+#define TALLY_MEMORY_DEFAULT ((size_t)64 << 20)
+
+#define THREAD_NAME_SCHEDULER "[scheduler]"
+#define THREAD_NAME_NONE "[unnamed]"
+
+/* Frames that stand where a stack would be. The second also names threads that are merged. */
+#define MARKER_SWITCHING "[switching stacks]"
+#define MARKER_OVERFLOW "[memory limit]"
+
+/* Set the first three, and zero the rest. Pair with tally_finish(). */
+struct tally {
+	struct profile *profile; /* with its two types: a count, and a weight */
+	struct image *kernel;
+	size_t memory_max;
+
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t coarsened;	 /* samples that lost detail for lack of memory */
+	struct intern locations; /* from a place to its number in the profile */
+};
+
+/* Makes this the profile's main program, if it is the first to be named. */
+void tally_name_program(struct tally *tally, const struct image *image);
+
+/* `backtrace` is the sample's user stack; its depth may be 0. */
+void tally_add(struct tally *tally, const struct sample *sample, const struct backtrace *backtrace);
+
+void tally_add_account(struct tally *tally, const char *path, const struct profile_account *times);
+
+/* Hands over the profile. */
+struct profile *tally_finish(struct tally *tally);
+
+#endif

@@ -1,0 +1,190 @@
+/* The bpf sampler's user side: loading, attaching and draining. */
+#include "probes/profiler/sample/bpf.h"
+
+#include "libgrunning/ledger/debug.h"
+#include "probes/profiler/sample/bpf_settings.h"
+#include "probes/profiler/sample/counters.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+_Static_assert(sizeof(struct bpf_record) == sizeof(struct record) &&
+		       offsetof(struct bpf_record, task) == offsetof(struct record, task) &&
+		       offsetof(struct bpf_record, account) == offsetof(struct record, account),
+	       "the BPF program's copy of struct record");
+_Static_assert(SAMPLE_NAME_SIZE == GRUNNING_TASK_NAME_MAX + 1, "names are copied whole");
+
+/* The compiled program, from the build tree. */
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	".globl bpf_object_start, bpf_object_end\n"
+	".hidden bpf_object_start, bpf_object_end\n"
+	"bpf_object_start: .incbin \"probes/profiler/sample/sampler.bpf.o\"\n"
+	"bpf_object_end: .popsection");
+
+extern HIDDEN const char bpf_object_start[], bpf_object_end[];
+
+struct bpf_sampler {
+	struct bpf_sampler_options options;
+	struct bpf_object *object;
+	struct ring_buffer *ring;
+	struct counters counters;
+	uint64_t until;
+};
+
+static int map_fd(const struct bpf_sampler *sampler, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(sampler->object, name);
+}
+
+static int on_sample(void *arg, void *data, UNUSED size_t size)
+{
+	struct bpf_sampler *sampler = arg;
+	const struct sample *sample = data;
+
+	sampler->options.sampled(sampler->options.arg, sample);
+	/* An error is the only way to make libbpf stop while samples keep coming. */
+	return sample->time > sampler->until ? -EINTR : 0;
+}
+
+static int write_settings(const struct bpf_sampler *sampler)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace))
+		return -errno;
+
+	struct bpf_settings settings = {
+		.period = sampler->options.period,
+		.pid_namespace = namespace.st_ino,
+		.wake_at = sampler->options.ring_size / 4,
+		.layout_version = LAYOUT_VERSION,
+		.first_unattached_state = WORKER_PLAIN,
+		.debug_tls_offset = offsetof(struct grunning_debug, worker_tls_offset),
+		.task_id = offsetof(grunning_task, id),
+		.task_name = offsetof(grunning_task, name),
+		.task_stack_low = offsetof(grunning_task, stack_low),
+		.task_stack_high = offsetof(grunning_task, stack_high),
+		.account_path = offsetof(grunning_account, path),
+	};
+
+	return bpf_map_update_elem(map_fd(sampler, "settings"), &(uint32_t){ 0 }, &settings,
+				   BPF_ANY);
+}
+
+static int load_program(struct bpf_sampler *sampler)
+{
+	struct bpf_object *object =
+		bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start, NULL);
+	size_t ring_size = getpagesize();
+
+	if (!(sampler->object = object))
+		return -errno;
+	while (ring_size < sampler->options.ring_size)
+		ring_size *= 2;
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "samples"), ring_size);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "drafts"),
+				 libbpf_num_possible_cpus());
+
+	int error = bpf_object__load(object);
+
+	if (error || (error = write_settings(sampler)))
+		return error;
+	sampler->ring = ring_buffer__new(map_fd(sampler, "samples"), on_sample, sampler, NULL);
+	return sampler->ring ? 0 : -errno;
+}
+
+static int explain(int error, struct problem *why)
+{
+	if (error == -EPERM)
+		return fail(why, error, "it needs root, or CAP_BPF and CAP_PERFMON");
+	if (error == -ENOMEM)
+		return fail(why, error, "out of memory");
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return fail(why, -ENOTSUP, "it needs a kernel built with CONFIG_DEBUG_INFO_BTF");
+	return fail(why, -ENOTSUP, "the kernel refused the program (%s); it needs Linux 5.15",
+		    strerror(-error));
+}
+
+int bpf_sampler_open(struct bpf_sampler **out, const struct bpf_sampler_options *options,
+		     struct problem *why)
+{
+	struct bpf_sampler *sampler = calloc(1, sizeof(*sampler));
+
+	if (!sampler)
+		return explain(-ENOMEM, why);
+	sampler->options = *options;
+
+	/* libbpf's printing is global, and the program may have its own use for it. */
+	libbpf_print_fn_t print = libbpf_set_print(NULL);
+	int error = load_program(sampler);
+
+	libbpf_set_print(print);
+	if (error) {
+		bpf_sampler_close(sampler);
+		return explain(error, why);
+	}
+	*out = sampler;
+	return 0;
+}
+
+void bpf_sampler_close(struct bpf_sampler *sampler)
+{
+	if (!sampler)
+		return;
+	bpf_sampler_detach(sampler);
+	ring_buffer__free(sampler->ring);
+	bpf_object__close(sampler->object);
+	free(sampler);
+}
+
+int bpf_sampler_attach(struct bpf_sampler *sampler, const struct event *event, int pid,
+		       bool from_exec, struct problem *why)
+{
+	int program = bpf_program__fd(bpf_object__next_program(sampler->object, NULL));
+	struct perf_event_attr attr = event->attr;
+
+	attr.sample_period = sampler->options.period;
+	attr.inherit = 1;
+	attr.disabled = attr.enable_on_exec = from_exec;
+	sampler->counters.program = program;
+
+	int error = counters_open(&sampler->counters, &attr, pid, -1);
+
+	return error ? event_explain(error, why) : 0;
+}
+
+void bpf_sampler_detach(struct bpf_sampler *sampler)
+{
+	counters_close(&sampler->counters);
+}
+
+void bpf_sampler_set_books(struct bpf_sampler *sampler, int pid, uint64_t address)
+{
+	if (address)
+		bpf_map_update_elem(map_fd(sampler, "books"), &pid, &address, BPF_ANY);
+	else
+		bpf_map_delete_elem(map_fd(sampler, "books"), &pid);
+}
+
+int bpf_sampler_fd(const struct bpf_sampler *sampler)
+{
+	return ring_buffer__epoll_fd(sampler->ring);
+}
+
+void bpf_sampler_drain(struct bpf_sampler *sampler, uint64_t until)
+{
+	sampler->until = until;
+	ring_buffer__consume(sampler->ring);
+}
+
+uint64_t bpf_sampler_lost(const struct bpf_sampler *sampler)
+{
+	struct bpf_settings settings = { 0 };
+
+	bpf_map_lookup_elem(map_fd(sampler, "settings"), &(uint32_t){ 0 }, &settings);
+	return settings.lost;
+}

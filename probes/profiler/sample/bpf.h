@@ -1,0 +1,40 @@
+/* The bpf sampler. From the kernel, it needs nothing of the process and sees both sides. */
+#ifndef GRUNNING_SAMPLE_BPF_H
+#define GRUNNING_SAMPLE_BPF_H
+
+#include "probes/profiler/agent/sample.h"
+#include "probes/profiler/sample/event.h"
+
+#include <stddef.h>
+
+struct bpf_sampler;
+
+struct bpf_sampler_options {
+	uint64_t period;
+	size_t ring_size;
+	void (*sampled)(void *arg, const struct sample *sample);
+	void *arg;
+};
+
+/* Loads the program. Pair with bpf_sampler_close(). -EPERM, -ENOTSUP, -ENOMEM. */
+int bpf_sampler_open(struct bpf_sampler **out, const struct bpf_sampler_options *options,
+		     struct problem *why);
+void bpf_sampler_close(struct bpf_sampler *sampler);
+
+/* Samples a process and its future children, from now or from its next exec, until detached. */
+int bpf_sampler_attach(struct bpf_sampler *sampler, const struct event *event, int pid,
+		       bool from_exec, struct problem *why);
+void bpf_sampler_detach(struct bpf_sampler *sampler);
+
+/* Says where a process has its grunning_debug; 0 if it has none. */
+void bpf_sampler_set_books(struct bpf_sampler *sampler, int pid, uint64_t address);
+
+/* Becomes readable when the ring is a quarter full. */
+int bpf_sampler_fd(const struct bpf_sampler *sampler);
+
+/* Hands over the samples that were taken before this time, and perhaps one more. */
+void bpf_sampler_drain(struct bpf_sampler *sampler, uint64_t until);
+
+uint64_t bpf_sampler_lost(const struct bpf_sampler *sampler);
+
+#endif

@@ -1,0 +1,174 @@
+/* Events: from a name to what the kernel wants, and from the kernel's refusal to a reason. */
+#include "probes/profiler/sample/event.h"
+
+#include "base/compiler.h"
+#include "base/file.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+/* Not pfmlib_perf_event.h, which brings its own, older, copy of the kernel's header. */
+#include <perfmon/pfmlib.h>
+
+struct pfm_encoding {
+	struct perf_event_attr *attr;
+	char **canonical_name;
+	size_t size;
+	int index, cpu, flags, padding;
+};
+
+const char *const common_events[] = {
+	DEFAULT_EVENT,	"cpu-clock",	    "page-faults",    "minor-faults",
+	"major-faults", "context-switches", "cpu-migrations", "cycles",
+	"instructions", "cache-misses",	    "branch-misses",  NULL,
+};
+
+static void start_libpfm(void)
+{
+	pfm_initialize(); /* If it fails, so does each call after it. */
+}
+
+static bool is_software(const struct event *event, unsigned config)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
+}
+
+static int encode(struct event *event, const char *name)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct pfm_encoding encoding = { .attr = &event->attr, .size = sizeof(encoding) };
+	int status = PFM_SUCCESS;
+
+	*event = (struct event){ .attr.size = sizeof(event->attr) };
+	if (!memccpy(event->name, name, '\0', sizeof(event->name)))
+		return PFM_ERR_NOTFOUND;
+	/* The default must work where perf is switched off, and there libpfm4 knows no names. */
+	if (strcmp(name, DEFAULT_EVENT) == 0) {
+		event->attr.type = PERF_TYPE_SOFTWARE;
+		event->attr.config = PERF_COUNT_SW_TASK_CLOCK;
+	} else {
+		pthread_once(&once, start_libpfm);
+		status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+						   &encoding);
+	}
+	event->is_time = is_software(event, PERF_COUNT_SW_TASK_CLOCK) ||
+			 is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+	return status;
+}
+
+static int try_event(const struct event *event)
+{
+	struct perf_event_attr attr = event->attr;
+
+	if (attr.type == PERF_TYPE_TRACEPOINT)
+		return -EPROTOTYPE;
+	attr.disabled = attr.exclude_hv = 1;
+	attr.exclude_kernel |= !event_is_kernel_only(event);
+	attr.sample_period = event_period(event, 1);
+
+	int fd = event_open(&attr, 0, -1);
+
+	return fd < 0 ? fd : close(fd);
+}
+
+static void list_working_events(char *list, size_t size)
+{
+	size_t length = snprintf(list, size, DEFAULT_EVENT); /* The signal sampler has this one. */
+	struct event event;
+
+	for (const char *const *name = common_events + 1; *name && length < size; name++)
+		if (encode(&event, *name) == PFM_SUCCESS && try_event(&event) == 0)
+			length += snprintf(list + length, size - length, ", %s", *name);
+}
+
+int event_parse(struct event *event, const char *name, struct problem *why)
+{
+	if (!name)
+		name = DEFAULT_EVENT;
+
+	int status = encode(event, name);
+	char working[200];
+
+	if (status == PFM_SUCCESS)
+		return 0;
+	list_working_events(working, sizeof(working));
+	return fail(why, -ENOENT, "unknown event '%.100s' (%s); these work here: %s", name,
+		    pfm_strerror(status), working);
+}
+
+int event_check(const struct event *event, struct problem *why)
+{
+	int error = try_event(event);
+	struct problem cause;
+	char working[200];
+
+	if (!error)
+		return 0;
+	if (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV) {
+		error = -ENOENT;
+		problem_set(&cause, "this machine has no hardware counter for it, as is usual in a "
+				    "virtual machine");
+	} else if (error == -EPROTOTYPE) {
+		error = -ENOTSUP;
+		problem_set(&cause, "it is a tracepoint, and only counters can be sampled");
+	} else if (error == -EACCES && event_is_kernel_only(event)) {
+		problem_set(&cause, "it happens in the kernel, which only root may sample");
+	} else {
+		event_explain(error, &cause);
+	}
+	list_working_events(working, sizeof(working));
+	return fail(why, error, "cannot sample %s: %s; these work here: %s", event->name,
+		    cause.text, working);
+}
+
+uint64_t event_period(const struct event *event, int frequency)
+{
+	bool is_cycle_like = event->attr.type == PERF_TYPE_HARDWARE &&
+			     (event->attr.config == PERF_COUNT_HW_CPU_CYCLES ||
+			      event->attr.config == PERF_COUNT_HW_INSTRUCTIONS);
+	int64_t per_second = event->attr.type == PERF_TYPE_SOFTWARE ? 10000
+			     : is_cycle_like			    ? 2000000000
+								    : 10000000;
+
+	/* An odd period is less likely to keep step with a loop. */
+	return event->is_time ? SECOND / frequency : per_second / frequency | 1;
+}
+
+bool event_is_kernel_only(const struct event *event)
+{
+	return event->attr.exclude_user || is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+int event_open(const struct perf_event_attr *attr, int tid, int cpu)
+{
+	int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int event_explain(int error, struct problem *why)
+{
+	char text[16];
+	long paranoia = read_small_file("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text))
+				? strtol(text, NULL, 10)
+				: 0;
+
+	if (error == -EACCES && paranoia > 2)
+		return fail(why, error,
+			    "kernel.perf_event_paranoid is %ld, and perf needs 2 or less, or root",
+			    paranoia);
+	if (error == -EACCES)
+		return fail(why, error,
+			    "perf is refused: only a process's own user and root may "
+			    "sample it");
+	if (error == -EPERM || error == -ENOSYS)
+		return fail(why, error,
+			    "perf_event_open() is refused, as in most containers; allow "
+			    "it in the seccomp profile, or add CAP_PERFMON");
+	if (error == -EMFILE)
+		return fail(why, error, "too many threads for the limit on open files (ulimit -n)");
+	return fail(why, error, "perf_event_open(): %s", strerror(-error));
+}

@@ -1,0 +1,290 @@
+/* Reads perf's buffers, one for each CPU, and merges them by time. See perf_event_open(2). */
+#include "probes/profiler/sample/feed.h"
+
+#include "base/atomic.h"
+#include "base/compiler.h"
+#include "base/file.h"
+#include "probes/profiler/sample/counters.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+#define NEWS_BUFFER ((size_t)256 << 10)
+#define SAMPLE_BUFFER ((size_t)4 << 20) /* or as much as may be locked */
+#define STACK_BYTES 32768		/* the kernel writes this many, used or not */
+
+/* The DWARF numbers of the registers that we ask for, in the kernel's order. */
+#ifdef __x86_64__
+#define WANTED_REGISTERS 0xff01ff
+static const unsigned char register_order[] = { 0, 3, 2,  1,  4,  5,  6,  7, 16,
+						8, 9, 10, 11, 12, 13, 14, 15 };
+#define DWARF_NUMBER(index) register_order[index]
+#else
+#define WANTED_REGISTERS ALL_REGISTERS
+#define DWARF_NUMBER(index) (index)
+#endif
+
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent;
+};
+
+struct mmap_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct lost_record {
+	struct perf_event_header header;
+	uint64_t id, count;
+};
+
+struct sample_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t time;
+	uint64_t abi; /* the rest is there only for PERF_SAMPLE_REGS_ABI_64 */
+	uint64_t registers[REGISTER_COUNT];
+	uint64_t room;
+	unsigned char stack[]; /* `room` bytes, and then how many of them are real */
+};
+
+struct feed {
+	struct feed_listener listener;
+	uint64_t period;
+	struct counters counters;
+	int epoll;
+	struct sample *sample;
+	uint64_t record[65536 / 8];
+	size_t buffer_count;
+	struct perf_event_mmap_page *buffers[];
+};
+
+static struct perf_event_attr feed_attr(const struct feed_options *options)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+	};
+
+	if (options->event) {
+		attr = options->event->attr;
+		attr.sample_period = options->period;
+		attr.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr.sample_regs_user = WANTED_REGISTERS;
+		attr.sample_stack_user = STACK_BYTES;
+	}
+	attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.sample_id_all = 1;
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.inherit = attr.exclude_kernel = attr.exclude_hv = 1;
+	attr.disabled = attr.enable_on_exec = options->from_exec;
+	attr.use_clockid = 1;
+	attr.clockid = CLOCK_MONOTONIC;
+	/* Wake at once, so that a file is opened before anyone can replace it. */
+	attr.watermark = attr.wakeup_watermark = 1;
+	return attr;
+}
+
+/* Maps a buffer for the counters from `first` on, which are all of one CPU. */
+static int add_buffer(struct feed *feed, size_t first, size_t size)
+{
+	const int *fds = feed->counters.fds;
+	size_t page = getpagesize();
+	void *buffer;
+
+	while ((buffer = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fds[first],
+			      0)) == MAP_FAILED)
+		if ((size /= 2) < page)
+			return -ENOMEM;
+	feed->buffers[feed->buffer_count++] = buffer;
+	for (size_t i = first; i < feed->counters.count; i++) {
+		if (i > first && ioctl(fds[i], PERF_EVENT_IOC_SET_OUTPUT, fds[first]))
+			return -errno;
+	}
+	/* By edge: the descriptor of a thread that has exited is readable for ever. */
+	return epoll_ctl(feed->epoll, EPOLL_CTL_ADD, fds[first],
+			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET })
+		       ? -errno
+		       : 0;
+}
+
+int feed_open(struct feed **out, const struct feed_options *options,
+	      const struct feed_listener *listener)
+{
+	struct perf_event_attr attr = feed_attr(options);
+	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+	struct feed *feed = calloc(1, sizeof(*feed) + cpus * sizeof(void *));
+	size_t size = options->event ? SAMPLE_BUFFER : NEWS_BUFFER;
+
+	if (!feed)
+		return -ENOMEM;
+	feed->listener = *listener;
+	feed->period = options->period;
+	feed->sample = calloc(1, sizeof(*feed->sample) + STACK_BYTES);
+	feed->epoll = epoll_create1(EPOLL_CLOEXEC);
+
+	int error = !feed->sample ? -ENOMEM : feed->epoll < 0 ? -errno : 0;
+
+	/* A user may lock 512 KiB for each CPU, and 8 MiB besides: leave some for the last CPU. */
+	while (size > 2 * NEWS_BUFFER && size * cpus > SAMPLE_BUFFER)
+		size /= 2;
+	for (int cpu = 0; !error && cpu < cpus; cpu++) {
+		size_t first = feed->counters.count;
+
+		error = counters_open(&feed->counters, &attr, options->pid, cpu);
+		if (!error)
+			error = add_buffer(feed, first, size);
+		else if (error == -ENODEV) /* The CPU is offline. */
+			error = 0;
+	}
+	if (error)
+		feed_close(feed);
+	else
+		*out = feed;
+	return error;
+}
+
+void feed_close(struct feed *feed)
+{
+	if (!feed)
+		return;
+	for (size_t i = 0; i < feed->buffer_count; i++)
+		munmap(feed->buffers[i],
+		       feed->buffers[i]->data_offset + feed->buffers[i]->data_size);
+	counters_close(&feed->counters);
+	if (feed->epoll >= 0)
+		close(feed->epoll);
+	free(feed->sample);
+	free(feed);
+}
+
+int feed_fd(const struct feed *feed)
+{
+	return feed->epoll;
+}
+
+void feed_acknowledge(struct feed *feed)
+{
+	struct epoll_event events[64];
+
+	epoll_wait(feed->epoll, events, ARRAY_SIZE(events), 0);
+}
+
+/* Copies from `offset` bytes into the oldest record, which may wrap. */
+static void peek(const struct perf_event_mmap_page *buffer, size_t offset, void *out, size_t size)
+{
+	const char *data = (const char *)buffer + buffer->data_offset;
+	size_t start = (buffer->data_tail + offset) % buffer->data_size;
+	size_t before_wrap = min64((int64_t)size, (int64_t)(buffer->data_size - start));
+
+	memcpy(out, data + start, before_wrap);
+	memcpy((char *)out + before_wrap, data, size - before_wrap);
+}
+
+/* UINT64_MAX if the buffer is empty. Every record but a sample ends with its time. */
+static uint64_t oldest_time(const struct perf_event_mmap_page *buffer)
+{
+	struct perf_event_header header;
+	uint64_t time;
+
+	if (load_acquire(buffer->data_head) == buffer->data_tail)
+		return UINT64_MAX;
+	peek(buffer, 0, &header, sizeof(header));
+	peek(buffer,
+	     header.type == PERF_RECORD_SAMPLE ? offsetof(struct sample_record, time)
+					       : header.size - sizeof(time),
+	     &time, sizeof(time));
+	return time;
+}
+
+static void tell_sample(struct feed *feed, const struct sample_record *record)
+{
+	struct sample *sample = feed->sample;
+	char path[64];
+
+	*sample = (struct sample){
+		.time = record->time,
+		.weight = feed->period,
+		.count = 1,
+		.thread_id = record->tid,
+		.pid = record->pid,
+		.flags = SAMPLE_NO_STACK,
+	};
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/comm", record->pid, record->tid);
+	read_small_file(path, sample->name, sizeof(sample->name));
+	sample->name[strcspn(sample->name, "\n")] = '\0';
+	if (record->abi == PERF_SAMPLE_REGS_ABI_64) {
+		sample->flags = 0;
+		for (int i = 0; i < REGISTER_COUNT; i++)
+			register_set(&sample->registers, DWARF_NUMBER(i), record->registers[i]);
+		if (record->room)
+			sample->stack_size = *(const uint64_t *)(record->stack + record->room);
+		memcpy(sample->stack, record->stack, sample->stack_size);
+	}
+	feed->listener.sampled(feed->listener.arg, sample);
+}
+
+static void tell(struct feed *feed, const void *record)
+{
+	const struct feed_listener *listener = &feed->listener;
+	const struct task_record *task = record;
+	const struct mmap_record *map = record;
+
+	switch (task->header.type) {
+	case PERF_RECORD_MMAP2:
+		listener->mapped(listener->arg, (int)map->pid,
+				 &(struct file_mapping){
+					 map->start, map->start + map->size, map->offset,
+					 makedev(map->major, map->minor), map->inode, map->path });
+		break;
+	case PERF_RECORD_FORK:
+		if (task->pid != task->parent)
+			listener->forked(listener->arg, (int)task->parent, (int)task->pid);
+		break;
+	case PERF_RECORD_COMM:
+		if (task->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+			listener->execed(listener->arg, (int)task->pid);
+		break;
+	case PERF_RECORD_LOST:
+		listener->lost(listener->arg, ((const struct lost_record *)record)->count);
+		break;
+	case PERF_RECORD_SAMPLE:
+		tell_sample(feed, record);
+	}
+}
+
+void feed_advance(struct feed *feed, uint64_t until)
+{
+	for (;;) {
+		struct perf_event_mmap_page *first = NULL;
+		struct perf_event_header header;
+		uint64_t earliest = until;
+
+		for (size_t i = 0; i < feed->buffer_count; i++) {
+			uint64_t time = oldest_time(feed->buffers[i]);
+
+			if (time <= earliest) {
+				earliest = time;
+				first = feed->buffers[i];
+			}
+		}
+		if (!first)
+			return;
+		peek(first, 0, &header, sizeof(header));
+		peek(first, 0, feed->record, header.size);
+		store_release(first->data_tail, first->data_tail + header.size);
+		tell(feed, feed->record);
+	}
+}

@@ -1,0 +1,252 @@
+/* The bpf sampler's kernel side: at each overflow of the event, one struct sample. */
+#include "probes/profiler/agent/sample.h"
+#include "probes/profiler/sample/bpf_settings.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define PAGE 4096
+#define PID_LEVELS_MAX 32
+
+/* The kernel lets only GPL-compatible programs read memory. */
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+/* The fields that we read. libbpf finds where the running kernel keeps them. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct ns_common {
+	unsigned inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+};
+
+struct mm_struct {
+	unsigned long start_stack;
+};
+
+struct thread_struct {
+	unsigned long fsbase; /* x86-64 */
+	struct {
+		unsigned long tp_value; /* arm64 */
+	} uw;
+};
+
+struct task_struct {
+	struct mm_struct *mm;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct thread_struct thread;
+};
+#pragma clang attribute pop
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct bpf_settings);
+} settings SEC(".maps");
+
+/* One for each CPU. A per-CPU map cannot have values this large. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, 4);
+	__uint(value_size, sizeof(struct sample) + SAMPLE_STACK_MAX + PAGE); /* see copy_stack() */
+} drafts SEC(".maps");
+
+/* From a process to the address of its grunning_debug. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, BPF_PROCESSES_MAX);
+	__type(key, __u32);
+	__type(value, __u64);
+} books SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} samples SEC(".maps");
+
+/* A failed read gives 0. */
+static __always_inline __u64 user_word(__u64 address)
+{
+	__u64 word;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* A thread has a number in each pid namespace from the first down to its own. */
+static __always_inline __u32 id_in_namespace(struct pid *pid, __u64 namespace)
+{
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+	unsigned levels = BPF_CORE_READ(pid, level);
+
+	for (unsigned level = 0; level <= PID_LEVELS_MAX && level <= levels; level++) {
+		struct upid *number = (void *)(numbers + level * bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+#ifdef BPF_FOR_x86_64
+	return BPF_CORE_READ(task, thread.fsbase);
+#else
+	return BPF_CORE_READ(task, thread.uw.tp_value);
+#endif
+}
+
+/* Those of user space, even if the event fired in the kernel. */
+static __always_inline void read_registers(struct task_struct *task, struct registers *registers)
+{
+	void *saved = (void *)bpf_task_pt_regs(task);
+
+#ifdef BPF_FOR_x86_64
+	/* struct pt_regs, whose order ptrace() has fixed for good */
+	struct {
+		__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip,
+			cs, flags, sp;
+	} r;
+	__u64 *value = registers->value;
+
+	bpf_probe_read_kernel(&r, sizeof(r), saved);
+	value[0] = r.ax, value[1] = r.dx, value[2] = r.cx, value[3] = r.bx;
+	value[4] = r.si, value[5] = r.di, value[6] = r.bp, value[7] = r.sp;
+	value[8] = r.r8, value[9] = r.r9, value[10] = r.r10, value[11] = r.r11;
+	value[12] = r.r12, value[13] = r.r13, value[14] = r.r14, value[15] = r.r15;
+	value[REGISTER_PC] = r.ip;
+#else
+	bpf_probe_read_kernel(registers->value, sizeof(registers->value), saved);
+#endif
+	registers->known = ALL_REGISTERS;
+}
+
+static __always_inline int read_record(const struct bpf_settings *set, __u32 pid, __u64 tp,
+				       struct bpf_record *record)
+{
+	__u64 *debug = bpf_map_lookup_elem(&books, &pid);
+
+	if (!debug || (__u32)user_word(*debug) != set->layout_version)
+		return 0;
+
+	/* 0 until libgrunning's constructor has run. */
+	__u64 offset = user_word(*debug + set->debug_tls_offset);
+
+	return offset &&
+	       !bpf_probe_read_user(record, sizeof(*record), (void *)user_word(tp + offset)) &&
+	       record->version == set->layout_version;
+}
+
+/* Returns how much of the stack to copy. */
+static __always_inline __u64 label(const struct bpf_settings *set, struct sample *sample,
+				   const struct bpf_record *record, __u64 guess)
+{
+	if (record->account)
+		bpf_probe_read_user_str(sample->account, sizeof(sample->account),
+					(void *)(record->account + set->account_path));
+	if (!record->task) {
+		if (record->state < set->first_unattached_state)
+			sample->thread = THREAD_SCHEDULER;
+		return guess;
+	}
+	sample->thread = THREAD_GREEN;
+	sample->thread_id = user_word(record->task + set->task_id);
+	sample->stack_top = user_word(record->task + set->task_stack_high);
+	bpf_probe_read_user(sample->name, sizeof(sample->name),
+			    (void *)(record->task + set->task_name));
+	return stack_size(sample->registers.value[REGISTER_SP],
+			  user_word(record->task + set->task_stack_low), sample->stack_top,
+			  &sample->flags, guess);
+}
+
+/*
+ * By the page, since a read fails whole. A page that fails may be a part of a large frame that was
+ * never touched, so go on. Not inlined, so that the verifier goes through the loop once.
+ */
+__noinline int copy_stack(__u32 cpu, __u64 sp, __u64 size)
+{
+	struct sample *draft = bpf_map_lookup_elem(&drafts, &cpu);
+
+	if (!draft)
+		return 0;
+	draft->stack_size = 0;
+	for (__u64 page = 0; page <= SAMPLE_STACK_MAX / PAGE; page++) {
+		__u64 end = (sp / PAGE + page + 1) * PAGE - sp;
+		__u64 start = page ? end - PAGE : 0;
+
+		if (start >= size)
+			break;
+		if (end > size)
+			end = size;
+
+		__u64 length = end - start;
+
+		/* Keeps the compiler from proving away the checks that the verifier needs. */
+		asm volatile("" : "+r"(start), "+r"(length));
+		if (start > SAMPLE_STACK_MAX || length > PAGE)
+			break;
+		if (!bpf_probe_read_user(draft->stack + start, length, (void *)(sp + start)))
+			draft->stack_size = end;
+	}
+	return 0;
+}
+
+SEC("perf_event")
+int take_sample(void *context)
+{
+	__u32 zero = 0, cpu = bpf_get_smp_processor_id();
+	struct bpf_settings *set = bpf_map_lookup_elem(&settings, &zero);
+	struct sample *sample = bpf_map_lookup_elem(&drafts, &cpu);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct bpf_record record = { 0 };
+
+	if (!set || !sample)
+		return 0;
+	__builtin_memset(sample, 0, __builtin_offsetof(struct sample, registers));
+	sample->time = bpf_ktime_get_ns();
+	sample->weight = set->period;
+	sample->count = 1;
+	sample->pid =
+		id_in_namespace(BPF_CORE_READ(task, group_leader, thread_pid), set->pid_namespace);
+	sample->thread_id = id_in_namespace(BPF_CORE_READ(task, thread_pid), set->pid_namespace);
+	sample->account[0] = '\0';
+	bpf_get_current_comm(sample->name, sizeof(sample->name));
+	read_registers(task, &sample->registers);
+
+	long kernel_bytes =
+		bpf_get_stack(context, sample->kernel_stack, sizeof(sample->kernel_stack), 0);
+	__u64 sp = sample->registers.value[REGISTER_SP], tp = thread_pointer(task);
+	__u64 size = stack_size_guess(sp, tp, BPF_CORE_READ(task, mm, start_stack));
+
+	sample->kernel_depth = kernel_bytes > 0 ? (__u64)kernel_bytes / 8 : 0;
+	if (read_record(set, sample->pid, tp, &record))
+		size = label(set, sample, &record, size);
+	copy_stack(cpu, sp, size);
+
+	/* The recorder comes by on its own; waking it for each sample would double the cost. */
+	__u64 flags = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) > set->wake_at
+			      ? BPF_RB_FORCE_WAKEUP
+			      : BPF_RB_NO_WAKEUP;
+
+	size = sample->stack_size;
+	asm volatile("" : "+r"(size));
+	if (size > SAMPLE_STACK_MAX ||
+	    bpf_ringbuf_output(&samples, sample, sizeof(*sample) + size, flags))
+		__sync_fetch_and_add(&set->lost, 1);
+	return 0;
+}

@@ -1,0 +1,282 @@
+/* Opening the file that a process mapped, rather than whatever has its name now, and keeping it. */
+#include "probes/stacks/symbolize/image.h"
+
+#include "probes/stacks/symbolize/debug_file.h"
+#include "probes/stacks/symbolize/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+/* Images that nobody maps any more are kept for the next process, up to this many. */
+#define SPARE_IMAGES 32
+
+struct images {
+	struct image *list; /* most recently used first */
+	uint64_t last_id;
+	struct image kernel;
+};
+
+int images_create(struct images **out)
+{
+	static char kernel_path[] = "[kernel]";
+	struct images *images = calloc(1, sizeof(*images));
+
+	if (!images)
+		return -ENOMEM;
+	elf_version(EV_CURRENT);
+	images->kernel = (struct image){
+		.id = ++images->last_id,
+		.path = kernel_path,
+		.text_start = UINT64_C(1) << 63,
+		.text_end = UINT64_MAX,
+		.is_kernel = true,
+	};
+	*out = images;
+	return 0;
+}
+
+static void image_destroy(struct image *image)
+{
+	source_index_destroy(image->source);
+	symtab_clear(&image->symtab);
+	if (image->cfi)
+		dwarf_cfi_end(image->cfi);
+	elf_file_close(&image->debug_file);
+	elf_file_close(&image->file);
+	free(image->path);
+	free(image);
+}
+
+void images_destroy(struct images *images)
+{
+	if (!images)
+		return;
+	for (struct image *image; (image = images->list);) {
+		images->list = image->next;
+		image_destroy(image);
+	}
+	symtab_clear(&images->kernel.symtab);
+	free(images);
+}
+
+struct image *images_kernel(struct images *images)
+{
+	return &images->kernel;
+}
+
+/* Devices are not compared: on btrfs and overlayfs, stat() and the mapping name different ones. */
+static bool open_if_same(struct image *image, const char *path)
+{
+	if (!elf_file_open(&image->file, path))
+		return false;
+	if (fstat(image->file.fd, &image->opened) == 0 && image->opened.st_ino == image->inode)
+		return true;
+	elf_file_close(&image->file);
+	return false;
+}
+
+static void open_file(struct image *image, int pid, const struct file_mapping *mapping)
+{
+	char path[PATH_MAX + 64];
+
+	/* As the process sees it, for a container; then as we do, in case it is gone. */
+	snprintf(path, sizeof(path), "/proc/%d/root%s", pid, image->path);
+	if (open_if_same(image, path) || open_if_same(image, image->path))
+		return;
+
+	/* Deleted or replaced. Anyone can still reach the executable, and root any file. */
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	if (open_if_same(image, path))
+		return;
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
+		 mapping->end);
+	open_if_same(image, path);
+}
+
+/* Every 64-bit process has the same vDSO, so ours will do. */
+static void open_vdso(struct image *image)
+{
+	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (header)
+		image->file.elf = elf_memory(
+			(char *)header, header->e_shoff + header->e_shnum * header->e_shentsize);
+}
+
+static bool next_code_segment(const struct image *image, int *index, GElf_Phdr *segment)
+{
+	while (image->file.elf && gelf_getphdr(image->file.elf, (*index)++, segment))
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+			return true;
+	return false;
+}
+
+static void describe(struct image *image)
+{
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+	int index = 0;
+
+	image->text_end = UINT64_MAX;
+	if (!next_code_segment(image, &index, &segment))
+		return;
+	image->text_start = segment.p_vaddr;
+	image->text_offset = segment.p_offset;
+	do
+		image->text_end = segment.p_vaddr + segment.p_memsz;
+	while (next_code_segment(image, &index, &segment));
+	if (gelf_getehdr(image->file.elf, &header))
+		image->entry = header.e_entry;
+	elf_build_id(image->file.elf, image->build_id);
+}
+
+/* False once the file has been written over in place, as cp does. */
+static bool is_intact(const struct image *image)
+{
+	struct stat now;
+
+	if (!image->inode || !image->file.elf)
+		return true;
+	return fstat(image->file.fd, &now) == 0 && now.st_size == image->opened.st_size &&
+	       now.st_mtim.tv_sec == image->opened.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == image->opened.st_mtim.tv_nsec;
+}
+
+static char *clean_path(const char *path)
+{
+	static const char deleted[] = " (deleted)";
+	size_t length = strlen(path), suffix = sizeof(deleted) - 1;
+
+	if (!length || strcmp(path, "//anon") == 0)
+		return strdup("[anonymous]");
+	if (length > suffix && strcmp(path + length - suffix, deleted) == 0)
+		length -= suffix;
+	return strndup(path, length);
+}
+
+static struct image *image_open(struct images *images, int pid, const struct file_mapping *mapping,
+				char *path)
+{
+	struct image *image = calloc(1, sizeof(*image));
+
+	if (!image) {
+		free(path);
+		return NULL;
+	}
+	image->id = ++images->last_id;
+	image->path = path;
+	image->device = mapping->device;
+	image->inode = mapping->inode;
+	image->file.fd = image->debug_file.fd = -1;
+	if (image->inode)
+		open_file(image, pid, mapping);
+	else if (strcmp(path, "[vdso]") == 0)
+		open_vdso(image);
+	describe(image);
+	return image;
+}
+
+static void drop_spares(struct images *images)
+{
+	unsigned spares = 0;
+
+	for (struct image **link = &images->list, *image; (image = *link);) {
+		if (!image->users && ++spares > SPARE_IMAGES) {
+			*link = image->next;
+			image_destroy(image);
+		} else {
+			link = &image->next;
+		}
+	}
+}
+
+struct image *images_get(struct images *images, int pid, const struct file_mapping *mapping)
+{
+	char *path = clean_path(mapping->path);
+	struct image **link, *image;
+
+	if (!path)
+		return NULL;
+	/* Only an open file pins its inode number. */
+	for (link = &images->list; (image = *link); link = &image->next)
+		if (image->inode == mapping->inode && image->device == mapping->device &&
+		    ((image->inode && image->file.elf) || strcmp(image->path, path) == 0) &&
+		    is_intact(image))
+			break;
+	if (image) {
+		free(path);
+		*link = image->next;
+	} else {
+		drop_spares(images);
+		if (!(image = image_open(images, pid, mapping, path)))
+			return NULL;
+	}
+	image->users++;
+	image->next = images->list;
+	return images->list = image;
+}
+
+void image_hold(struct image *image)
+{
+	image->users++;
+}
+
+void image_put(struct image *image)
+{
+	image->users--;
+}
+
+uint64_t image_bias(const struct image *image, const struct file_mapping *mapping)
+{
+	uint64_t file_start = mapping->start - mapping->offset;
+	uint64_t end_offset = mapping->offset + (mapping->end - mapping->start);
+	GElf_Phdr segment;
+
+	for (int index = 0; next_code_segment(image, &index, &segment);)
+		if (segment.p_offset < end_offset &&
+		    mapping->offset < segment.p_offset + segment.p_filesz)
+			return file_start + segment.p_offset - segment.p_vaddr;
+	return image->inode ? file_start : 0;
+}
+
+uint64_t image_symbol(struct image *image, const char *name)
+{
+	if (image->probed_name != name && image->file.elf) {
+		image->probed_name = name;
+		image->probed_value = elf_symbol_value(image->file.elf, name);
+	}
+	return image->probed_value;
+}
+
+Dwarf_CFI *image_cfi(struct image *image)
+{
+	if (!image->cfi && image->file.elf && is_intact(image))
+		image->cfi = dwarf_getcfi_elf(image->file.elf);
+	return image->cfi;
+}
+
+void image_load_names(struct image *image)
+{
+	if (image->has_names)
+		return;
+	image->has_names = true;
+	if (image->is_kernel)
+		symtab_add_kernel(&image->symtab);
+	if (image->file.elf && is_intact(image)) {
+		symtab_add_elf(&image->symtab, image->file.elf);
+		image->source = source_index_create(image->file.elf);
+	}
+	if (image->file.elf && !image->source && debug_file_open(&image->debug_file, image)) {
+		symtab_add_elf(&image->symtab, image->debug_file.elf);
+		image->source = source_index_create(image->debug_file.elf);
+	}
+	symtab_sort(&image->symtab);
+}

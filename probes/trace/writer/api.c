@@ -1,0 +1,189 @@
+/* The calls of <grunning/trace.h> that start and stop, and what exit and fork do to a trace. */
+#include "base/sized.h"
+#include "probes/trace/writer/drain.h"
+#include "probes/trace/writer/events.h"
+#include "probes/trace/writer/line.h"
+#include "probes/trace/writer/selection.h"
+#include "probes/trace/writer/sink.h"
+
+#include <pthread.h>
+
+#define KIB ((size_t)1024)
+#define BUFFER_DEFAULT (4096 * KIB)
+#define BUFFER_MIN (4 * KIB)
+#define BUFFER_MAX (KIB * KIB * KIB)
+
+/* Guards these. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct drain *running;
+static int owner; /* its pid; a child of vfork() or clone() runs no handler, and may call exit() */
+static struct problem message;
+
+/* The books then hold threads that did not come along, some perhaps in mid-write for ever. */
+static bool is_forked;
+
+static void after_fork_in_child(void)
+{
+	events_unlock();
+	emit_forget();
+	file_sink_forget();
+	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	owner = 0;
+	is_forked = true;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+	pthread_atfork(events_lock, events_unlock, after_fork_in_child);
+}
+
+__attribute__((destructor)) static void on_exit_call(void)
+{
+	if (load(owner) == getpid())
+		grunning_trace_stop(NULL);
+}
+
+static int check(const struct drain_orders *orders, struct problem *why)
+{
+	if (!orders->destination || !*orders->destination)
+		return fail(why, -EINVAL, "no file or collector was named");
+	if (strnlen(orders->partition, PARTITION_MAX + 1) > PARTITION_MAX)
+		return fail(why, -EINVAL, "a partition has at most %d bytes", PARTITION_MAX);
+	if (orders->buffer_size < BUFFER_MIN || orders->buffer_size > BUFFER_MAX)
+		return fail(why, -EINVAL, "a buffer has from 4 KiB to 1 GiB");
+	if (owner)
+		return fail(why, -EBUSY, "a trace is running already");
+	return selection_check(orders->events, why);
+}
+
+/* The caller holds the lock. */
+static int start(const char *destination, const struct grunning_trace_opts *opts, bool is_automatic)
+{
+	char pid[16];
+	struct drain_orders orders = {
+		.destination = destination,
+		.partition = opts->partition && *opts->partition ? opts->partition : pid,
+		.events = opts->events ? opts->events : "",
+		.buffer_size = opts->buffer_size ? opts->buffer_size : BUFFER_DEFAULT,
+		.needs_census = !is_forked,
+		.prints_errors = is_automatic,
+	};
+
+	snprintf(pid, sizeof(pid), "%d", getpid());
+
+	int error = check(&orders, &message);
+
+	if (!error && !(error = drain_start(&running, &orders, &message)))
+		store(owner, getpid());
+	return error;
+}
+
+/* Waiting for the drain is a cancellation point, and the lock must not be lost there. */
+static int enter(void)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&lock);
+	return cancel_state;
+}
+
+static int leave(int cancel_state, int error)
+{
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(cancel_state, NULL);
+	return error;
+}
+
+EXPORT int grunning_trace_start(const char *destination, const struct grunning_trace_opts *opts)
+{
+	struct grunning_trace_opts ours;
+	int error = books->init(); /* It may start GRUNNING_TRACE's, so it comes before the lock. */
+	int state = enter();
+
+	if (error)
+		problem_set(&message, "GRUNNING_CLOCK or GRUNNING_CPU_CLOCK has an unknown value");
+	else if ((error = sized_read(&ours, sizeof(ours), opts)))
+		problem_set(&message, "the options have a wrong size, or an unknown field");
+	else
+		error = start(destination, &ours, false);
+	return leave(state, error);
+}
+
+static int start_from_environment(const char *destination)
+{
+	const char *kib = secure_getenv("GRUNNING_TRACE_BUFFER");
+	struct grunning_trace_opts opts = {
+		.events = secure_getenv("GRUNNING_TRACE_EVENTS"),
+		.partition = secure_getenv("GRUNNING_TRACE_PARTITION"),
+	};
+	char *end;
+
+	if (kib && *kib) {
+		size_t number = strtoul(kib, &end, 10);
+
+		if (*end || number < BUFFER_MIN / KIB || number > BUFFER_MAX / KIB)
+			return fail(&message, -EINVAL,
+				    "GRUNNING_TRACE_BUFFER needs KiB, from 4 to 1048576, not '%s'",
+				    kib);
+		opts.buffer_size = number * KIB;
+	}
+	return start(destination, &opts, true);
+}
+
+EXPORT void grunning_trace_autostart(const struct grunning_debug *debug, const char *destination)
+{
+	int state = enter();
+	int error = 0;
+
+	if (debug->version != LAYOUT_VERSION) {
+		error = fail(&message, -ELIBBAD, "the tracer is from another release of grunning");
+	} else if (!owner) {
+		books = debug;
+		error = start_from_environment(destination);
+	}
+	if (error)
+		print_problem(&message);
+	leave(state, error);
+}
+
+EXPORT int grunning_trace_select(const char *list)
+{
+	list = list ? list : "";
+
+	int state = enter();
+	int error = owner ? selection_check(list, &message)
+			  : fail(&message, -ESRCH, "no trace is running");
+
+	if (!error)
+		events_select(list);
+	return leave(state, error);
+}
+
+EXPORT int grunning_trace_stop(struct grunning_trace_result *result)
+{
+	struct grunning_trace_result ours = { .size = sizeof(ours) };
+	int state = enter();
+
+	if (!owner)
+		return leave(state, fail(&message, -ESRCH, "no trace is running"));
+
+	int error = drain_stop(running, &ours, &message);
+
+	running = NULL;
+	store(owner, 0);
+	if (result && sized_write(result, &ours, sizeof(ours)) && !error)
+		error = fail(&message, -EINVAL, "the result has no size");
+	return leave(state, error);
+}
+
+EXPORT const char *grunning_trace_message(void)
+{
+	return message.text;
+}
+
+EXPORT int grunning_event_define(grunning_event **out, const char *component, const char *name)
+{
+	books->init(); /* for GRUNNING_TRACE, in a program that has yet to use the ledger */
+	return events_define(out, component, name);
+}

@@ -1,0 +1,339 @@
+/*
+ * The drain polls, so that a producer never has to wake it. When the sink takes nothing, the drain
+ * leaves the rings alone: they fill up, and loss is counted in the one place where it can happen.
+ */
+#include "probes/trace/writer/drain.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "probes/trace/collector/wire.h"
+#include "probes/trace/writer/census.h"
+#include "probes/trace/writer/scribe.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+
+#define QUIET_NAP (5 * MILLISECOND)
+#define BUSY_NAP MILLISECOND
+
+/* At the end: how long a reader may take nothing, and how young a trace may wait for its first. */
+#define PATIENCE (2 * SECOND)
+#define GRACE SECOND
+
+struct drain {
+	struct drain_orders orders;
+	char *destination;
+	char partition[PARTITION_MAX + 1];
+	pthread_t thread;
+	sem_t started;
+	int start_error;
+	bool must_stop;
+
+	/* The thread's own, until it is joined. */
+	struct sink *sink;
+	struct buffer census;
+	int64_t began;
+	int64_t last_progress; /* since it was told to stop; 0 until then */
+	int64_t next_roll_call;
+	uint64_t strays_reported;
+	uint64_t written;
+	uint64_t dropped;
+	int error; /* from then on, entries are only counted */
+	struct problem why;
+	struct scribe scribe;
+};
+
+void print_problem(const struct problem *why)
+{
+	struct buffer line = { 0 };
+
+	text_escape(&line, why->text, strlen(why->text), TEXT_CONTROLS);
+	dprintf(STDERR_FILENO, "grunning: GRUNNING_TRACE: %s\n", buffer_string(&line));
+	buffer_free(&line);
+}
+
+/* A process whose threads have all called pthread_exit() should end, and we must not hold it up. */
+static bool is_left_alone(const struct drain *drain)
+{
+	int ours = 1 + (is_collector_address(drain->destination) ? WIRE_THREADS : 0);
+	char status[4096], count[32];
+
+	snprintf(count, sizeof(count), "\nThreads:\t%d\n", ours + 1);
+	return read_small_file("/proc/self/status", status, sizeof(status)) &&
+	       strstr(status, "\nState:\tZ") && strstr(status, count);
+}
+
+static bool must_stop(struct drain *drain)
+{
+	int64_t now = read_clock(CLOCK_MONOTONIC);
+
+	if (now >= drain->next_roll_call) {
+		drain->next_roll_call = now + SECOND;
+		if (is_left_alone(drain))
+			store(drain->must_stop, true);
+	}
+	if (!drain->last_progress && load_acquire(drain->must_stop))
+		drain->last_progress = now;
+	return drain->last_progress != 0;
+}
+
+/* Waits a little for a sink that has no reader or no room. Gives up only when the trace is over. */
+static int await_sink(struct drain *drain)
+{
+	bool has_reader = drain->sink->reader;
+
+	if (must_stop(drain) &&
+	    read_clock(CLOCK_MONOTONIC) >
+		    (has_reader ? drain->last_progress + PATIENCE : drain->began + GRACE))
+		return fail(&drain->why, -ETIMEDOUT,
+			    has_reader ? "the reader at %s stopped reading; the trace is cut short"
+				       : "no collector answered at %s",
+			    drain->destination);
+	drain->sink->wait(drain->sink, QUIET_NAP);
+	return 0;
+}
+
+static int deliver(struct drain *drain)
+{
+	struct sink *sink = drain->sink;
+	int error;
+
+	while ((error = sink->offer(sink, &drain->scribe.chunk, &drain->why)) == -EAGAIN)
+		if ((error = await_sink(drain)))
+			break;
+	if (drain->last_progress)
+		drain->last_progress = read_clock(CLOCK_MONOTONIC);
+	return error;
+}
+
+/* Sends the chunk, and starts another when there is a reader to write it for. */
+static void flush(struct drain *drain)
+{
+	const struct chunk *chunk = &drain->scribe.chunk;
+	bool had_failed = drain->error;
+
+	if (!drain->error && chunk->size)
+		drain->error = deliver(drain);
+	*(drain->error ? &drain->dropped : &drain->written) += chunk->events;
+	while (!drain->error && !drain->sink->reader && !chunk->is_last)
+		drain->error = await_sink(drain);
+	scribe_restart(&drain->scribe, drain->sink->reader);
+	if (drain->error && !had_failed) {
+		emit_end();
+		if (drain->orders.prints_errors)
+			print_problem(&drain->why);
+	}
+}
+
+static struct scribe *scribe_with_room(struct drain *drain)
+{
+	if (unlikely(!scribe_has_room(&drain->scribe)))
+		flush(drain);
+	return &drain->scribe;
+}
+
+static void write_census(struct drain *drain)
+{
+	unsigned worker = NO_WORKER;
+	int tid = gettid();
+
+	for (size_t at = 0; at < drain->census.size;) {
+		const struct entry *entry = (const void *)(drain->census.bytes + at);
+
+		if (entry->worker != worker)
+			tid = census_tid(worker = entry->worker);
+		scribe_entry(scribe_with_room(drain), entry, tid);
+		at += entry_size(0, entry->text_size);
+	}
+	buffer_free(&drain->census);
+}
+
+static void report_drops(struct drain *drain, struct ring *ring, uint64_t total)
+{
+	if (total <= ring->reported)
+		return;
+	scribe_dropped(scribe_with_room(drain), ring->last_time, ring->tid, ring->worker,
+		       total - ring->reported);
+	drain->dropped += total - ring->reported;
+	ring->reported = total;
+}
+
+/* Reads what is there now, and returns how many bytes that was. */
+static uint64_t read_ring(struct drain *drain, struct ring *ring)
+{
+	/* In this order, so that a gap which `dropped` counts is at `head` or has its entry. */
+	uint64_t dropped = load_acquire(ring->dropped), head = load_acquire(ring->head);
+	uint64_t mask = ring->mask, first = ring->tail, freed = first;
+	const struct entry *entry = NULL;
+	int tid = ring->tid;
+
+	for (uint64_t at = first; at < head; at += entry_size(entry->uid_size, entry->text_size)) {
+		/* Seldom: a writer who is short of room keeps looking at this line. */
+		if (at - freed > mask / 16)
+			store_release(ring->tail, freed = at);
+		entry = (const struct entry *)(ring->bytes + (at & mask));
+		if (likely(entry->event != EVENT_GAP)) {
+			scribe_entry(scribe_with_room(drain), entry, tid);
+			continue;
+		}
+		ring->last_time = entry->time;
+		ring->worker = entry->worker;
+		report_drops(drain, ring, entry->task);
+	}
+	if (entry) {
+		ring->last_time = entry->time;
+		ring->worker = entry->worker;
+		store_release(ring->tail, head); /* Pairs with ring_make_room(). */
+	}
+	report_drops(drain, ring, dropped);
+	return head - first;
+}
+
+/* One turn through all the rings. Returns how long the next can wait. */
+static int64_t sweep(struct drain *drain)
+{
+	int64_t now = read_clock(CLOCK_MONOTONIC), nap = QUIET_NAP;
+	uint64_t strays = load(strays_dropped) - drain->strays_reported;
+
+	for (struct ring **link = rings_adopt(), *ring; (ring = *link);) {
+		bool is_orphaned = ring_is_orphaned(ring, now); /* first, so nothing comes after */
+		uint64_t size = ring->trace == current_trace ? read_ring(drain, ring) : 0;
+
+		if (size) {
+			ring->quiet_since = now;
+			ring->next_probe = now + 2 * QUIET_NAP;
+			nap = min64(nap, size > ring->mask / 8 ? 0 : BUSY_NAP);
+		}
+		if (is_orphaned)
+			ring_destroy(link);
+		else
+			link = &ring->next;
+	}
+	if (strays)
+		scribe_dropped(scribe_with_room(drain), books_now(), 0, NO_WORKER, strays);
+	drain->strays_reported += strays;
+	drain->dropped += strays;
+	flush(drain);
+	return nap;
+}
+
+static int begin(struct drain *drain)
+{
+	struct timebase *base = &drain->scribe.base;
+	int error = is_collector_address(drain->destination)
+			    ? collector_sink_open(&drain->sink, drain->destination,
+						  drain->partition, base, &drain->why)
+			    : file_sink_open(&drain->sink, drain->destination, drain->partition,
+					     &drain->why);
+
+	if (error)
+		return error;
+	rings_begin(drain->orders.buffer_size);
+	emit_begin(drain->orders.events);
+	drain->began = read_clock(CLOCK_MONOTONIC);
+	base->start = books_now();
+	if (drain->sink->epoch)
+		timebase_set(base, read_clock(CLOCK_REALTIME) - drain->sink->epoch);
+	if (drain->orders.needs_census)
+		census_take(&drain->census, base->start);
+	if (!drain->census.failed)
+		return 0;
+	emit_end();
+	drain->sink->close(drain->sink);
+	return fail(&drain->why, -ENOMEM, "out of memory");
+}
+
+static void *run(void *arg)
+{
+	struct drain *drain = arg;
+	int error = drain->start_error = begin(drain);
+
+	pthread_setname_np(pthread_self(), "grunning-trace");
+	sem_post(&drain->started);
+	if (error)
+		return NULL;
+
+	flush(drain);
+	write_census(drain);
+	while (!drain->error && !must_stop(drain)) {
+		drain->sink->wait(drain->sink, sweep(drain));
+		flush(drain); /* The reader may have changed. */
+	}
+	emit_end();
+	sweep(drain);
+	scribe_end(&drain->scribe, books_now(), drain->partition);
+	flush(drain);
+	drain->sink->close(drain->sink);
+	rings_end();
+	return NULL;
+}
+
+static void destroy(struct drain *drain)
+{
+	sem_destroy(&drain->started);
+	buffer_free(&drain->census);
+	free(drain->destination);
+	free(drain);
+}
+
+/* With every signal blocked, SIGPIPE and SIGXFSZ become plain errors of write(). */
+static int start_thread(struct drain *drain)
+{
+	sigset_t all, old;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+
+	int error = -pthread_create(&drain->thread, NULL, run, drain);
+
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (error)
+		return fail(&drain->why, error, "cannot start a thread: %s", strerror(-error));
+	while (sem_wait(&drain->started))
+		continue;
+	if (drain->start_error)
+		pthread_join(drain->thread, NULL);
+	return drain->start_error;
+}
+
+int drain_start(struct drain **out, const struct drain_orders *orders, struct problem *why)
+{
+	struct drain *drain = calloc(1, sizeof(*drain));
+
+	if (!drain || !(drain->destination = strdup(orders->destination))) {
+		free(drain);
+		return fail(why, -ENOMEM, "out of memory");
+	}
+	drain->orders = *orders;
+	snprintf(drain->partition, sizeof(drain->partition), "%s", orders->partition);
+	sem_init(&drain->started, false, 0);
+
+	int error = start_thread(drain);
+
+	if (error) {
+		*why = drain->why;
+		destroy(drain);
+		return error;
+	}
+	*out = drain;
+	return 0;
+}
+
+int drain_stop(struct drain *drain, struct grunning_trace_result *result, struct problem *why)
+{
+	emit_end();
+	store_release(drain->must_stop, true);
+	/* If it was the last thread of the process, its return is what called exit(). */
+	if (!pthread_equal(drain->thread, pthread_self()))
+		pthread_join(drain->thread, NULL);
+
+	int error = drain->error;
+
+	result->events = drain->written;
+	result->dropped = drain->dropped;
+	if (error)
+		*why = drain->why;
+	destroy(drain);
+	return error;
+}

@@ -1,0 +1,297 @@
+/* Writing entries. All of this may run in a signal handler, and under a scheduler's locks. */
+#include "probes/trace/writer/emit.h"
+
+#include "base/valgrind.h"
+#include "probes/trace/writer/events.h"
+#include "probes/trace/writer/ring.h"
+#include "probes/trace/writer/short_text.h"
+
+#include <string.h>
+
+/*
+ * In `busy`, while an entry is half made. It keeps a signal handler from writing over the entry,
+ * and the thread from being parked, which is a switch and has entries of its own.
+ */
+#define WRITING (1U << 30)
+
+const struct grunning_debug *books = &grunning_debug;
+
+static THREAD_LOCAL struct ring *mine;
+
+/* Whether grunning_event_emit() may take its short way. */
+static bool can_hurry;
+
+_Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates all of gr_self");
+
+static ALWAYS_INLINE struct self *own_self(void)
+{
+	return (struct self *)((char *)__builtin_thread_pointer() + books->worker_tls_offset);
+}
+
+/* False if the caller has interrupted another entry of its kernel thread. */
+static ALWAYS_INLINE bool begin_writing(struct self *self)
+{
+	unsigned busy = load(self->busy);
+
+	if (unlikely(busy & WRITING))
+		return false;
+	store(self->busy, busy + WRITING);
+	signal_fence();
+	return true;
+}
+
+static ALWAYS_INLINE void end_writing(struct self *self)
+{
+	signal_fence();
+	bump(self->busy, -WRITING);
+}
+
+static ALWAYS_INLINE unsigned index_of(const struct worker *worker)
+{
+	return likely(worker_is_attached(worker->record.state)) ? worker->index : NO_WORKER;
+}
+
+static ALWAYS_INLINE bool has_room(const struct ring *ring, size_t size)
+{
+	return ring && ring->trace == load(current_trace) && ring->head + size <= ring->limit;
+}
+
+static COLD bool find_room(size_t size, ticks_t time, unsigned worker)
+{
+	if (!mine || mine->trace != load(current_trace))
+		mine = ring_create(mine);
+	if (!mine)
+		add_fetch(strays_dropped, 1);
+	return mine && ring_make_room(mine, size, time, worker);
+}
+
+/* Hands the entry at `head`, whose text is in place, to the drain. */
+static ALWAYS_INLINE void publish(struct ring *ring, struct entry *place, struct entry entry)
+{
+	/* The drain read these lines last, so they are in another core's cache. */
+	__builtin_prefetch((char *)place + (size_t)16 * CACHE_LINE, 1);
+	*place = entry;
+	store_release(ring->head, ring->head + entry_size(entry.uid_size, entry.text_size));
+}
+
+/* Returns false if the entry was dropped, and counted. */
+static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *text)
+{
+	struct self *self = own_self();
+
+	if (unlikely(!begin_writing(self))) {
+		add_fetch(strays_dropped, 1);
+		return false;
+	}
+
+	size_t size = entry_size(entry.uid_size, entry.text_size);
+	bool fits = likely(has_room(mine, size)) || find_room(size, entry.time, entry.worker);
+
+	if (likely(fits)) {
+		struct ring *ring = mine;
+		struct entry *place = ring_at(ring, ring->head);
+
+		if (uid)
+			memcpy(place + 1, uid, entry.uid_size);
+		if (text)
+			memcpy((char *)(place + 1) + entry.uid_size, text, entry.text_size);
+		publish(ring, place, entry);
+	}
+	end_writing(self);
+	return fits;
+}
+
+static ALWAYS_INLINE struct entry about(const grunning_task *task, unsigned event, ticks_t time,
+					const struct worker *worker)
+{
+	return (struct entry){
+		.time = time,
+		.task = task ? task->id : 0,
+		.event = event,
+		.worker = index_of(worker),
+	};
+}
+
+static ALWAYS_INLINE bool is_on(unsigned event)
+{
+	return load(events[event].is_on);
+}
+
+static NOINLINE void put_text(struct entry entry, const char *text)
+{
+	entry.text_size = strnlen(text, GRUNNING_EVENT_MESSAGE_MAX);
+	if (is_on(entry.event))
+		put(entry, NULL, text);
+}
+
+/* An event that the worker's task, or else the worker, brought upon another task. */
+static ALWAYS_INLINE void put_caused(struct entry entry, const struct worker *worker)
+{
+	uint64_t cause = worker->record.task ? worker->record.task->id : 0;
+
+	entry.flags = ENTRY_CAUSED;
+	entry.text_size = sizeof(cause);
+	put(entry, NULL, &cause);
+}
+
+static ALWAYS_INLINE void on_move(const grunning_task *task, unsigned from,
+				  const struct worker *worker)
+{
+	struct entry entry = about(task, task->ledger.state, task->ledger.lastsched, worker);
+
+	if (!is_on(entry.event))
+		return;
+	if (entry.event == GRUNNING_RUNNABLE && state_is_waiting(from))
+		put_caused(entry, worker);
+	else
+		put(entry, NULL, NULL);
+}
+
+static NOINLINE void on_worker(unsigned from, const struct worker *worker)
+{
+	unsigned state = worker->record.state;
+	struct entry entry = about(NULL, EVENT_DETACHED, worker->since.wall, worker);
+
+	if (state == WORKER_SCHEDULER || state == WORKER_IDLE)
+		entry.event = state == WORKER_IDLE ? EVENT_IDLE : EVENT_SCHEDULER;
+	else if (worker_is_attached(state) || !worker_is_attached(from))
+		return; /* Its task's events tell all. */
+	entry.worker = worker->index;
+	if (is_on(entry.event))
+		put(entry, NULL, NULL);
+}
+
+static NOINLINE void on_birth(const grunning_task *task, const struct worker *worker)
+{
+	if (is_on(EVENT_SPAWN))
+		put_caused(about(task, EVENT_SPAWN, task->born, worker), worker);
+	if (task->name[0])
+		put_text(about(task, EVENT_NAME, task->born, worker), task->name);
+	if (task->account->path[0])
+		put_text(about(task, EVENT_ACCOUNT, task->born, worker), task->account->path);
+	on_move(task, GRUNNING_RUNNABLE, worker);
+}
+
+static NOINLINE void on_rename(const grunning_task *task, const struct worker *worker)
+{
+	assume(task);
+	put_text(about(task, EVENT_NAME, books_now(), worker), task->name);
+}
+
+static NOINLINE void on_entry(const grunning_task *task, const struct self *self)
+{
+	const struct worker *worker = self->worker;
+	const grunning_account *account = task ? task->account : self->plain_account;
+
+	put_text(about(task, EVENT_ACCOUNT, task ? worker->since.wall : books_now(), worker),
+		 account ? account->path : "");
+}
+
+static void on_trace_point(enum trace_point point, const grunning_task *task, unsigned from)
+{
+	const struct self *self = own_self();
+
+	if (likely(point == TRACE_MOVED))
+		on_move(task, from, self->worker);
+	else if (point == TRACE_WORKER)
+		on_worker(from, self->worker);
+	else if (point == TRACE_BORN)
+		on_birth(task, self->worker);
+	else if (point == TRACE_NAMED)
+		on_rename(task, self->worker);
+	else
+		on_entry(task, self);
+}
+
+/* An event of the program's own, never earlier than the slice in which it happens. */
+static ALWAYS_INLINE struct entry stamp(const grunning_event *event, const struct worker *worker,
+					ticks_t now)
+{
+	return about(worker->record.task, event->number, max64(now, worker->since.wall), worker);
+}
+
+static NOINLINE int emit_any(const grunning_event *event, const char *uid, const char *message)
+{
+	size_t uid_size = uid ? strnlen(uid, GRUNNING_EVENT_UID_MAX + 1) : 0;
+	size_t text_size = message ? strnlen(message, GRUNNING_EVENT_MESSAGE_MAX + 1) : 0;
+	struct entry entry = stamp(event, own_self()->worker, books_now());
+
+	entry.uid_size = min64(uid_size, GRUNNING_EVENT_UID_MAX);
+	entry.text_size = min64(text_size, GRUNNING_EVENT_MESSAGE_MAX);
+	if (!put(entry, uid, message))
+		return -ENOBUFS;
+	return entry.uid_size == uid_size && entry.text_size == text_size ? 0 : -E2BIG;
+}
+
+/* emit_any() for the usual case: short text, and room in the ring. No calls. */
+static ALWAYS_INLINE bool emit_quickly(const grunning_event *event, const char *uid,
+				       const char *message, const struct worker *worker)
+{
+	struct ring *ring = mine;
+
+	if (unlikely(!has_room(ring, entry_size(SHORT_TEXT, SHORT_TEXT))))
+		return false;
+
+	struct entry *place = ring_at(ring, ring->head);
+	size_t uid_size = 0, text_size = 0;
+
+	if (uid && unlikely(!short_text_copy((char *)(place + 1), uid, &uid_size)))
+		return false;
+	if (message &&
+	    unlikely(!short_text_copy((char *)(place + 1) + uid_size, message, &text_size)))
+		return false;
+
+	ticks_t skew = load_acquire(books->clock->skew);
+	struct entry entry = stamp(event, worker, skew + counter_read());
+
+	entry.uid_size = uid_size;
+	entry.text_size = text_size;
+	publish(ring, place, entry);
+	return true;
+}
+
+EXPORT bool grunning_event_enabled(const grunning_event *event)
+{
+	return event && load(event->is_on);
+}
+
+EXPORT int grunning_event_emit(const grunning_event *event, const char *uid, const char *message)
+{
+	if (!event || !load_acquire(event->is_on))
+		return event ? 0 : -EINVAL;
+
+	struct self *self = own_self();
+
+	if (likely(load(can_hurry) && begin_writing(self))) {
+		bool is_done = emit_quickly(event, uid, message, self->worker);
+
+		end_writing(self);
+		if (likely(is_done))
+			return 0;
+	}
+	return emit_any(event, uid, message);
+}
+
+void emit_begin(const char *list)
+{
+	/* Valgrind would blame the program for what short_text_copy() reads past a NUL. */
+	store(can_hurry, books->clock->counter && !RUNNING_ON_VALGRIND);
+	events_select(list);
+	events_switch(true);
+	if (!exchange(*books->trace_hook, on_trace_point))
+		add_fetch(*books->hooks_set, 1);
+}
+
+void emit_end(void)
+{
+	if (exchange(*books->trace_hook, NULL))
+		add_fetch(*books->hooks_set, -1);
+	events_switch(false);
+}
+
+void emit_forget(void)
+{
+	emit_end();
+	mine = NULL;
+	rings_forget();
+}

@@ -1,0 +1,17 @@
+if BUILD_TESTS
+check_PROGRAMS += tests/libgrunning/ledger/ledger
+TESTS += tests/libgrunning/ledger/ledger
+tests_libgrunning_ledger_ledger_SOURCES = \
+	tests/libgrunning/ledger/accounts.c \
+	tests/libgrunning/ledger/states.c \
+	tests/libgrunning/ledger/budgets.c \
+	tests/libgrunning/ledger/clocks.c \
+	tests/libgrunning/ledger/embed.c \
+	tests/libgrunning/ledger/fixture.c tests/libgrunning/ledger/fixture.h \
+	tests/libgrunning/ledger/headers.cc \
+	tests/libgrunning/ledger/observers.c \
+	tests/libgrunning/ledger/real.c \
+	tests/libgrunning/ledger/stopwatches.c
+tests_libgrunning_ledger_ledger_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS)
+tests_libgrunning_ledger_ledger_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS)
+endif

@@ -1,0 +1,292 @@
+/* `grunning record`: samples a command or a running process, and writes or sends profiles. */
+#include "tools/grunning/record.h"
+
+#include "base/file.h"
+#include "base/time.h"
+#include "tools/grunning/cli.h"
+#include "tools/grunning/launch.h"
+
+#include <inttypes.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+/* After Ctrl-C, a command has this long to end before the profile is written without it. */
+#define GRACE (2 * SECOND)
+
+static void warn(const char *text)
+{
+	cli_note("%s", text);
+}
+
+static void plan(struct recording *recording)
+{
+	const char *target = recording->destination;
+	struct problem why;
+
+	if (!target)
+		target = recording->output =
+			recording->output ? recording->output : "grunning.pb.gz";
+	else if (!recording->options.window)
+		recording->options.window = PERIOD_DEFAULT;
+	recording->cycle.warn = warn;
+
+	int error = cycle_plan(&recording->cycle, &recording->options, target, &why);
+
+	if (error == -EINVAL)
+		cli_die_usage("%s", why.text);
+	if (error)
+		cli_die("%s", why.text);
+}
+
+static int catch_signals(sigset_t *old)
+{
+	sigset_t caught;
+
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGINT);
+	sigaddset(&caught, SIGTERM);
+	sigaddset(&caught, SIGHUP);
+	sigaddset(&caught, SIGQUIT);
+	sigaddset(&caught, SIGCHLD);
+	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel throws the exit status away. */
+
+	int fd = signalfd(-1, &caught, SFD_CLOEXEC);
+
+	if (fd < 0)
+		cli_die("cannot catch signals: %m");
+	sigaddset(&caught, SIGPIPE); /* A closed standard error must not cost us the profile. */
+	sigprocmask(SIG_BLOCK, &caught, old);
+	return fd;
+}
+
+/* Waits for one signal. Returns whether it asks us to stop. */
+static bool handle_signal(struct recording *recording)
+{
+	struct signalfd_siginfo info;
+	int pid = recording->options.pid;
+
+	if (read(recording->signals, &info, sizeof(info)) != sizeof(info))
+		return false;
+	if (info.ssi_signo == SIGCHLD) {
+		if (recording->command &&
+		    wait4(pid, &recording->status, WNOHANG, &recording->usage) == pid)
+			recording->has_ended = true;
+		return false;
+	}
+	/* The terminal's signals have reached the command too. */
+	if (recording->command && info.ssi_code != SI_KERNEL)
+		kill(pid, (int)info.ssi_signo);
+	return true;
+}
+
+/* A zombie counts as ended, unless it is only the first of several threads. */
+static bool is_alive(int pid)
+{
+	char path[32], text[2048];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	return read_small_file(path, text, sizeof(text)) &&
+	       !(strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t1\n"));
+}
+
+static void record_until_done(struct recording *recording)
+{
+	struct cycle *cycle = &recording->cycle;
+	int64_t start = read_clock(CLOCK_MONOTONIC), next_look = start + SECOND / 4;
+	int64_t deadline = recording->duration ? value_sum(start, recording->duration) : INT64_MAX;
+	bool was_interrupted = false;
+
+	for (int64_t now = start; !recording->has_ended && now < deadline;
+	     now = read_clock(CLOCK_MONOTONIC)) {
+		if (cycle_turn(cycle, recording->signals, deadline - now) &&
+		    handle_signal(recording)) {
+			deadline =
+				min64(deadline,
+				      recording->command && !was_interrupted ? now + GRACE : now);
+			was_interrupted = true;
+		}
+		if (now < next_look)
+			continue;
+		next_look = now + SECOND / 4;
+
+		struct recorder_totals totals = cycle_totals(cycle).recorded;
+
+		if (totals.error)
+			break;
+		if (!recording->command)
+			recording->has_ended = !is_alive(recording->options.pid);
+		/* A line that rewrites itself would garble a command's output. */
+		if (!recording->quiet && !(recording->command && isatty(STDOUT_FILENO)))
+			cli_progress("recording: %s, %" PRIu64 " samples; Ctrl-C to stop",
+				     format_time(now - start).text, totals.samples);
+	}
+	cli_progress_end();
+}
+
+static void describe_command(const struct recording *recording, struct buffer *line)
+{
+	char path[32], text[4096] = "";
+
+	for (char **word = recording->command; word && *word; word++) {
+		buffer_add_string(line, line->size ? " " : "");
+		buffer_add_string(line, *word);
+	}
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", recording->options.pid);
+	if (recording->command || !read_small_file(path, text, sizeof(text) - 1))
+		return;
+	for (const char *word = text; *word; word += strlen(word) + 1) {
+		buffer_add_string(line, line->size ? " " : "");
+		buffer_add_string(line, word);
+	}
+}
+
+static int64_t timeval_ns(struct timeval time)
+{
+	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
+}
+
+static void describe_file(const struct recording *recording, const struct recorder_totals *totals)
+{
+	const struct recorder_options *options = &recording->options;
+	int64_t used =
+		timeval_ns(recording->usage.ru_utime) + timeval_ns(recording->usage.ru_stime);
+	struct words weight = format_time((int64_t)totals->weight);
+	char amount[256];
+
+	if (options->kinds == 1U << KIND_WAIT)
+		snprintf(amount, sizeof(amount), "%s of waiting", weight.text);
+	else if (options->kinds & MEMORY_KINDS)
+		snprintf(amount, sizeof(amount), "%s %s",
+			 format_bytes((int64_t)totals->weight).text,
+			 options->kinds == 1U << KIND_HEAP ? "live" : "allocated");
+	else if (!options->event.is_time)
+		snprintf(amount, sizeof(amount), "%" PRIu64 " %s", totals->weight,
+			 options->event.name);
+	else if (used)
+		snprintf(amount, sizeof(amount), "%s of CPU time; the kernel counted %s",
+			 weight.text, format_time(used).text);
+	else
+		snprintf(amount, sizeof(amount), "%s of CPU time", weight.text);
+	if (!recording->quiet)
+		cli_note("wrote %s: %" PRIu64 " samples in %s (%s), %" PRIu64 " lost",
+			 recording->output, totals->samples, format_time(totals->duration).text,
+			 amount, totals->lost);
+}
+
+static void describe_deliveries(const struct recording *recording,
+				const struct cycle_totals *totals)
+{
+	const struct sender_totals *sent = &totals->sent;
+
+	if (!recording->quiet)
+		cli_note("delivered %" PRIu64 " profiles to %s: %" PRIu64 " of %" PRIu64
+			 " samples in %s, %" PRIu64 " lost, %" PRIu64 " late",
+			 sent->profiles_delivered, recording->cycle.destination.shown,
+			 sent->delivered, totals->recorded.samples,
+			 format_time(totals->recorded.duration).text, totals->recorded.lost,
+			 totals->recorded.late);
+	if (sent->profiles_dropped)
+		cli_note("dropped %" PRIu64 " profiles with %" PRIu64 " samples: %s",
+			 sent->profiles_dropped, sent->dropped, sent->setback.text);
+}
+
+static void warn_of_gaps(const struct recorder_options *options,
+			 const struct recorder_totals *totals)
+{
+	if (totals->lost)
+		cli_note("%" PRIu64 " samples were lost; lower --frequency or raise --buffer",
+			 totals->lost);
+	if (totals->coarsened)
+		cli_note("the profile neared its memory limit, so the last %" PRIu64
+			 " samples have less detail",
+			 totals->coarsened);
+	if (totals->trouble.text[0])
+		cli_note("the profile is incomplete: %s", totals->trouble.text);
+	else if (options->kinds == 1U << KIND_WAIT && !totals->agents)
+		cli_note("no process used grunning, so there were no green threads to watch");
+	else if (options->kinds & MEMORY_KINDS && !totals->agents)
+		cli_note("the command did not load the preload, as a set-user-ID program does not, "
+			 "so its allocations were not seen");
+	else if (options->door && !totals->agents && totals->sampler != SAMPLER_BPF)
+		cli_note("the command did not load the preload, as a set-user-ID program does not; "
+			 "only the bpf sampler can record it");
+}
+
+/* There is an event for each thread and CPU. The command is forked already, and keeps its limit. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* A destination may miss some profiles, but one that took none has failed. */
+static bool finish(struct recording *recording)
+{
+	struct cycle_totals totals;
+	struct problem why;
+	int error = cycle_finish(&recording->cycle, &totals, &why);
+
+	if (error)
+		cli_note("%s", why.text);
+	if (recording->destination)
+		describe_deliveries(recording, &totals);
+	else if (!error)
+		describe_file(recording, &totals.recorded);
+	if (!error)
+		warn_of_gaps(&recording->options, &totals.recorded);
+	return !error && (!recording->destination || totals.sent.profiles_delivered);
+}
+
+static int await_command(struct recording *recording)
+{
+	if (!recording->has_ended && !recording->quiet)
+		cli_note("waiting for %s to end", recording->command[0]);
+	while (!recording->has_ended)
+		handle_signal(recording);
+	if (WIFEXITED(recording->status))
+		return WEXITSTATUS(recording->status);
+	if (WTERMSIG(recording->status) != SIGINT)
+		cli_note("%s: %s", recording->command[0], strsignal(WTERMSIG(recording->status)));
+	return 128 + WTERMSIG(recording->status);
+}
+
+int command_record(int argc, char **argv)
+{
+	struct recording recording = {
+		.options = { .subject = SUBJECT_RUNNING,
+			     .sampler = SAMPLER_AUTO,
+			     .kinds = 1U << KIND_CPU },
+	};
+	struct buffer command = { 0 };
+	struct launch launch;
+	struct problem why;
+	sigset_t mask;
+
+	record_parse(argc, argv, &recording);
+	plan(&recording);
+	recording.signals = catch_signals(&mask);
+	if (recording.command)
+		launch_prepare(&launch, recording.command, &mask, &recording.options);
+	else if (!is_alive(recording.options.pid))
+		cli_die("no process %d", recording.options.pid);
+	raise_file_limit();
+	describe_command(&recording, &command);
+	recording.cycle.command = buffer_string(&command);
+	if (cycle_start(&recording.cycle, &recording.options, &why))
+		cli_die("%s", why.text);
+	if (!recording.quiet)
+		cli_note("%s", why.text);
+	if (recording.command)
+		launch_release(&launch);
+	record_until_done(&recording);
+
+	bool is_written = finish(&recording);
+	int status = recording.command ? await_command(&recording) : EXIT_SUCCESS;
+
+	buffer_free(&command);
+	return status || is_written ? status : EXIT_FAILURE;
+}

@@ -1,0 +1,278 @@
+/*
+ * Puts the page together from flame.html, flame.css, flame.js and the data, whose shape flame.js
+ * describes. Users' text enters only as JSON strings, and the script treats it only as text.
+ */
+#include "tools/grunning/report/flame.h"
+
+#include "base/compiler.h"
+#include "base/output.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+/* A browser is quick with this many. Past it, the lightest calls are merged into their callers. */
+#define CALLS_MAX 200000
+#define NAME_BYTES_MAX 2048
+
+static const unsigned char page_html[] = {
+#include "tools/grunning/report/flame.html.bytes"
+	0
+};
+static const unsigned char page_css[] = {
+#include "tools/grunning/report/flame.css.bytes"
+	0
+};
+static const unsigned char page_js[] = {
+#include "tools/grunning/report/flame.js.bytes"
+	0
+};
+
+struct page {
+	struct view *view;
+	struct buffer html;
+	struct buffer scratch;
+	struct tree calls;
+	uint32_t *leaves; /* by sample, its node in `calls` */
+	uint32_t *shown;  /* by node: its number in the page, or that of its nearest shown caller */
+	int64_t merged;	  /* the heaviest call that is not shown */
+	struct intern names; /* those of the view's that the page uses */
+};
+
+static void put(struct page *page, const char *text)
+{
+	buffer_add_string(&page->html, text);
+}
+
+/* Every item ends with a comma; close_list() takes the last one back. */
+static void put_number(struct page *page, int64_t number)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%" PRId64 ",", number);
+	put(page, text);
+}
+
+static void close_list(struct page *page, const char *bracket)
+{
+	if (page->html.size && page->html.bytes[page->html.size - 1] == ',')
+		page->html.size--;
+	put(page, bracket);
+}
+
+/* With no '<' in it, nothing can end the script element or open a comment. */
+static void put_string(struct page *page, const char *text)
+{
+	size_t size = strnlen(text, NAME_BYTES_MAX);
+
+	page->scratch.size = 0;
+	text_escape(&page->scratch, text, size, TEXT_CONTROLS);
+	put(page, "\"");
+	for (const char *at = buffer_string(&page->scratch); *at; at++) {
+		if (*at == '"' || *at == '\\')
+			put(page, "\\");
+		if (*at == '<')
+			put(page, "\\u003c");
+		else
+			buffer_add(&page->html, at, 1);
+	}
+	put(page, text[size] ? "\\u2026\"," : "\",");
+}
+
+static void put_key(struct page *page, const char *key)
+{
+	put(page, "\"");
+	put(page, key);
+	put(page, "\":");
+}
+
+static void put_name(struct page *page, uint32_t name)
+{
+	int number = intern_add(&page->names, &name, sizeof(name));
+
+	page->html.failed |= number < 0;
+	put_number(page, number);
+}
+
+static int64_t merge_threshold(struct page *page)
+{
+	uint32_t count = page->calls.nodes.count;
+	int64_t *totals = count > CALLS_MAX ? calloc(count, sizeof(*totals)) : NULL;
+
+	if (!totals)
+		return 0;
+	for (uint32_t node = 0; node < count; node++)
+		totals[node] = tree_node(&page->calls, node)->total;
+
+	int64_t threshold = nth_largest(totals, count, CALLS_MAX);
+
+	free(totals);
+	return threshold;
+}
+
+static void gather_calls(struct page *page)
+{
+	struct view *view = page->view;
+
+	page->leaves = calloc(view->sample_count + 1, sizeof(*page->leaves));
+	if (!page->leaves)
+		view->error = -ENOMEM;
+	tree_init(view, &page->calls);
+	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
+		if (view->samples[i].value < 0) /* as in the difference of two profiles */
+			continue;
+		page->leaves[i] = view_add_stack(view, &page->calls, 0, &view->samples[i]);
+
+		struct node *leaf = tree_node(&page->calls, page->leaves[i]);
+
+		leaf->self = value_sum(leaf->self, view->samples[i].value);
+	}
+	tree_sum(&page->calls);
+	page->merged = merge_threshold(page);
+	page->shown = calloc(page->calls.nodes.count + 1, sizeof(*page->shown));
+	if (!page->shown)
+		view->error = -ENOMEM;
+}
+
+static void put_calls(struct page *page)
+{
+	uint32_t count = 1;
+
+	put(page, "\"calls\":[0,0,");
+	for (uint32_t node = 1; node < page->calls.nodes.count; node++) {
+		const struct node_key *key = tree_key(&page->calls, node);
+
+		page->shown[node] = page->shown[key->parent];
+		if (tree_node(&page->calls, node)->total <= page->merged)
+			continue;
+		put_number(page, page->shown[node]);
+		put_name(page, key->name);
+		page->shown[node] = count++;
+	}
+	close_list(page, "],");
+}
+
+static void put_accounts(struct page *page)
+{
+	const struct tree *tree = &page->view->accounts;
+
+	put(page, "\"accounts\":[");
+	for (uint32_t node = 0; node < tree->nodes.count; node++) {
+		const struct profile_account *exact = tree_node(tree, node)->exact;
+
+		put_number(page, node ? tree_key(tree, node)->parent : 0);
+		put_name(page, tree_key(tree, node)->name);
+		put_number(page, exact ? exact->cpu_ns : -1);
+		put_number(page, exact && exact->partial);
+	}
+	close_list(page, "],");
+}
+
+/* Samples that differ only in addresses, lines or thread ids are one to the page. */
+static void put_samples(struct page *page)
+{
+	const struct view *view = page->view;
+	struct intern merged = { .value_size = sizeof(int64_t) };
+
+	for (size_t i = 0; i < view->sample_count && !page->html.failed; i++) {
+		const struct view_sample *sample = &view->samples[i];
+		uint32_t key[] = { page->shown[page->leaves[i]], sample->account, sample->thread,
+				   sample->reason };
+		int index = intern_add(&merged, key, sizeof(key));
+		int64_t *value = index < 0 ? NULL : intern_value(&merged, index);
+
+		page->html.failed = !value;
+		if (value)
+			*value = value_sum(*value, max64(sample->value, 0));
+	}
+	put(page, "\"samples\":[");
+	for (uint32_t i = 0; i < merged.count; i++) {
+		const uint32_t *key = intern_key(&merged, i);
+
+		put_number(page, key[0]);
+		put_number(page, key[1]);
+		put_name(page, key[2]);
+		put_name(page, key[3]);
+		put_number(page, *(const int64_t *)intern_value(&merged, i));
+	}
+	close_list(page, "],");
+	intern_clear(&merged);
+}
+
+static void put_data(struct page *page, enum grouping grouping, const char *title)
+{
+	const struct view *view = page->view;
+	const struct profile *profile = view->profile;
+	const char *const strings[][2] = {
+		{ "title", title },
+		{ "type", profile_string(profile, profile->types[view->type].name) },
+		{ "unit", view->unit },
+		{ "sampler", profile_string(profile, profile->sampler) },
+		{ "grouping", grouping_names[grouping] },
+	};
+	const struct {
+		const char *key;
+		int64_t value;
+	} numbers[] = {
+		{ "start", profile->start_ns },	  { "duration", profile->duration_ns },
+		{ "taken", view->taken },	  { "lost", (int64_t)view->lost },
+		{ "truncated", view->truncated }, { "merged", page->merged },
+	};
+
+	put(page, "{");
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		put_key(page, strings[i][0]);
+		put_string(page, strings[i][1]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		put_key(page, numbers[i].key);
+		put_number(page, numbers[i].value);
+	}
+	put_accounts(page); /* First, so that the root's empty name is name 0. */
+	put_calls(page);
+	put_samples(page);
+	put(page, "\"names\":[");
+	for (uint32_t i = 0; i < page->names.count; i++)
+		put_string(page, view_name(view, *(const uint32_t *)intern_key(&page->names, i)));
+	close_list(page, "]}");
+}
+
+/* Copies the template up to the next hole, and returns what follows that. */
+static const char *put_until(struct page *page, const char *template, const char *hole)
+{
+	const char *at = strstr(template, hole);
+
+	buffer_add(&page->html, template, at - template);
+	return at + strlen(hole);
+}
+
+int flame_write(struct view *view, enum grouping grouping, const char *title, const char *path,
+		struct problem *why)
+{
+	struct page page = { .view = view };
+	const char *rest = (const char *)page_html;
+
+	gather_calls(&page);
+	if (!view->error) {
+		rest = put_until(&page, rest, "/* flame.css */");
+		put(&page, (const char *)page_css);
+		rest = put_until(&page, rest, "/* data */");
+		put_data(&page, grouping, title);
+		rest = put_until(&page, rest, "/* flame.js */");
+		put(&page, (const char *)page_js);
+		put(&page, rest);
+	}
+	if (page.html.failed || page.scratch.failed)
+		view->error = -ENOMEM;
+
+	int error = view_check(view, why);
+
+	if (!error)
+		error = output_write(path, page.html.bytes, page.html.size, why);
+	buffer_free(&page.html);
+	buffer_free(&page.scratch);
+	intern_clear(&page.calls.nodes);
+	intern_clear(&page.names);
+	free(page.leaves);
+	free(page.shown);
+	return error;
+}

@@ -1,0 +1,18 @@
+# Only the command makes reports, so they stay out of libstages.
+
+flame_page = tools/grunning/report/flame.html tools/grunning/report/flame.css tools/grunning/report/flame.js
+flame_bytes = $(flame_page:=.bytes)
+
+grunning_SOURCES += \
+	tools/grunning/report/flame.c tools/grunning/report/flame.h \
+	tools/grunning/report/tally.c tools/grunning/report/tally.h \
+	tools/grunning/report/tree.c \
+	tools/grunning/report/view.c tools/grunning/report/view.h
+EXTRA_DIST += $(flame_page)
+BUILT_SOURCES += $(flame_bytes)
+CLEANFILES += $(flame_bytes)
+
+$(flame_bytes): %.bytes: %
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+$(grunning_OBJECTS): | $(flame_bytes)

@@ -1,0 +1,241 @@
+/* Sums by account, thread, function and stack. */
+#include "tools/grunning/report/tally.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+const char *const grouping_names[] = { "account", "thread", "function", "reason", NULL };
+
+static int descending(const void *left, const void *right)
+{
+	return ORDER(*(const int64_t *)right, *(const int64_t *)left);
+}
+
+int64_t nth_largest(int64_t *values, size_t count, size_t rank)
+{
+	qsort(values, count, sizeof(*values), descending);
+	return values[rank];
+}
+
+static int heavier_first(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	if (a->self != b->self)
+		return ORDER(b->self, a->self);
+	if (a->total != b->total)
+		return ORDER(b->total, a->total);
+
+	int by_name = strcmp(a->name, b->name);
+
+	return by_name ? by_name : ORDER(a->id, b->id);
+}
+
+static unsigned depth_of(const struct tree *tree, uint32_t node)
+{
+	unsigned depth = 0;
+
+	for (; node; node = tree_key(tree, node)->parent)
+		depth++;
+	return depth;
+}
+
+/* Climbs until the two are siblings, and compares those. */
+static int in_tree_order(const void *left, const void *right, void *arg)
+{
+	const struct view *view = arg;
+	const struct tree *tree = &view->accounts;
+	uint32_t a = ((const struct row *)left)->id, b = ((const struct row *)right)->id;
+	unsigned a_depth = depth_of(tree, a), b_depth = depth_of(tree, b);
+
+	for (unsigned depth = a_depth; depth > b_depth; depth--)
+		a = tree_key(tree, a)->parent;
+	for (unsigned depth = b_depth; depth > a_depth; depth--)
+		b = tree_key(tree, b)->parent;
+	if (a == b)
+		return ORDER(a_depth, b_depth);
+	while (tree_key(tree, a)->parent != tree_key(tree, b)->parent) {
+		a = tree_key(tree, a)->parent;
+		b = tree_key(tree, b)->parent;
+	}
+	if (tree_node(tree, a)->total != tree_node(tree, b)->total)
+		return ORDER(tree_node(tree, b)->total, tree_node(tree, a)->total);
+	return strcmp(view_name(view, tree_key(tree, a)->name),
+		      view_name(view, tree_key(tree, b)->name));
+}
+
+static size_t tally_accounts(struct view *view, struct row *rows)
+{
+	const struct tree *tree = &view->accounts;
+
+	for (uint32_t i = 0; i < tree->nodes.count; i++) {
+		const struct node *node = tree_node(tree, i);
+
+		rows[i] = (struct row){ view_name(view, tree_key(tree, i)->name), i, node->self,
+					node->total, node->samples };
+	}
+	qsort_r(rows, tree->nodes.count, sizeof(*rows), in_tree_order, view);
+	return tree->nodes.count;
+}
+
+static size_t tally_labels(struct view *view, enum grouping grouping, struct row *rows)
+{
+	struct intern keys = { 0 };
+
+	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
+		const struct view_sample *sample = &view->samples[i];
+		int64_t key[2] = { sample->thread, sample->thread_id };
+
+		if (grouping == BY_REASON) {
+			key[0] = sample->reason;
+			key[1] = 0;
+		}
+
+		int index = intern_add(&keys, key, sizeof(key));
+
+		if (index < 0) {
+			view->error = index;
+			break;
+		}
+
+		struct row *row = &rows[index];
+
+		row->name = view_name(view, key[0]);
+		row->id = key[1];
+		row->total = row->self = value_sum(row->self, sample->value);
+		row->samples = value_sum(row->samples, sample->taken);
+	}
+
+	size_t count = keys.count;
+
+	intern_clear(&keys);
+	return count;
+}
+
+struct visit {
+	struct row *rows; /* by name; `id` marks the last sample that was added to a row */
+	const struct view_sample *sample;
+	uint32_t leaf;
+};
+
+static void visit_function(uint32_t name, void *arg)
+{
+	struct visit *visit = arg;
+	struct row *row = &visit->rows[name];
+	int64_t mark = (int64_t)visit->sample->index + 1;
+
+	visit->leaf = name;
+	if (row->id == mark)
+		return;
+	row->id = mark;
+	row->total = value_sum(row->total, visit->sample->value);
+	row->samples = value_sum(row->samples, visit->sample->taken);
+}
+
+static size_t tally_functions(struct view *view, struct row *rows)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < view->sample_count; i++) {
+		struct visit visit = { rows, &view->samples[i], 0 };
+
+		view_walk(view, visit.sample, visit_function, &visit);
+		rows[visit.leaf].self = value_sum(rows[visit.leaf].self, visit.sample->value);
+	}
+	for (uint32_t name = 0; name < view->names.count; name++) {
+		if (!rows[name].id)
+			continue;
+		rows[count] = rows[name];
+		rows[count].name = view_name(view, name);
+		rows[count++].id = 0;
+	}
+	return count;
+}
+
+struct row *tally(struct view *view, enum grouping grouping, size_t *count)
+{
+	size_t most = grouping == BY_ACCOUNT	? view->accounts.nodes.count
+		      : grouping == BY_FUNCTION ? view->names.count
+						: view->sample_count;
+	struct row *rows = calloc(most + 1, sizeof(*rows));
+
+	*count = 0;
+	if (!rows) {
+		view->error = -ENOMEM;
+	} else if (grouping == BY_ACCOUNT) {
+		*count = tally_accounts(view, rows);
+	} else {
+		*count = grouping == BY_FUNCTION ? tally_functions(view, rows)
+						 : tally_labels(view, grouping, rows);
+		qsort(rows, *count, sizeof(*rows), heavier_first);
+	}
+	return rows;
+}
+
+static uint32_t copy_account(struct view *view, struct tree *tree, uint32_t account)
+{
+	const struct node_key *key = tree_key(&view->accounts, account);
+
+	return account ? tree_child(view, tree, copy_account(view, tree, key->parent), key->name)
+		       : 0;
+}
+
+static uint32_t add_group(struct view *view, struct tree *tree, enum grouping grouping,
+			  const struct view_sample *sample)
+{
+	uint32_t label = grouping == BY_THREAD ? sample->thread : sample->reason;
+
+	if (grouping == BY_FUNCTION)
+		return 0;
+	if (grouping == BY_ACCOUNT && sample->account)
+		return copy_account(view, tree, sample->account);
+	if (grouping == BY_ACCOUNT || !label)
+		label = view_add_name(view, "(none)", strlen("(none)"));
+	return tree_child(view, tree, 0, label);
+}
+
+/* The format has no quoting, so a semicolon is written like any other unfit byte. */
+static void add_folded_name(struct buffer *out, const char *name)
+{
+	for (;;) {
+		size_t size = strcspn(name, ";");
+
+		text_escape(out, name, size, TEXT_CONTROLS);
+		if (!name[size])
+			return;
+		buffer_add_string(out, "\\x3b");
+		name += size + 1;
+	}
+}
+
+void fold(struct view *view, enum grouping grouping, FILE *stream)
+{
+	struct buffer line = { 0 };
+	struct tree tree;
+
+	tree_init(view, &tree);
+	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
+		const struct view_sample *sample = &view->samples[i];
+		uint32_t group = add_group(view, &tree, grouping, sample);
+		struct node *leaf = tree_node(&tree, view_add_stack(view, &tree, group, sample));
+
+		leaf->self = value_sum(leaf->self, sample->value);
+	}
+	for (uint32_t node = 1; node < tree.nodes.count && !view->error && !ferror(stream);
+	     node++) {
+		if (!tree_node(&tree, node)->self)
+			continue;
+		line.size = 0;
+		tree_path(view, &tree, node, ';', add_folded_name, &line);
+		if (line.failed)
+			view->error = -ENOMEM;
+		else
+			fprintf(stream, "%s %" PRId64 "\n", buffer_string(&line),
+				tree_node(&tree, node)->self);
+	}
+	buffer_free(&line);
+	intern_clear(&tree.nodes);
+}

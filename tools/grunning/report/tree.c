@@ -1,0 +1,54 @@
+/* Trees of accounts and of calls. A node is its parent and its name, so equal paths merge. */
+#include "tools/grunning/report/view.h"
+
+#define NODES_MAX (16 << 20)
+
+void tree_init(struct view *view, struct tree *tree)
+{
+	*tree = (struct tree){ .nodes.value_size = sizeof(struct node) };
+	tree_child(view, tree, UINT32_MAX, 0);
+}
+
+uint32_t tree_child(struct view *view, struct tree *tree, uint32_t parent, uint32_t name)
+{
+	struct node_key key = { parent, name };
+	int node = tree->nodes.count < NODES_MAX ? intern_add(&tree->nodes, &key, sizeof(key))
+						 : -EFBIG;
+
+	if (node >= 0)
+		return node;
+	view->error = node;
+	return 0;
+}
+
+void tree_sum(struct tree *tree)
+{
+	for (uint32_t i = tree->nodes.count; i-- > 0;) {
+		struct node *node = tree_node(tree, i);
+
+		node->total = value_sum(node->total, node->self);
+		if (!i)
+			break;
+
+		struct node *parent = tree_node(tree, tree_key(tree, i)->parent);
+
+		parent->total = value_sum(parent->total, node->total);
+		parent->samples = value_sum(parent->samples, node->samples);
+	}
+}
+
+void tree_path(struct view *view, const struct tree *tree, uint32_t node, char joint,
+	       void (*add)(struct buffer *out, const char *name), struct buffer *out)
+{
+	struct buffer upward = { 0 };
+
+	for (; node; node = tree_key(tree, node)->parent)
+		buffer_add(&upward, &tree_key(tree, node)->name, sizeof(uint32_t));
+	for (size_t i = upward.size / sizeof(uint32_t); i-- > 0;) {
+		add(out, view_name(view, ((const uint32_t *)upward.bytes)[i]));
+		buffer_add(out, &joint, i > 0);
+	}
+	if (upward.failed || out->failed)
+		view->error = -ENOMEM;
+	buffer_free(&upward);
+}

@@ -1,0 +1,46 @@
+/*
+ * JSON written as it is made. A tree of ten million values would not fit in memory, and its
+ * doubles would not hold nanoseconds.
+ */
+#ifndef GRUNNING_TRACE_EMIT_H
+#define GRUNNING_TRACE_EMIT_H
+
+#include "probes/trace/analysis/select.h"
+#include "tools/grunning/cli.h"
+
+/* All zeros but for the stream. */
+struct emitter {
+	FILE *stream;
+	bool needs_comma;
+	struct buffer pending, label;
+};
+
+/* `key` is NULL in an array and at the top. `bracket` is one of {}[]. */
+void emit_open(struct emitter *out, const char *key, char bracket);
+void emit_close(struct emitter *out, char bracket);
+
+void emit_text(struct emitter *out, const char *key, const char *text);
+void emit_integer(struct emitter *out, const char *key, int64_t number);
+void emit_fixed(struct emitter *out, const char *key, __int128 number, int decimals);
+void emit_real(struct emitter *out, const char *key, double number);
+void emit_seconds(struct emitter *out, const char *key, __int128 nanos);
+
+/* "uid", and "name" if it has one. */
+void emit_entity(struct emitter *out, const struct trace *trace, uint32_t entity);
+
+/* Opens the top object of a command's answer, with what every answer says of its trace. */
+void emit_begin(struct emitter *out, const struct trace *trace);
+
+/* Closes the top object, and frees. */
+void emit_end(struct emitter *out);
+
+/* number / 10^decimals, exactly. */
+struct words format_fixed(__int128 number, int decimals);
+
+/* format_time(), for a sum that may pass 292 years. */
+struct words format_total(__int128 nanos);
+
+/* In seconds, with no more decimals than multiples of `step` need. */
+struct words format_moment(int64_t nanos, int64_t step);
+
+#endif

@@ -1,0 +1,133 @@
+/* From --from, --to and --state to ranges, and to an explanation when there are none. */
+#include "tools/grunning/trace/request.h"
+
+#define HAS_START 1
+#define HAS_END 2
+
+bool request_has_range(const struct request *request)
+{
+	return request->from.count || request->states.count;
+}
+
+static void add_words(struct buffer *text, const struct word_list *list)
+{
+	for (unsigned i = 0; i < list->count; i++) {
+		buffer_add_string(text, i ? ", " : "");
+		buffer_add_string(text, list->words[i]);
+	}
+}
+
+void request_describe_range(const struct request *request, struct buffer *text)
+{
+	add_words(text, &request->states);
+	add_words(text, &request->from);
+	buffer_add_string(text, request->to.count ? " → " : "");
+	add_words(text, &request->to);
+}
+
+/* Who has the events of a query. */
+struct census {
+	size_t starters; /* among all entities */
+	uint32_t starter;
+	bool chosen_starts, chosen_ends, chosen_has_both;
+	bool type_has_both; /* some type has the start, and a chosen entity of it has the end */
+};
+
+static struct census take_census(const struct trace *trace, const struct range_query *query)
+{
+	uint8_t *has = cli_need(calloc(trace->entities.count + trace->types.count, 1));
+	uint8_t *type_has = has + trace->entities.count;
+	struct census census = { 0 };
+
+	for (size_t i = 0; i < trace->count; i++)
+		has[trace->events[i].entity] |= query->from[trace->events[i].name] * HAS_START |
+						query->to[trace->events[i].name] * HAS_END;
+	for (uint32_t i = 0; i < trace->entities.count; i++) {
+		uint8_t *type = &type_has[entity_at(trace, i)->type];
+		int chosen = query->entities[i] ? has[i] : 0;
+
+		if (has[i] & HAS_START) {
+			census.starters++;
+			census.starter = i;
+		}
+		census.chosen_starts |= chosen & HAS_START;
+		census.chosen_ends |= chosen & HAS_END;
+		census.chosen_has_both |= chosen == (HAS_START | HAS_END);
+		*type |= (has[i] & HAS_START) | (chosen & HAS_END);
+		census.type_has_both |= *type == (HAS_START | HAS_END);
+	}
+	free(has);
+	return census;
+}
+
+/*
+ * From a pilot's state to a task's event has one meaning while there is one pilot. From one task's
+ * event to another's is more likely a task that never finished.
+ */
+static void try_lone_starter(struct request *request, const struct range_query *query,
+			     struct ranges *ranges)
+{
+	const struct trace *trace = &request->trace;
+	struct census census = take_census(trace, query);
+	struct range_query anchored = *query;
+	struct buffer space = { 0 };
+
+	if (census.chosen_ends && !census.type_has_both && census.starters == 1) {
+		bool *anchors = cli_need(calloc(trace->entities.count, sizeof(*anchors)));
+
+		cli_note("ranges start at '%s' of %s, the only entity that has it",
+			 request->from.words[0], trace_label(trace, census.starter, &space));
+		anchors[census.starter] = true;
+		anchored.anchors = anchors;
+		ranges_free(ranges);
+		ranges_find(trace, &anchored, ranges);
+		free(anchors);
+		buffer_free(&space);
+	} else if (!census.chosen_ends) {
+		cli_note("no chosen entity has '%s'", request->to.words[0]);
+	} else if (!census.chosen_has_both) {
+		cli_note("no chosen entity has %s'%s'; --from-uid takes it from another",
+			 census.chosen_starts ? "both the end and " : "", request->from.words[0]);
+	}
+}
+
+static void check_states(const struct request *request, const bool *names)
+{
+	const struct trace *trace = &request->trace;
+	const char *other = NULL;
+
+	for (uint32_t i = 0; i < trace->names.count; i++) {
+		if (names[i] && is_state(role_of(trace, i)))
+			return;
+		if (names[i])
+			other = text_at(&trace->names, i);
+	}
+	cli_die("'%s' is an event and not a state; use --from and --to", other);
+}
+
+void request_ranges(struct request *request, struct ranges *ranges)
+{
+	const struct trace *trace = &request->trace;
+	bool stays = request->states.count;
+	bool *from = select_names(trace, stays ? &request->states : &request->from);
+	bool *to = stays ? NULL : select_names(trace, &request->to);
+	bool *anchors = request->from_uids.count ? select_entities(trace, &request->from_uids,
+								   &(struct word_list){ 0 })
+						 : NULL;
+	struct range_query query = { request->entities, from, to, anchors };
+
+	if (stays)
+		check_states(request, from);
+	ranges_find(trace, &query, ranges);
+	if (!ranges->count && to && !anchors)
+		try_lone_starter(request, &query, ranges);
+	free(from);
+	free(to);
+	free(anchors);
+
+	if (!ranges->count && ranges->unclosed)
+		cli_die("there is no range: %zu opened, and none closed", ranges->unclosed);
+	if (!ranges->count)
+		cli_die("there is no range: no chosen entity %s",
+			stays ? "enters the state" : "has the end after the start");
+}

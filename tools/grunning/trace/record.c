@@ -1,0 +1,208 @@
+/*
+ * `grunning trace record`: runs a command under GRUNNING_TRACE. It keeps the file open meanwhile,
+ * so that all the command's processes share it, even those that run one after another.
+ */
+#include "probes/trace/collector/wire.h"
+#include "probes/trace/writer/file.h"
+#include "probes/trace/writer/selection.h"
+#include "tools/grunning/cli.h"
+#include "tools/grunning/launch.h"
+#include "tools/grunning/trace/commands.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char help[] =
+	"Usage: grunning trace record [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"Write every transition of a program's green threads, and the program's own\n"
+	"events, to a trace. Its child processes are traced too. It needs no rebuild.\n"
+	"\n"
+	"Options:\n"
+	"  -o, --output FILE     where to write (grunning.trace), or a collector's address\n"
+	"  -e, --events LIST     which events: components, names or COMPONENT/NAME, with\n"
+	"                        * as a wildcard and - to leave out (all)\n"
+	"      --partition NAME  what to call the process in the trace (its pid)\n"
+	"      --buffer KIB      room in each kernel thread (4096); raise it if events\n"
+	"                        are dropped\n"
+	"  -q, --quiet           print only warnings and errors\n"
+	"  -h, --help            show this help\n"
+	"\n"
+	"The built-in components are thread, worker and account. The exit status is the\n"
+	"command's, or 128 plus the signal that ended it; 127 if it is not found.\n"
+	"\n"
+	"Examples:\n"
+	"  grunning trace record -o run.trace -- ./server --port 8080\n"
+	"  grunning trace record -e 'sql,thread,-wait:*' -- ./server\n";
+
+struct options {
+	const char *output;
+	bool quiet;
+	char **command;
+};
+
+static void parse(int argc, char **argv, struct options *options)
+{
+	enum {
+		PARTITION = 256,
+		BUFFER
+	};
+	static const struct option long_options[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "events", required_argument, NULL, 'e' },
+		{ "partition", required_argument, NULL, PARTITION },
+		{ "buffer", required_argument, NULL, BUFFER },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ 0 },
+	};
+	struct problem why;
+
+	for (int option; (option = cli_option(argc, argv, "+o:e:q", long_options, help)) != -1;) {
+		switch (option) {
+		case 'o':
+			options->output = optarg;
+			break;
+		case 'e':
+			if (selection_check(optarg, &why))
+				cli_die_usage("--events: %s", why.text);
+			setenv("GRUNNING_TRACE_EVENTS", optarg, true);
+			break;
+		case PARTITION:
+			if (strlen(optarg) > PARTITION_MAX)
+				cli_die_usage("--partition has at most %d bytes", PARTITION_MAX);
+			setenv("GRUNNING_TRACE_PARTITION", optarg, true);
+			break;
+		case BUFFER:
+			cli_integer("--buffer", optarg, 4, 1 << 20);
+			setenv("GRUNNING_TRACE_BUFFER", optarg, true);
+			break;
+		case 'q':
+			options->quiet = true;
+		}
+	}
+	if (optind == argc)
+		cli_die_usage("give a command after --");
+	if (!*options->output || !strcmp(options->output, "-"))
+		cli_die_usage("--output needs a file: standard output is the command's");
+	options->command = argv + optind;
+}
+
+/* Returns its wait status. Signals that ask us to stop are passed on: the trace ends with it. */
+static int run_command(char **command)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
+	posix_spawnattr_t attributes;
+	sigset_t caught, old;
+	siginfo_t info;
+	int pid, status;
+
+	sigemptyset(&caught);
+	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++)
+		sigaddset(&caught, signals[i]);
+	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel throws the exit status away. */
+	sigprocmask(SIG_BLOCK, &caught, &old);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &old);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+	int error = posix_spawnp(&pid, command[0], NULL, &attributes, command, environ);
+
+	posix_spawnattr_destroy(&attributes);
+	if (error)
+		launch_die(command[0], error);
+	while (waitpid(pid, &status, WNOHANG) != pid) {
+		/* The terminal's signals have reached the command too. */
+		if (sigwaitinfo(&caught, &info) > 0 && info.si_signo != SIGCHLD &&
+		    info.si_code != SI_KERNEL)
+			kill(pid, info.si_signo);
+	}
+	sigprocmask(SIG_SETMASK, &old, NULL);
+	return status;
+}
+
+struct totals {
+	uint64_t events;
+	uint64_t dropped;
+	bool has_processes;
+};
+
+static struct totals count_lines(const char *path)
+{
+	struct totals totals = { 0 };
+	char line[WRITTEN_LINE_MAX];
+	FILE *file = fopen(path, "re");
+
+	while (file && fgets_unlocked(line, sizeof(line), file)) {
+		const char *event = strchrnul(line, ',');
+
+		if (strncmp(event, ",trace_", 7) != 0)
+			totals.events += totals.has_processes && strncmp(event, ",END,", 5) != 0;
+		else if (!strncmp(event, ",trace_dropped,", 15))
+			totals.dropped += strtoull(strrchr(line, ',') + 1, NULL, 10);
+		else if (!strncmp(event, ",trace_partition,", 17))
+			totals.has_processes = true;
+	}
+	if (file)
+		fclose(file);
+	return totals;
+}
+
+static void summarize(const struct options *options, const char *path)
+{
+	struct totals totals = count_lines(path);
+
+	if (!options->quiet)
+		cli_note("wrote %s: %" PRIu64 " events, %" PRIu64 " dropped", options->output,
+			 totals.events, totals.dropped);
+	if (totals.dropped)
+		cli_note("%" PRIu64 " events were dropped; narrow --events or raise --buffer",
+			 totals.dropped);
+	if (!totals.has_processes)
+		cli_note("no process used grunning, so there was nothing to trace");
+	else if (!totals.events && getenv("GRUNNING_TRACE_EVENTS"))
+		cli_note("no event matched '%s'", getenv("GRUNNING_TRACE_EVENTS"));
+}
+
+/* Any other is left to each process: a collector, a pipe or a device. */
+static bool can_be_shared(const char *output)
+{
+	struct stat status;
+
+	return !is_collector_address(output) &&
+	       (stat(output, &status) || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+int command_trace_record(int argc, char **argv)
+{
+	struct options options = { .output = "grunning.trace" };
+	struct trace_file file;
+	struct problem why;
+	char path[PATH_MAX];
+
+	parse(argc, argv, &options);
+	launch_find(options.command[0], path); /* before the last trace is emptied */
+
+	bool is_shared = can_be_shared(options.output);
+
+	if (is_shared && trace_file_open(&file, options.output, &why))
+		cli_die("%s", why.text);
+	/* The command may change its folder. */
+	if (is_shared && !realpath(options.output, path))
+		cli_die("cannot find %s: %m", options.output);
+	setenv("GRUNNING_TRACE", is_shared ? path : options.output, true);
+
+	int status = run_command(options.command);
+
+	if (is_shared) {
+		trace_file_close(&file, 0);
+		summarize(&options, path);
+	}
+	if (WIFEXITED(status))
+		return WEXITSTATUS(status);
+	if (WTERMSIG(status) != SIGINT)
+		cli_note("%s: %s", options.command[0], strsignal(WTERMSIG(status)));
+	return 128 + WTERMSIG(status);
+}

@@ -1,0 +1,223 @@
+/* From a command line to a trace in memory. */
+#include "tools/grunning/trace/request.h"
+
+#include "base/output.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define TABLE_BINS 25
+#define PLOT_BINS 400
+#define LIMIT_DEFAULT 20
+
+static bool is_dash(const char *path)
+{
+	return !strcmp(path, "-");
+}
+
+static void take_option(struct request *request, int option)
+{
+	switch (option) {
+	case 'f':
+		return word_list_add(&request->from, "--from", optarg);
+	case 't':
+		return word_list_add(&request->to, "--to", optarg);
+	case 'F':
+		return word_list_add(&request->from_uids, "--from-uid", optarg);
+	case 's':
+		return word_list_add(&request->states, "--state", optarg);
+	case 'e':
+		return word_list_add(&request->events, "--event", optarg);
+	case 'u':
+		return word_list_add(&request->uids, "--uid", optarg);
+	case 'y':
+		return word_list_add(&request->types, "--type", optarg);
+	case 'p':
+		request->step = cli_duration("--step", optarg);
+		return;
+	case 'n':
+		request->limit = cli_integer("--limit", optarg, 0, INT32_MAX) ?: INT32_MAX;
+		return;
+	case 'j':
+		request->json = true;
+		return;
+	case 'g':
+		request->svg = optarg;
+		return;
+	default:
+		request->output = optarg;
+	}
+}
+
+static void check_range(const struct request *request)
+{
+	if (request->states.count &&
+	    (request->from.count || request->to.count || request->from_uids.count))
+		cli_die_usage("give either --state, or --from and --to");
+	if (request->from.count && !request->to.count)
+		cli_die_usage("--from needs --to; for the time in a state, use --state");
+	if (!request->from.count && (request->to.count || request->from_uids.count))
+		cli_die_usage("%s needs --from", request->to.count ? "--to" : "--from-uid");
+}
+
+/* In `--svg *.prof`, the first trace would be the plot. */
+static void check_destination(const struct request *request, const char *path)
+{
+	const char *suffix = path ? strrchr(path, '.') : NULL;
+	struct stat output, input;
+	struct problem why;
+
+	if (!path || is_dash(path))
+		return;
+	if (!stat(path, &output) && S_ISREG(output.st_mode)) {
+		bool is_trace = suffix && (!strcmp(suffix, ".prof") || !strcmp(suffix, ".csv") ||
+					   !strcmp(suffix, ".trace"));
+
+		for (char **file = request->files; *file; file++)
+			is_trace |= !(is_dash(*file) ? fstat(STDIN_FILENO, &input)
+						     : stat(*file, &input)) &&
+				    input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+		if (is_trace)
+			cli_die_usage("%s looks like a trace, and would be overwritten", path);
+	}
+	if (output_check(path, &why))
+		cli_die("%s", why.text);
+}
+
+void request_parse(struct request *request, int argc, char **argv, unsigned takes, const char *help)
+{
+	static const struct {
+		const char *name;
+		int letter;
+		unsigned needs;
+	} all[] = {
+		{ "from", 'f', TAKES_RANGE },
+		{ "to", 't', TAKES_RANGE },
+		{ "from-uid", 'F', TAKES_RANGE },
+		{ "state", 's', TAKES_RANGE },
+		{ "event", 'e', TAKES_EVENT },
+		{ "uid", 'u', 0 },
+		{ "type", 'y', 0 },
+		{ "step", 'p', TAKES_STEP },
+		{ "limit", 'n', TAKES_LIMIT },
+		{ "json", 'j', TAKES_JSON },
+		{ "svg", 'g', TAKES_SVG },
+		{ "output", 'o', TAKES_OUTPUT },
+	};
+	struct option options[ARRAY_SIZE(all) + 1] = { 0 }, *next = options;
+	const char *letters = takes & TAKES_OUTPUT ? "o:" : takes & TAKES_LIMIT ? "n:" : "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (!(all[i].needs & ~takes))
+			*next++ = (struct option){ all[i].name, all[i].needs != TAKES_JSON, NULL,
+						   all[i].letter };
+	*request = (struct request){ .limit = LIMIT_DEFAULT };
+	for (int option; (option = cli_option(argc, argv, letters, options, help)) != -1;)
+		take_option(request, option);
+	request->files = argv + optind;
+
+	check_range(request);
+	if (!*request->files)
+		cli_die_usage("name a trace file, or - for standard input");
+	if (request->json && !request_wants_text(request))
+		cli_die_usage("--json and --svg - cannot both have standard output");
+	check_destination(request, request->svg);
+	check_destination(request, request->output);
+}
+
+/* A file named twice would double every count. */
+static bool is_repeat(struct intern *seen, const struct stat *status)
+{
+	uint64_t identity[] = { status->st_dev, status->st_ino };
+	uint32_t fresh = seen->count;
+	int index = intern_add(seen, identity, sizeof(identity));
+
+	return index >= 0 && (uint32_t)index != fresh;
+}
+
+static void read_file(struct trace *trace, const char *path, struct intern *seen)
+{
+	int fd = is_dash(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			       : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	const char *name = is_dash(path) ? "standard input" : path;
+	struct problem why;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		cli_die("cannot open %s: %m", name);
+	if (S_ISDIR(status.st_mode))
+		cli_die("%s is a folder; name the files in it, as in %s/*", name, name);
+	if (is_repeat(seen, &status)) {
+		trace_note(trace, "%s is named twice, and is read once", name);
+		close(fd);
+	} else if (trace_read(trace, fd, name, &why)) {
+		cli_die("%s", why.text);
+	}
+}
+
+static void print_notes(const struct trace *trace)
+{
+	const char *notes = cli_string(&trace->notes);
+
+	for (size_t at = 0; at < trace->notes.size; at += strlen(notes + at) + 1)
+		cli_note("%s", notes + at);
+	if (trace->note_count > TRACE_NOTES_MAX)
+		cli_note("and %zu more warnings", trace->note_count - TRACE_NOTES_MAX);
+	if (trace->dropped)
+		cli_note("%" PRIu64
+			 " records were dropped while recording, so figures may be wrong",
+			 trace->dropped);
+}
+
+void request_read(struct request *request)
+{
+	struct trace *trace = &request->trace;
+	static struct intern seen;
+	struct problem why;
+
+	if (trace_init(trace))
+		cli_die("out of memory");
+	for (char **file = request->files; *file; file++)
+		read_file(trace, *file, &seen);
+	intern_clear(&seen);
+	if (trace_merge(trace, &why))
+		cli_die("%s", why.text);
+	if (!trace->count)
+		trace_note(trace, "the input holds no events");
+	print_notes(trace);
+	request->entities = select_entities(trace, &request->uids, &request->types);
+}
+
+void request_free(struct request *request)
+{
+	free(request->entities);
+	trace_free(&request->trace);
+}
+
+struct bins request_bins(const struct request *request, int64_t start, int64_t end, bool for_plot)
+{
+	struct bins bins = bins_over(start, end, request->step, for_plot ? PLOT_BINS : TABLE_BINS);
+
+	if (bins.count > BINS_MAX)
+		cli_die("--step %s would cut %s into %zu steps; the most is %d",
+			format_time(bins.step).text, format_time(end - start).text, bins.count,
+			BINS_MAX);
+	return bins;
+}
+
+bool request_wants_text(const struct request *request)
+{
+	return !request->svg || !is_dash(request->svg);
+}
+
+void save_bytes(const char *path, const void *bytes, size_t size)
+{
+	struct problem why;
+
+	if (is_dash(path))
+		fwrite(bytes, 1, size, stdout);
+	else if (output_write(path, bytes, size, &why))
+		cli_die("%s", why.text);
+}

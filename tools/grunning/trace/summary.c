@@ -1,0 +1,367 @@
+/* `grunning trace summary`: what is in a trace, and where its time went. */
+#include "probes/trace/analysis/stays.h"
+#include "tools/grunning/table.h"
+#include "tools/grunning/trace/commands.h"
+#include "tools/grunning/trace/emit.h"
+#include "tools/grunning/trace/plot.h"
+#include "tools/grunning/trace/request.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#define BARS_MAX 30
+
+static const char help[] =
+	"Usage: grunning trace summary [OPTION]... FILE...\n"
+	"List the types of entity, the events, the time in each state, and the green\n"
+	"threads that ran longest.\n"
+	"\n" HELP_ENTITIES
+	"  -n, --limit N       list N threads in the table (20); 0 lists all\n" HELP_JSON HELP_SVG
+		HELP_END;
+
+/* Of a type, a name or a thread. */
+struct tally {
+	uint32_t index;
+	int64_t events, entities;
+	int64_t first, last;
+	__int128 nanos; /* in the state; for a thread, running */
+	int64_t syscall, runnable, waiting, slices;
+};
+
+struct tallies {
+	struct tally *all;
+	size_t count;
+};
+
+struct summary {
+	const struct request *request;
+	const struct trace *trace;
+	struct tallies types, names, states, threads;
+	uint32_t *thread_of; /* by entity, an index plus 1 */
+	int64_t events;
+};
+
+static struct tallies new_tallies(size_t count)
+{
+	struct tallies tallies = { cli_need(calloc(count + 1, sizeof(struct tally))), count };
+
+	for (size_t i = 0; i < count; i++)
+		tallies.all[i].index = i;
+	return tallies;
+}
+
+static void count_event(struct tally *tally, int64_t time)
+{
+	if (!tally->events++)
+		tally->first = time;
+	tally->last = time;
+}
+
+static void count_events(struct summary *summary)
+{
+	const struct trace *trace = summary->trace;
+	bool *seen = cli_need(calloc(trace->entities.count, sizeof(*seen)));
+
+	for (size_t i = 0; i < trace->count; i++) {
+		const struct event *event = &trace->events[i];
+
+		if (!summary->request->entities[event->entity])
+			continue;
+
+		struct tally *type = &summary->types.all[entity_at(trace, event->entity)->type];
+
+		summary->events++;
+		type->entities += !seen[event->entity];
+		seen[event->entity] = true;
+		count_event(type, event->time);
+		count_event(&summary->names.all[event->name], event->time);
+	}
+	free(seen);
+}
+
+static void list_threads(struct summary *summary)
+{
+	const struct trace *trace = summary->trace;
+	uint32_t count = 0;
+
+	summary->thread_of = cli_need(calloc(trace->entities.count, sizeof(uint32_t)));
+	for (uint32_t i = 0; i < trace->entities.count; i++)
+		if (entity_at(trace, i)->kind == ENTITY_THREAD)
+			summary->thread_of[i] = ++count;
+	summary->threads = new_tallies(count);
+	for (uint32_t i = 0; i < trace->entities.count; i++)
+		if (summary->thread_of[i])
+			summary->threads.all[summary->thread_of[i] - 1].index = i;
+}
+
+static void add_stay(void *context, const struct event *entry, int64_t end)
+{
+	struct summary *summary = context;
+	enum role role = role_of(summary->trace, entry->name);
+	uint32_t index = summary->thread_of[entry->entity];
+	int64_t nanos = end - entry->time;
+
+	if (!summary->request->entities[entry->entity] || is_workers(role) || role == ROLE_DEAD)
+		return;
+	summary->states.all[entry->name].events++;
+	summary->states.all[entry->name].nanos += nanos;
+	if (!index)
+		return;
+
+	struct tally *thread = &summary->threads.all[index - 1];
+
+	thread->events++;
+	thread->slices += role == ROLE_RUNNING;
+	thread->nanos += role == ROLE_RUNNING ? nanos : 0;
+	thread->syscall += role == ROLE_SYSCALL ? nanos : 0;
+	thread->runnable += role == ROLE_RUNNABLE ? nanos : 0;
+	thread->waiting += role == ROLE_WAITING ? nanos : 0;
+}
+
+static int by_weight(const void *left, const void *right)
+{
+	const struct tally *a = left, *b = right;
+
+	if (a->nanos != b->nanos)
+		return a->nanos < b->nanos ? 1 : -1;
+	if (a->events != b->events)
+		return a->events < b->events ? 1 : -1;
+	if (a->first != b->first)
+		return a->first < b->first ? -1 : 1;
+	return a->index < b->index ? -1 : 1;
+}
+
+/* Drops those that never occur. */
+static void rank(struct tallies *tallies)
+{
+	qsort(tallies->all, tallies->count, sizeof(struct tally), by_weight);
+	while (tallies->count && !tallies->all[tallies->count - 1].events)
+		tallies->count--;
+}
+
+static void measure(struct summary *summary)
+{
+	summary->types = new_tallies(summary->trace->types.count);
+	summary->names = new_tallies(summary->trace->names.count);
+	summary->states = new_tallies(summary->trace->names.count);
+	list_threads(summary);
+	count_events(summary);
+	stays_walk(summary->trace, add_stay, summary);
+	rank(&summary->types);
+	rank(&summary->names);
+	rank(&summary->states);
+	rank(&summary->threads);
+}
+
+/* A time before 1980 counts from something else. */
+static void describe(const struct summary *summary, char *text, size_t size)
+{
+	const struct trace *trace = summary->trace;
+	time_t start = trace->origin / SECOND;
+	char date[48] = "";
+	struct tm parts;
+
+	if (gmtime_r(&start, &parts) && parts.tm_year >= 80)
+		strftime(date, sizeof(date), " from %F %T UTC", &parts);
+	snprintf(text, size, "%" PRId64 " event%s in %zu file%s, over %s%s; %" PRIu64 " dropped",
+		 summary->events, summary->events == 1 ? "" : "s", trace->files,
+		 trace->files == 1 ? "" : "s", format_time(trace->span).text, date, trace->dropped);
+}
+
+static void print_counts(const struct tallies *tallies, const struct intern *texts, bool of_types)
+{
+	struct table table = { 0 };
+
+	table_text_column(&table, of_types ? "TYPE" : "EVENT");
+	if (of_types)
+		table_number_column(&table, "ENTITIES");
+	table_number_column(&table, of_types ? "EVENTS" : "COUNT");
+	table_number_column(&table, "FIRST");
+	table_number_column(&table, "LAST");
+	for (const struct tally *tally = tallies->all; tally < tallies->all + tallies->count;
+	     tally++) {
+		const char *text = text_at(texts, tally->index);
+
+		table_cell(&table, *text ? text : "(no uid)");
+		if (of_types)
+			table_cell(&table, format_integer(tally->entities).text);
+		table_cell(&table, format_integer(tally->events).text);
+		table_cell(&table, format_moment(tally->first, MICROSECOND).text);
+		table_cell(&table, format_moment(tally->last, MICROSECOND).text);
+	}
+	putchar('\n');
+	table_print(&table, stdout);
+}
+
+static void print_states(const struct summary *summary)
+{
+	struct table table = { 0 };
+
+	table_text_column(&table, "STATE");
+	table_number_column(&table, "STAYS");
+	table_number_column(&table, "TIME");
+	table_number_column(&table, "MEAN");
+	for (size_t i = 0; i < summary->states.count; i++) {
+		const struct tally *state = &summary->states.all[i];
+
+		table_cell(&table, text_at(&summary->trace->names, state->index));
+		table_cell(&table, format_integer(state->events).text);
+		table_cell(&table, format_total(state->nanos).text);
+		table_cell(&table, format_total(state->nanos / state->events).text);
+	}
+	putchar('\n');
+	table_print(&table, stdout);
+}
+
+static void print_threads(const struct summary *summary)
+{
+	static const char *const headings[] = { "RUNNING", "SYSCALL", "RUNNABLE", "WAITING",
+						"SLICES" };
+	const struct trace *trace = summary->trace;
+	size_t shown = min64(summary->threads.count, summary->request->limit);
+	struct buffer space = { 0 };
+	struct table table = { 0 };
+
+	table_text_column(&table, "THREAD");
+	table_text_column(&table, "NAME");
+	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+		table_number_column(&table, headings[i]);
+	for (size_t i = 0; i < shown; i++) {
+		const struct tally *thread = &summary->threads.all[i];
+
+		table_cell(&table, trace_label(trace, thread->index, &space));
+		table_cell(&table,
+			   text_at(&trace->messages, entity_at(trace, thread->index)->title));
+		table_cell(&table, format_total(thread->nanos).text);
+		table_cell(&table, format_time(thread->syscall).text);
+		table_cell(&table, format_time(thread->runnable).text);
+		table_cell(&table, format_time(thread->waiting).text);
+		table_cell(&table, format_integer(thread->slices).text);
+	}
+	putchar('\n');
+	table_print(&table, stdout);
+	if (shown < summary->threads.count)
+		printf("and %zu more; --limit 0 lists all\n", summary->threads.count - shown);
+	buffer_free(&space);
+}
+
+static void print_tables(const struct summary *summary, const char *overall)
+{
+	puts(overall);
+	if (summary->events) {
+		print_counts(&summary->types, &summary->trace->types, true);
+		print_counts(&summary->names, &summary->trace->names, false);
+	}
+	if (summary->states.count)
+		print_states(summary);
+	if (summary->threads.count)
+		print_threads(summary);
+}
+
+static void emit_counts(struct emitter *out, const struct tallies *tallies,
+			const struct intern *texts, bool of_types)
+{
+	emit_open(out, of_types ? "types" : "events", '[');
+	for (const struct tally *tally = tallies->all; tally < tallies->all + tallies->count;
+	     tally++) {
+		emit_open(out, NULL, '{');
+		emit_text(out, of_types ? "type" : "event", text_at(texts, tally->index));
+		if (of_types)
+			emit_integer(out, "entities", tally->entities);
+		emit_integer(out, "count", tally->events);
+		emit_seconds(out, "first", tally->first);
+		emit_seconds(out, "last", tally->last);
+		emit_close(out, '}');
+	}
+	emit_close(out, ']');
+}
+
+static void print_json(const struct summary *summary)
+{
+	const struct trace *trace = summary->trace;
+	struct emitter out = { .stream = stdout };
+
+	emit_begin(&out, trace);
+	emit_integer(&out, "files", trace->files);
+	emit_integer(&out, "count", summary->events);
+	emit_seconds(&out, "span", trace->span);
+	emit_counts(&out, &summary->types, &trace->types, true);
+	emit_counts(&out, &summary->names, &trace->names, false);
+	emit_open(&out, "states", '[');
+	for (size_t i = 0; i < summary->states.count; i++) {
+		const struct tally *state = &summary->states.all[i];
+
+		emit_open(&out, NULL, '{');
+		emit_text(&out, "state", text_at(&trace->names, state->index));
+		emit_integer(&out, "count", state->events);
+		emit_seconds(&out, "sum", state->nanos);
+		emit_close(&out, '}');
+	}
+	emit_close(&out, ']');
+	emit_open(&out, "threads", '[');
+	for (size_t i = 0; i < summary->threads.count; i++) {
+		const struct tally *thread = &summary->threads.all[i];
+
+		emit_open(&out, NULL, '{');
+		emit_entity(&out, trace, thread->index);
+		emit_seconds(&out, "running", thread->nanos);
+		emit_seconds(&out, "syscall", thread->syscall);
+		emit_seconds(&out, "runnable", thread->runnable);
+		emit_seconds(&out, "waiting", thread->waiting);
+		emit_integer(&out, "slices", thread->slices);
+		emit_close(&out, '}');
+	}
+	emit_close(&out, ']');
+	emit_end(&out);
+}
+
+static void draw(const struct summary *summary, const char *overall)
+{
+	const struct tally *names = summary->names.all, *states = summary->states.all;
+	const struct intern *texts = &summary->trace->names;
+	size_t shown = min64(summary->names.count, BARS_MAX);
+	struct plot plot = { 0 };
+
+	plot_title(&plot, shown < summary->names.count ? "Most frequent events" : "Events",
+		   overall);
+	for (size_t i = 0; i < shown; i++)
+		plot_bar(&plot, text_at(texts, names[i].index),
+			 (double)names[i].events / (double)names->events, COLOR_BLUE,
+			 format_integer(names[i].events).text);
+
+	shown = states->nanos ? min64(summary->states.count, BARS_MAX) : 0;
+	if (shown)
+		plot_title(&plot,
+			   shown < summary->states.count ? "Longest states" : "Time in states",
+			   "summed over entities");
+	for (size_t i = 0; i < shown; i++)
+		plot_bar(&plot, text_at(texts, states[i].index),
+			 (double)states[i].nanos / (double)states->nanos, COLOR_GREEN,
+			 format_total(states[i].nanos).text);
+	plot_save(&plot, summary->request->svg);
+}
+
+int command_trace_summary(int argc, char **argv)
+{
+	static struct request request;
+	static struct summary summary = { .request = &request, .trace = &request.trace };
+	char overall[256];
+
+	request_parse(&request, argc, argv, TAKES_LIMIT | TAKES_JSON | TAKES_SVG, help);
+	request_read(&request);
+	measure(&summary);
+	describe(&summary, overall, sizeof(overall));
+	if (request.svg)
+		draw(&summary, overall);
+	if (request.json)
+		print_json(&summary);
+	else if (request_wants_text(&request))
+		print_tables(&summary, overall);
+	free(summary.types.all);
+	free(summary.names.all);
+	free(summary.states.all);
+	free(summary.threads.all);
+	free(summary.thread_of);
+	request_free(&request);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,298 @@
+/* `grunning trace utilization`: what each worker spent its time on. */
+#include "probes/trace/analysis/stays.h"
+#include "tools/grunning/table.h"
+#include "tools/grunning/trace/commands.h"
+#include "tools/grunning/trace/emit.h"
+#include "tools/grunning/trace/plot.h"
+#include "tools/grunning/trace/request.h"
+
+#include <ctype.h>
+
+#define LANES_MAX 64
+
+static const char help[] =
+	"Usage: grunning trace utilization [OPTION]... FILE...\n"
+	"Show how long each worker ran threads, was in the scheduler, and was idle.\n"
+	"With a range, each entity counts as a worker: running inside its ranges, and\n"
+	"idle outside them. That suits traces that have no workers, such as RADICAL's.\n"
+	"\n" HELP_RANGE HELP_ENTITIES HELP_STEP HELP_JSON HELP_SVG HELP_END "\n"
+	"Example:\n"
+	"  grunning trace utilization --svg workers.svg run.trace\n";
+
+struct worker {
+	const struct trace *trace; /* for qsort() */
+	uint32_t entity;
+	int64_t nanos[ACTIVITIES];
+	double *shares; /* of each bin, activity after activity; NULL if it is not drawn */
+};
+
+struct usage {
+	const struct request *request;
+	struct ranges ranges; /* empty unless they stand in for workers */
+	struct buffer list;
+	struct worker *workers;
+	size_t count;
+	uint32_t *of_entity; /* an index plus 1 */
+	int64_t start, end;
+	__int128 totals[ACTIVITIES], total;
+	struct bins bins;
+};
+
+static void walk_ranges(struct usage *usage, shift_visitor *visit)
+{
+	const struct ranges *ranges = &usage->ranges;
+	uint32_t entities = usage->request->trace.entities.count;
+	int64_t *free_since = cli_need(calloc(entities, sizeof(*free_since)));
+	int64_t start = ranges->all[0].start, end = ranges->ends[ranges->count - 1];
+
+	for (uint32_t i = 0; i < entities; i++)
+		free_since[i] = -1;
+	for (const struct range *range = ranges->all; range < ranges->all + ranges->count;
+	     range++) {
+		int64_t since = max64(free_since[range->entity], start);
+
+		visit(usage,
+		      &(struct shift){ range->entity, 0, ACTIVITY_IDLE, since, range->start });
+		visit(usage, &(struct shift){ range->entity, 0, ACTIVITY_RUNNING, range->start,
+					      range->end });
+		free_since[range->entity] = range->end;
+	}
+	for (uint32_t i = 0; i < entities; i++)
+		if (free_since[i] >= 0)
+			visit(usage, &(struct shift){ i, 0, ACTIVITY_IDLE, free_since[i], end });
+	free(free_since);
+}
+
+static void walk(struct usage *usage, shift_visitor *visit)
+{
+	if (usage->ranges.count)
+		walk_ranges(usage, visit);
+	else
+		shifts_walk(&usage->request->trace, visit, usage);
+}
+
+static void add_to_totals(void *context, const struct shift *shift)
+{
+	struct usage *usage = context;
+	uint32_t *index = &usage->of_entity[shift->worker];
+
+	if (!usage->request->entities[shift->worker])
+		return;
+	if (!*index) {
+		struct worker worker = { .trace = &usage->request->trace, .entity = shift->worker };
+
+		buffer_add(&usage->list, &worker, sizeof(worker));
+		usage->workers = cli_need(usage->list.failed ? NULL : usage->list.bytes);
+		*index = ++usage->count;
+	}
+	usage->workers[*index - 1].nanos[shift->activity] += shift->end - shift->start;
+	usage->totals[shift->activity] += shift->end - shift->start;
+	usage->total += shift->end - shift->start;
+	usage->start = min64(usage->start, shift->start);
+	usage->end = max64(usage->end, shift->end);
+}
+
+static void add_to_bins(void *context, const struct shift *shift)
+{
+	struct usage *usage = context;
+	const struct bins *bins = &usage->bins;
+	uint32_t index = usage->of_entity[shift->worker];
+	double *shares = index ? usage->workers[index - 1].shares : NULL;
+
+	for (size_t bin = bin_of(bins, shift->start);
+	     shares && bin < bins->count && bin_start(bins, bin) < shift->end; bin++)
+		shares[shift->activity * bins->count + bin] +=
+			(double)bin_overlap(bins, bin, shift->start, shift->end) /
+			(double)bin_overlap(bins, bin, usage->start, usage->end);
+}
+
+/* worker.2 comes before worker.10. */
+static int by_uid(const void *left, const void *right)
+{
+	const struct worker *a = left, *b = right;
+	const struct trace *trace = a->trace;
+
+	return (int)entity_at(trace, a->entity)->process - (int)entity_at(trace, b->entity)->process
+		       ?: strverscmp(text_at(&trace->entities, a->entity),
+				     text_at(&trace->entities, b->entity));
+}
+
+static void measure(struct usage *usage)
+{
+	const struct request *request = usage->request;
+
+	usage->of_entity = cli_need(calloc(request->trace.entities.count, sizeof(uint32_t)));
+	usage->start = INT64_MAX;
+	walk(usage, add_to_totals);
+	if (!usage->count)
+		cli_die("there are no workers %s; say what counts as running with --from and --to, "
+			"or --state",
+			request->uids.count || request->types.count ? "among the chosen entities"
+								    : "in this trace");
+	qsort(usage->workers, usage->count, sizeof(*usage->workers), by_uid);
+	for (size_t i = 0; i < usage->count; i++)
+		usage->of_entity[usage->workers[i].entity] = i + 1;
+}
+
+static bool is_shown(const struct usage *usage, int activity)
+{
+	return usage->totals[activity] || activity == ACTIVITY_RUNNING ||
+	       activity == ACTIVITY_IDLE ||
+	       (activity == ACTIVITY_SCHEDULER && !usage->ranges.count);
+}
+
+static int64_t total_of(const struct worker *worker)
+{
+	int64_t total = 0;
+
+	for (int i = 0; i < ACTIVITIES; i++)
+		total += worker->nanos[i];
+	return total;
+}
+
+static struct words format_share(__int128 part, __int128 whole)
+{
+	for (; whole > INT64_MAX; whole /= 2)
+		part /= 2;
+	return format_percent((int64_t)part, (int64_t)whole);
+}
+
+static void add_cells(struct table *table, __int128 part, __int128 whole)
+{
+	table_cell(table, format_total(part).text);
+	table_cell(table, format_share(part, whole).text);
+}
+
+static void print_table(const struct usage *usage)
+{
+	struct buffer space = { 0 };
+	struct table table = { 0 };
+
+	table_text_column(&table, usage->ranges.count ? "ENTITY" : "WORKER");
+	for (int i = 0; i < ACTIVITIES; i++) {
+		char heading[16] = "";
+
+		for (size_t at = 0; activity_names[i][at]; at++)
+			heading[at] = (char)toupper(activity_names[i][at]);
+		if (is_shown(usage, i)) {
+			table_number_column(&table, heading);
+			table_number_column(&table, "%");
+		}
+	}
+	table_number_column(&table, "TOTAL");
+	for (size_t row = 0; row < usage->count; row++) {
+		const struct worker *worker = &usage->workers[row];
+
+		table_cell(&table, trace_label(worker->trace, worker->entity, &space));
+		for (int i = 0; i < ACTIVITIES; i++)
+			if (is_shown(usage, i))
+				add_cells(&table, worker->nanos[i], total_of(worker));
+		table_cell(&table, format_time(total_of(worker)).text);
+	}
+	table_cell(&table, "all");
+	for (int i = 0; i < ACTIVITIES; i++)
+		if (is_shown(usage, i))
+			add_cells(&table, usage->totals[i], usage->total);
+	table_cell(&table, format_total(usage->total).text);
+	table_print(&table, stdout);
+	buffer_free(&space);
+}
+
+static void print_json(const struct usage *usage)
+{
+	struct emitter out = { .stream = stdout };
+
+	emit_begin(&out, &usage->request->trace);
+	for (int i = 0; i < ACTIVITIES; i++)
+		emit_seconds(&out, activity_names[i], usage->totals[i]);
+	emit_seconds(&out, "total", usage->total);
+	emit_open(&out, "workers", '[');
+	for (size_t row = 0; row < usage->count; row++) {
+		const struct worker *worker = &usage->workers[row];
+
+		emit_open(&out, NULL, '{');
+		emit_entity(&out, worker->trace, worker->entity);
+		for (int i = 0; i < ACTIVITIES; i++)
+			emit_seconds(&out, activity_names[i], worker->nanos[i]);
+		emit_seconds(&out, "total", total_of(worker));
+		emit_close(&out, '}');
+	}
+	emit_close(&out, ']');
+	emit_end(&out);
+}
+
+static size_t list_series(const struct usage *usage, const struct worker *worker,
+			  struct series *series)
+{
+	static const enum color colors[ACTIVITIES] = { COLOR_BLUE, COLOR_SKY, COLOR_ORANGE,
+						       COLOR_PALE, COLOR_PINK };
+	size_t count = 0;
+
+	for (int i = 0; i < ACTIVITIES; i++)
+		if (is_shown(usage, i))
+			series[count++] =
+				(struct series){ activity_names[i], colors[i],
+						 worker->shares + i * usage->bins.count, true };
+	return count;
+}
+
+static void draw(struct usage *usage)
+{
+	size_t lanes = min64(usage->count, LANES_MAX);
+	struct buffer title = { 0 }, space = { 0 };
+	struct series series[ACTIVITIES];
+	struct plot plot = { 0 };
+	char subtitle[192];
+
+	usage->bins = request_bins(usage->request, usage->start, usage->end, true);
+	for (size_t i = 0; i < lanes; i++)
+		usage->workers[i].shares =
+			cli_need(calloc(ACTIVITIES * usage->bins.count, sizeof(double)));
+	if (usage->end > usage->start)
+		walk(usage, add_to_bins);
+
+	buffer_add_string(&title,
+			  usage->ranges.count ? "Utilization by " : "Utilization of workers");
+	request_describe_range(usage->request, &title);
+	snprintf(subtitle, sizeof(subtitle), "%s running; %zu of %zu shown, in steps of %s",
+		 format_share(usage->totals[ACTIVITY_RUNNING], usage->total).text, lanes,
+		 usage->count, format_time(usage->bins.step).text);
+	plot_title(&plot, cli_string(&title), subtitle);
+	plot_legend(&plot, series, list_series(usage, usage->workers, series));
+	for (struct worker *worker = usage->workers; worker < usage->workers + lanes; worker++) {
+		plot_lane(&plot, &usage->bins, series, list_series(usage, worker, series),
+			  trace_label(worker->trace, worker->entity, &space),
+			  format_percent(worker->nanos[ACTIVITY_RUNNING], total_of(worker)).text);
+		free(worker->shares);
+	}
+	plot_time_axis(&plot, &usage->bins);
+	plot_save(&plot, usage->request->svg);
+	buffer_free(&title);
+	buffer_free(&space);
+}
+
+int command_trace_utilization(int argc, char **argv)
+{
+	static struct request request;
+	static struct usage usage = { .request = &request };
+
+	request_parse(&request, argc, argv, TAKES_RANGE | TAKES_STEP | TAKES_JSON | TAKES_SVG,
+		      help);
+	if (request.step && !request.svg)
+		cli_die_usage("--step is for the plot, and needs --svg");
+	request_read(&request);
+	if (request_has_range(&request))
+		request_ranges(&request, &usage.ranges);
+	measure(&usage);
+	if (request.svg)
+		draw(&usage);
+	if (request.json)
+		print_json(&usage);
+	else if (request_wants_text(&request))
+		print_table(&usage);
+	ranges_free(&usage.ranges);
+	buffer_free(&usage.list);
+	free(usage.of_entity);
+	request_free(&request);
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,6 @@
+if BUILD_PROBES
+include tools/grunning/local.mk
+endif
+include tools/sql/local.mk
+
+dist_pkgdata_DATA += tools/gdb/grunning-gdb.py

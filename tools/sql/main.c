@@ -1,0 +1,240 @@
+/* grunning-sql: runs SQLite queries as green threads, and bills each query and tenant. */
+#include "base/duration.h"
+#include "tools/sql/executor.h"
+#include "tools/sql/report.h"
+#include "tools/sql/source.h"
+#include "tools/sql/text.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EXIT_USAGE 2
+#define USAGE "usage: grunning-sql [OPTION]... DATABASE WORKLOAD.sql...\n"
+
+struct weight {
+	char *tenant;
+	unsigned value;
+};
+
+struct options {
+	size_t repeat;
+	int64_t cpu_limit_ns;
+	struct weight weights[TENANTS_MAX];
+	size_t weight_count;
+	bool json;
+	const char *database;
+	char **files;
+	size_t file_count;
+};
+
+static void print_help(void)
+{
+	printf(USAGE
+	       "\n"
+	       "Runs each statement on its own green thread, and reports the CPU time, running\n"
+	       "time and queue wait of every query and tenant.\n"
+	       "\n"
+	       "  DATABASE              a SQLite file, opened read-only, or a .sql script that\n"
+	       "                        is loaded into a temporary database\n"
+	       "  WORKLOAD.sql          one tenant's statements; the file's stem is its name\n"
+	       "  --repeat N            run every statement N times\n"
+	       "  --cpu-limit DURATION  stop a query that has used this much CPU, such as 50ms\n"
+	       "  --weight TENANT=N     share the CPUs by weight; other tenants weigh 1\n"
+	       "  --json                print an entry for each execution, not the tables\n"
+	       "  --help                print this text\n"
+	       "  --version             print the version\n"
+	       "\n"
+	       "GRUNNING_WORKERS sets the number of processors (default: the CPUs available).\n"
+	       "Limits: %d MiB a script, %d tenants, %d statements, %d executions.\n"
+	       "Exit status: 0; 1 if a statement or anything else failed; 2 for wrong usage.\n",
+	       SOURCE_MAX_MIB, TENANTS_MAX, QUERIES_MAX, EXECUTIONS_MAX);
+}
+
+/* A full disk or a closed pipe must not pass for success. */
+static int flush_output(int status)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	complain("cannot write the output: %s", strerror(errno));
+	return EXIT_FAILURE;
+}
+
+/* 0 unless it is a whole number from 1 to `most`. */
+static size_t whole_number(const char *text, size_t most)
+{
+	char *end;
+	size_t number = strtoul(text, &end, 10);
+
+	return isdigit((unsigned char)*text) && !*end && number <= most ? number : 0;
+}
+
+static bool parse_repeat(const char *text, size_t *repeat)
+{
+	*repeat = whole_number(text, EXECUTIONS_MAX);
+	if (!*repeat)
+		complain("--repeat takes a whole number from 1 to %d, not '%s'", EXECUTIONS_MAX,
+			 text);
+	return *repeat;
+}
+
+static bool parse_cpu_limit(const char *text, int64_t *nanos)
+{
+	const char *fault = duration_parse(text, nanos);
+
+	if (fault)
+		complain(DURATION_COMPLAINT, "--cpu-limit", fault, text);
+	return !fault;
+}
+
+/* At the last '=', since a file's name may hold one. */
+static bool parse_weight(const char *text, struct options *options)
+{
+	const char *equals = strrchr(text, '=');
+	size_t value = equals && equals > text ? whole_number(equals + 1, GRUNNING_WEIGHT_MAX) : 0;
+
+	if (!value) {
+		complain("--weight takes TENANT=N, with a whole number from 1 to %d, not '%s'",
+			 GRUNNING_WEIGHT_MAX, text);
+		return false;
+	}
+	if (options->weight_count == TENANTS_MAX) {
+		complain("--weight is given more than %d times", TENANTS_MAX);
+		return false;
+	}
+	options->weights[options->weight_count++] =
+		(struct weight){ must(strndup(text, equals - text)), value };
+	return true;
+}
+
+/* False, having said why, for wrong usage. Exits after --help and --version. */
+static bool parse_options(int argc, char **argv, struct options *options)
+{
+	enum {
+		REPEAT = 256,
+		CPU_LIMIT,
+		WEIGHT,
+		JSON,
+		VERSION_OPTION
+	};
+	static const struct option known[] = {
+		{ "repeat", required_argument, NULL, REPEAT },
+		{ "cpu-limit", required_argument, NULL, CPU_LIMIT },
+		{ "weight", required_argument, NULL, WEIGHT },
+		{ "json", no_argument, NULL, JSON },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, VERSION_OPTION },
+		{ 0 },
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
+		switch (option) {
+		case REPEAT:
+			if (!parse_repeat(optarg, &options->repeat))
+				return false;
+			break;
+		case CPU_LIMIT:
+			if (!parse_cpu_limit(optarg, &options->cpu_limit_ns))
+				return false;
+			break;
+		case WEIGHT:
+			if (!parse_weight(optarg, options))
+				return false;
+			break;
+		case JSON:
+			options->json = true;
+			break;
+		case 'h':
+			print_help();
+			exit(flush_output(EXIT_SUCCESS));
+		case VERSION_OPTION:
+			printf("grunning-sql %s (SQLite %s)\n", PACKAGE_VERSION,
+			       sqlite3_libversion());
+			exit(flush_output(EXIT_SUCCESS));
+		case ':':
+			complain("%s needs a value", argv[optind - 1]);
+			return false;
+		default:
+			if (optopt && optopt < REPEAT)
+				complain("unknown option -%c", optopt);
+			else
+				complain("unknown option %s", argv[optind - 1]);
+			return false;
+		}
+	}
+	if (argc - optind < 2) {
+		complain("a database and at least one workload file are needed");
+		return false;
+	}
+	options->database = argv[optind];
+	options->files = &argv[optind + 1];
+	options->file_count = argc - optind - 1;
+	if (options->file_count > TENANTS_MAX) {
+		complain("%zu workload files are past the limit of %d", options->file_count,
+			 TENANTS_MAX);
+		return false;
+	}
+	return true;
+}
+
+/* A tenant with no weight would share one with all others like it, so each gets its own. */
+static bool set_weights(const struct options *options, const struct workload *workload)
+{
+	for (size_t i = 0; options->weight_count && i < workload->tenant_count; i++)
+		grunning_account_set_weight(workload->tenants[i].account, 1);
+	for (size_t i = 0; i < options->weight_count; i++) {
+		const struct weight *weight = &options->weights[i];
+		const struct tenant *tenant = workload_find(workload, weight->tenant);
+
+		if (!tenant) {
+			complain("--weight: no tenant '%s'; a tenant is named by its file's stem",
+				 weight->tenant);
+			return false;
+		}
+		grunning_account_set_weight(tenant->account, weight->value);
+	}
+	return true;
+}
+
+/* Workloads are read first: a misspelt name should not wait for a long script to load. */
+static int run(const struct options *options, struct workload *workload, struct database *database)
+{
+	if (!workload_load(workload, options->files, options->file_count, options->repeat))
+		return EXIT_FAILURE;
+	if (!set_weights(options, workload))
+		return EXIT_USAGE;
+	workload->cpu_limit_ns = options->cpu_limit_ns;
+	if (!database_open(database, options->database) || !execute(workload, database))
+		return EXIT_FAILURE;
+	if (options->json)
+		report_json(workload);
+	else
+		report_tables(workload);
+
+	int status = flush_output(EXIT_SUCCESS);
+
+	return report_failures(workload) ? EXIT_FAILURE : status;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = { .repeat = 1 };
+	struct workload workload = { 0 };
+	struct database database = { 0 };
+	int status = EXIT_USAGE;
+
+	setlocale(LC_CTYPE, "C.UTF-8"); /* for wcwidth() */
+	if (parse_options(argc, argv, &options))
+		status = run(&options, &workload, &database);
+	else
+		fputs(USAGE, stderr);
+	database_close(&database);
+	workload_free(&workload);
+	for (size_t i = 0; i < options.weight_count; i++)
+		free(options.weights[i].tenant);
+	return status;
+}

@@ -1,0 +1,137 @@
+/* Users' text, made fit for JSON and for terminals; and messages, which quote such text. */
+#include "tools/sql/text.h"
+
+#include "base/utf8.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#define REPLACEMENT "\xEF\xBF\xBD"
+#define ELLIPSIS "..."
+#define MESSAGE_COLUMNS 1000
+
+size_t text_valid_length(const char *text)
+{
+	size_t valid = 0, length;
+	uint32_t code;
+
+	while (text[valid] && (length = utf8_decode(text + valid, UTF8_TERMINATED, &code)))
+		valid += length;
+	return valid;
+}
+
+static char *room_for_replacements(const char *text)
+{
+	return must(malloc(strlen(text) * strlen(REPLACEMENT) + sizeof(ELLIPSIS)));
+}
+
+char *text_as_utf8(const char *text)
+{
+	char *copy = room_for_replacements(text), *end = copy;
+
+	for (;;) {
+		size_t valid = text_valid_length(text);
+
+		end = mempcpy(end, text, valid);
+		if (!text[valid])
+			break;
+		end = stpcpy(end, REPLACEMENT);
+		text += valid + 1;
+	}
+	*end = '\0';
+	return copy;
+}
+
+/* Negative for a character that must not be shown. Direction marks would reorder the line. */
+static int columns_of(uint32_t code)
+{
+	if (code == 0x061C || code == 0x200E || code == 0x200F ||
+	    (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069))
+		return -1;
+	return wcwidth((wchar_t)code);
+}
+
+char *text_for_terminal(const char *text, int columns, int *width)
+{
+	char *copy = room_for_replacements(text), *end = copy, *cut = copy;
+	int used = 0, used_at_cut = 0;
+
+	while (*text && used <= columns) {
+		uint32_t code;
+		size_t blanks = strspn(text, " \t\r\n");
+		size_t length = utf8_decode(text, UTF8_TERMINATED, &code);
+
+		if (blanks) {
+			*end++ = ' ';
+			text += blanks;
+			used++;
+		} else if (length && columns_of(code) >= 0) {
+			end = mempcpy(end, text, length);
+			text += length;
+			used += columns_of(code);
+		} else {
+			end = stpcpy(end, REPLACEMENT);
+			text += length ? length : 1;
+			used++;
+		}
+		if (used + (int)strlen(ELLIPSIS) <= columns) {
+			cut = end;
+			used_at_cut = used;
+		}
+	}
+	if (used > columns) {
+		end = stpcpy(cut, ELLIPSIS);
+		used = used_at_cut + (int)strlen(ELLIPSIS);
+	}
+	*end = '\0';
+	if (width)
+		*width = used;
+	return copy;
+}
+
+void *must(void *allocated)
+{
+	if (!allocated) {
+		fputs("grunning-sql: out of memory\n", stderr);
+		_exit(EXIT_FAILURE); /* Other threads may be running; exit() is not safe. */
+	}
+	return allocated;
+}
+
+__attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list list)
+{
+	char *text;
+
+	return must(vasprintf(&text, format, list) < 0 ? NULL : text);
+}
+
+char *text_format(const char *format, ...)
+{
+	va_list list;
+
+	va_start(list, format);
+	char *text = format_list(format, list);
+
+	va_end(list);
+	return text;
+}
+
+void complain(const char *format, ...)
+{
+	va_list list;
+
+	va_start(list, format);
+	char *message = format_list(format, list);
+	char *safe = text_for_terminal(message, MESSAGE_COLUMNS, NULL);
+
+	va_end(list);
+	fprintf(stderr, "grunning-sql: %s\n", safe);
+	free(safe);
+	free(message);
+}

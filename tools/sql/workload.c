@@ -1,0 +1,130 @@
+/* Turning workload files into tenants, queries and their accounts. */
+#include "tools/sql/workload.h"
+
+#include "tools/sql/source.h"
+#include "tools/sql/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct tenant *workload_find(const struct workload *workload, const char *name)
+{
+	for (size_t i = 0; i < workload->tenant_count; i++) {
+		const struct tenant *tenant = &workload->tenants[i];
+
+		if (tenant->account && strcmp(tenant_name(tenant), name) == 0)
+			return tenant;
+	}
+	return NULL;
+}
+
+/* The file's stem. Files that share one stay apart, as "stem", "stem#2" and so on. */
+static void choose_name(const struct workload *workload, const char *path, char *name, size_t size)
+{
+	const char *base = basename(path), *dot = strrchr(base, '.');
+	int length = (int)(dot && dot > base ? (size_t)(dot - base) : strlen(base));
+	int room = (int)(size - sizeof("#4294967295"));
+
+	snprintf(name, size, "%.*s", length, base);
+	for (unsigned number = 2; workload_find(workload, name); number++)
+		snprintf(name, size, "%.*s#%u", length < room ? length : room, base, number);
+}
+
+static bool open_account(grunning_account **out, grunning_account *parent, const char *name)
+{
+	int error = grunning_account_create(out, parent, name);
+
+	if (error)
+		complain("cannot create the account %s: %s", name, strerror(-error));
+	return !error;
+}
+
+/* `total` counts the queries of all tenants. */
+static bool split_queries(struct tenant *tenant, size_t *total)
+{
+	struct splitter splitter = { .next = tenant->text, .line = 1 };
+	struct statement statement;
+	size_t room = 0;
+
+	while (split_next(&splitter, &statement)) {
+		if (++*total > QUERIES_MAX) {
+			complain("%s:%u: past the limit of %d statements", tenant->path,
+				 statement.line, QUERIES_MAX);
+			return false;
+		}
+		if (tenant->query_count == room) {
+			room = room * 2 + 16;
+			tenant->queries =
+				must(reallocarray(tenant->queries, room, sizeof(struct query)));
+		}
+		tenant->queries[tenant->query_count++] = (struct query){ .statement = statement };
+	}
+	if (tenant->query_count == 0)
+		complain("%s: warning: no statements", tenant->path);
+	return true;
+}
+
+static bool open_accounts(const struct workload *workload, struct tenant *tenant)
+{
+	char name[GRUNNING_ACCOUNT_NAME_MAX + 1];
+
+	choose_name(workload, tenant->path, name, sizeof(name));
+	if (!open_account(&tenant->account, NULL, name))
+		return false;
+	for (size_t i = 0; i < tenant->query_count; i++) {
+		snprintf(name, sizeof(name), "q%zu", i + 1);
+		if (!open_account(&tenant->queries[i].account, tenant->account, name))
+			return false;
+	}
+	return true;
+}
+
+bool workload_load(struct workload *workload, char *const *paths, size_t count, size_t repeat)
+{
+	size_t queries = 0;
+
+	while (workload->tenant_count < count) {
+		struct tenant *tenant = &workload->tenants[workload->tenant_count];
+
+		tenant->path = paths[workload->tenant_count++];
+		tenant->text = source_read(tenant->path);
+		if (!tenant->text || !split_queries(tenant, &queries))
+			return false;
+	}
+	if (queries > EXECUTIONS_MAX / repeat) {
+		complain("%zu statements, %zu times each, are past the limit of %d executions",
+			 queries, repeat, EXECUTIONS_MAX);
+		return false;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct tenant *tenant = &workload->tenants[i];
+
+		if (!open_accounts(workload, tenant))
+			return false;
+		tenant->execution_count = tenant->query_count * repeat;
+		if (tenant->execution_count)
+			tenant->executions =
+				must(calloc(tenant->execution_count, sizeof(struct execution)));
+	}
+	return true;
+}
+
+static void tenant_free(struct tenant *tenant)
+{
+	for (size_t i = 0; i < tenant->execution_count; i++)
+		free(tenant->executions[i].error);
+	for (size_t i = 0; i < tenant->query_count && tenant->queries[i].account; i++)
+		grunning_account_release(tenant->queries[i].account);
+	if (tenant->account)
+		grunning_account_release(tenant->account);
+	free(tenant->executions);
+	free(tenant->queries);
+	free(tenant->text);
+}
+
+void workload_free(struct workload *workload)
+{
+	for (size_t i = 0; i < workload->tenant_count; i++)
+		tenant_free(&workload->tenants[i]);
+}
