@@ -24,6 +24,8 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/metrics/endpoint.c libgrunning/metrics/endpoint.h \
 	libgrunning/metrics/label.c \
 	libgrunning/metrics/metrics.c \
+	libgrunning/include/grunning/debug.h \
+	libgrunning/ledger/offsets.h \
 	libgrunning/ledger/observe.c \
 	libgrunning/control/policy.c libgrunning/control/policy.h \
 	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \

@@ -3,10 +3,8 @@
 #define GRUNNING_CLOCK_H
 
 #include "base/atomic.h"
-#include "base/compiler.h"
+#include "base/counter.h"
 #include "libgrunning/seam.h"
-
-typedef int64_t ticks_t;
 
 /* All but `skew` is frozen at start-up, so equal ticks always convert to equal nanoseconds. */
 struct clock {
@@ -25,22 +23,6 @@ ticks_t gr_clock_fallback(void);
 
 /* A reading that is at least `floor` and not older than the caller's earlier loads. */
 ticks_t gr_clock_at_least(ticks_t floor);
-
-/* Not ordered against loads and stores around it; that would double its cost. */
-static ALWAYS_INLINE ticks_t counter_read(void)
-{
-#ifdef __x86_64__
-	uint64_t low, high;
-
-	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high) : : "memory");
-	return (ticks_t)(high << 32 | low);
-#else
-	ticks_t ticks;
-
-	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
-	return ticks;
-#endif
-}
 
 /* May be a little behind a reading that the caller has seen; see gr_clock_at_least(). */
 static ALWAYS_INLINE ticks_t clock_now(void)

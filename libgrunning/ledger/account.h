@@ -4,7 +4,7 @@
 
 #include "libgrunning/control/policy.h"
 
-#include <grunning/grunning.h>
+#include <grunning/debug.h>
 #include <urcu/list.h>
 
 struct worker;
@@ -43,9 +43,6 @@ extern HIDDEN grunning_account *const gr_root;
 /* All live accounts but the root. Read under RCU. */
 extern HIDDEN struct cds_list_head gr_accounts;
 extern HIDDEN uint64_t gr_account_count;
-
-/* Told of an account's final CPU time as it dies, under the same rules as a transition_hook. */
-typedef void account_hook(const grunning_account *account, int64_t cpu_ns);
 
 extern HIDDEN account_hook *gr_account_hook;
 

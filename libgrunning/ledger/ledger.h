@@ -6,7 +6,7 @@
 #include "base/seq.h"
 #include "libgrunning/clock/cpu.h"
 
-#include <grunning/grunning.h>
+#include <grunning/debug.h>
 
 /* Written by the task's owner alone, between seq_write_begin() and seq_write_end(). */
 struct ledger {
@@ -27,23 +27,6 @@ struct ledger {
 
 _Static_assert(GRUNNING_RUNNING == 0 && GRUNNING_SYSCALL == 1, "the states that burn CPU lead");
 _Static_assert(offsetof(struct ledger, runningnanos) < CACHE_LINE, "a clock read takes one line");
-
-#define LAST_STATE GRUNNING_WAIT_THROTTLED
-
-static ALWAYS_INLINE bool state_is_on_cpu(unsigned state)
-{
-	return state <= GRUNNING_SYSCALL;
-}
-
-static ALWAYS_INLINE bool state_is_queued(unsigned state)
-{
-	return state == GRUNNING_RUNNABLE || state == GRUNNING_PREEMPTED;
-}
-
-static ALWAYS_INLINE bool state_is_waiting(unsigned state)
-{
-	return state >= GRUNNING_WAIT_OTHER;
-}
 
 /*
  * Called by the task's owner. One `now` closes the old state and opens the new one; its CPU part

@@ -54,14 +54,6 @@ static inline bool task_stack_holds(const grunning_task *task, uint64_t address)
 	return address >= (uintptr_t)task->stack_low && address < (uintptr_t)task->stack_high;
 }
 
-/*
- * Told of each transition, by the thread that made it, after the books are closed. For a task that
- * leaves a CPU it runs on that task's stack. The scheduler may hold its locks, and may be in a
- * signal handler: the hook must be async-signal-safe, and must not switch.
- */
-typedef void transition_hook(grunning_task *task, enum grunning_state from, enum grunning_state to,
-			     int64_t spent_ns);
-
 extern HIDDEN transition_hook *gr_hook;
 
 #endif

@@ -4,6 +4,7 @@
 #include "libgrunning/clock/guard.h"
 #include "libgrunning/ledger/companion.h"
 #include "libgrunning/ledger/debug.h"
+#include "libgrunning/ledger/offsets.h"
 #include "libgrunning/ledger/rcu.h"
 #include "libgrunning/ledger/task.h"
 
@@ -29,6 +30,8 @@ struct grunning_debug grunning_debug = {
 	.trace_hook = &gr_trace_hook,
 	.hooks_set = &gr_hooks_set,
 	.init = gr_init,
+	.cookie = GRUNNING_DEBUG_COOKIE,
+	.offsets = LEDGER_OFFSETS,
 };
 
 __attribute__((constructor)) static void publish_tls_offset(void)

@@ -6,17 +6,6 @@
 #include "libgrunning/ledger/histogram.h"
 #include "libgrunning/ledger/ledger.h"
 
-/* Numbered so that the first two equal the state of the worker's task. */
-enum worker_state {
-	WORKER_RUNNING = GRUNNING_RUNNING,
-	WORKER_SYSCALL = GRUNNING_SYSCALL,
-	WORKER_SCHEDULER, /* attached, with no task */
-	WORKER_IDLE,
-	WORKER_PLAIN,  /* not attached, but a pthread that has entered an account */
-	WORKER_VACANT, /* charging nobody */
-	WORKER_STATES,
-};
-
 /* What a sampler reads, from a signal handler or from BPF. See debug.h. */
 struct record {
 	uint32_t version;
@@ -98,11 +87,6 @@ static ALWAYS_INLINE void busy_end(void)
 {
 	signal_fence();
 	bump(gr_self.busy, -1);
-}
-
-static ALWAYS_INLINE bool worker_is_attached(unsigned state)
-{
-	return state < WORKER_PLAIN;
 }
 
 static inline grunning_account *current_account(void)

@@ -1,6 +1,7 @@
 probes_libstages_la_SOURCES += \
 	probes/inspect/accounts.c \
 	probes/inspect/ledger.c \
+	probes/inspect/layout.h \
 	probes/inspect/locate.c \
 	probes/inspect/process.c probes/inspect/process.h \
 	probes/inspect/target.h \

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, Dict, Iterator, List, Optional, Tuple
 import gdb
 import gdb.unwinder
 
-LAYOUT_VERSION = 1  # of libgrunning/ledger/debug.h
+LAYOUT_VERSION = 2  # of libgrunning/ledger/debug.h
 SIGNAL_STACK_SIZE = 128 << 10
 RUNNING, SYSCALL, RUNNABLE, PREEMPTED, DEAD = range(5)
 STATES = (
