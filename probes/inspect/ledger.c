@@ -39,8 +39,8 @@ static int read_all(struct reader *reader, enum target_scope scope)
 	return error;
 }
 
-int target_read_books(struct target *target, enum target_scope scope, struct target_books *out,
-		      struct problem *why)
+int target_read_ledger(struct target *target, enum target_scope scope, struct target_ledger *out,
+		       struct problem *why)
 {
 	struct reader reader = {
 		.target = target,
@@ -49,7 +49,7 @@ int target_read_books(struct target *target, enum target_scope scope, struct tar
 		.open_cells.value_size = sizeof(struct cell_now),
 	};
 
-	*out = (struct target_books){ 0 };
+	*out = (struct target_ledger){ 0 };
 
 	int error = read_all(&reader, scope);
 
@@ -70,13 +70,13 @@ int target_read_books(struct target *target, enum target_scope scope, struct tar
 	return 0;
 }
 
-void target_books_free(struct target_books *books)
+void target_ledger_free(struct target_ledger *books)
 {
 	free(books->workers);
 	free(books->accounts);
 	free(books->tasks);
 	intern_clear(&books->paths);
-	*books = (struct target_books){ 0 };
+	*books = (struct target_ledger){ 0 };
 }
 
 _Static_assert(offsetof(struct target_account, id) == 0 && offsetof(struct target_task, id) == 0,
@@ -89,7 +89,7 @@ int compare_ids(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-const struct target_account *target_find_account(const struct target_books *books, uint64_t id)
+const struct target_account *target_find_account(const struct target_ledger *books, uint64_t id)
 {
 	if (!books->account_count)
 		return NULL;
@@ -97,7 +97,7 @@ const struct target_account *target_find_account(const struct target_books *book
 		       compare_ids);
 }
 
-const struct target_task *target_find_task(const struct target_books *books, uint64_t id)
+const struct target_task *target_find_task(const struct target_ledger *books, uint64_t id)
 {
 	if (!books->task_count)
 		return NULL;

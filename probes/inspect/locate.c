@@ -5,6 +5,7 @@
  */
 #include "probes/inspect/process.h"
 
+#include "probes/inspect/layout.h"
 #include "probes/stacks/symbolize/symtab.h"
 
 #include <fcntl.h>
@@ -116,6 +117,7 @@ static void consider(struct search *search, uintptr_t address)
 	if (first || !target->debug_address) {
 		target->debug_address = (void *)address;
 		target->debug = debug;
+		layout_read(&target->offsets, &debug);
 		search->settled = first != NULL;
 	}
 }

@@ -11,6 +11,7 @@ struct target {
 	int64_t monotonic_ahead; /* of our CLOCK_MONOTONIC, in a time namespace */
 	const void *debug_address;
 	struct grunning_debug debug;
+	struct grunning_offsets offsets;
 	char command[1024];
 };
 
@@ -31,7 +32,7 @@ int64_t target_thread_cpu(const struct target *target, pid_t tid);
 /* One reading of the books. */
 struct reader {
 	struct target *target;
-	struct target_books *books;
+	struct target_ledger *books;
 	struct clock clock;
 	struct intern workers;	  /* address -> struct worker_now */
 	struct intern open_cells; /* address -> struct cell_now */

@@ -69,7 +69,7 @@ struct target_worker {
 	int64_t idle_ns;
 };
 
-struct target_books {
+struct target_ledger {
 	int64_t taken_ns;	       /* our CLOCK_MONOTONIC */
 	int64_t scheduler_cpu_ns;      /* burnt by workers outside any task */
 	const char *clock;	       /* as in struct grunning_stats */
@@ -88,16 +88,16 @@ enum target_scope {
 };
 
 /*
- * Each entry was true at some instant during the call. Pair with target_books_free(), also after
+ * Each entry was true at some instant during the call. Pair with target_ledger_free(), also after
  * an error. -ESRCH (the process ended or called exec), -EBADMSG (its books make no sense), -E2BIG,
  * -ENOMEM.
  */
-int target_read_books(struct target *target, enum target_scope scope, struct target_books *out,
-		      struct problem *why);
-void target_books_free(struct target_books *books);
+int target_read_ledger(struct target *target, enum target_scope scope, struct target_ledger *out,
+		       struct problem *why);
+void target_ledger_free(struct target_ledger *books);
 
 /* NULL if there is none with that id. */
-const struct target_account *target_find_account(const struct target_books *books, uint64_t id);
-const struct target_task *target_find_task(const struct target_books *books, uint64_t id);
+const struct target_account *target_find_account(const struct target_ledger *books, uint64_t id);
+const struct target_task *target_find_task(const struct target_ledger *books, uint64_t id);
 
 #endif

@@ -116,7 +116,7 @@ static int read_slabs(struct census *census)
 
 int read_tasks(struct reader *reader)
 {
-	struct target_books *books = reader->books;
+	struct target_ledger *books = reader->books;
 	struct census census = {
 		.reader = reader,
 		.paths.value_size = sizeof(const char *),

@@ -119,7 +119,7 @@ static int read_worker(struct reader *reader, const struct intern *tids,
 
 int read_workers(struct reader *reader)
 {
-	struct target_books *books = reader->books;
+	struct target_ledger *books = reader->books;
 	struct intern tids = { 0 };
 	struct buffer list = { 0 };
 	struct worker copy = { 0 };

@@ -16,7 +16,7 @@ static int64_t queued(const struct target_task *task)
 }
 
 /* Whatever was not in the earlier books began in the interval, from zero. */
-static struct usage account_usage(const struct target_books *before,
+static struct usage account_usage(const struct target_ledger *before,
 				  const struct target_account *now)
 {
 	static const struct target_account unborn;
@@ -30,7 +30,7 @@ static struct usage account_usage(const struct target_books *before,
 	};
 }
 
-static struct usage thread_usage(const struct target_books *before, const struct target_task *now)
+static struct usage thread_usage(const struct target_ledger *before, const struct target_task *now)
 {
 	static const struct target_task unborn;
 	const struct target_task *then = target_find_task(before, now->id);
@@ -51,9 +51,9 @@ static void add_gain(int64_t *sum, int64_t before, int64_t after)
 	*sum = min64(*sum + gain(before, after), INT64_MAX / 32);
 }
 
-static void sum_workers(struct activity *activity, const struct target_books *before)
+static void sum_workers(struct activity *activity, const struct target_ledger *before)
 {
-	const struct target_books *after = &activity->books;
+	const struct target_ledger *after = &activity->books;
 	struct target_worker *sum = &activity->workers;
 
 	*sum = (struct target_worker){ 0 };
@@ -98,11 +98,11 @@ void activity_sort(struct activity *activity)
 
 int activity_update(struct activity *activity, struct problem *why)
 {
-	struct target_books before = activity->books, after;
-	int error = target_read_books(activity->target, TARGET_TASKS, &after, why);
+	struct target_ledger before = activity->books, after;
+	int error = target_read_ledger(activity->target, TARGET_TASKS, &after, why);
 
 	if (error) {
-		target_books_free(&after);
+		target_ledger_free(&after);
 		return error;
 	}
 	free(activity->accounts);
@@ -121,18 +121,18 @@ int activity_update(struct activity *activity, struct problem *why)
 	}
 	sum_workers(activity, &before);
 	activity_sort(activity);
-	target_books_free(&before);
+	target_ledger_free(&before);
 	return 0;
 }
 
 void activity_free(struct activity *activity)
 {
-	target_books_free(&activity->books);
+	target_ledger_free(&activity->books);
 	free(activity->accounts);
 	free(activity->threads);
 }
 
-static void summarize_threads(const struct target_books *books, char *text, size_t size)
+static void summarize_threads(const struct target_ledger *books, char *text, size_t size)
 {
 	size_t in[GRUNNING_STATES] = { 0 };
 

@@ -18,7 +18,7 @@ struct usage {
 /* Start with `target` alone. Pair with activity_free(). */
 struct activity {
 	struct target *target;
-	struct target_books books;
+	struct target_ledger books;
 	int64_t interval_ns; /* 0 until the second reading */
 	bool by_total;	     /* sort by `total_cpu_ns` and not by `cpu_ns` */
 	struct usage *accounts;

@@ -173,7 +173,7 @@ static void dump_task(struct stacks *stacks, struct intern *known, struct target
 	json_decref(stack);
 }
 
-static void keep_account(struct target_books *books, const char *account)
+static void keep_account(struct target_ledger *books, const char *account)
 {
 	size_t kept = 0;
 
@@ -183,7 +183,7 @@ static void keep_account(struct target_books *books, const char *account)
 	books->task_count = kept;
 }
 
-static void dump(struct target *target, struct target_books *books, struct stacks *stacks,
+static void dump(struct target *target, struct target_ledger *books, struct stacks *stacks,
 		 bool json)
 {
 	struct intern known = { .value_size = sizeof(json_t *) };
@@ -212,19 +212,19 @@ static void dump(struct target *target, struct target_books *books, struct stack
 int command_dump(int argc, char **argv)
 {
 	struct request request = parse(argc, argv);
-	struct target_books books;
+	struct target_ledger books;
 	struct target *target;
 	struct stacks *stacks;
 	struct problem why;
 
 	if (target_open(&target, request.pid, &why) ||
-	    target_read_books(target, TARGET_TASKS, &books, &why) ||
+	    target_read_ledger(target, TARGET_TASKS, &books, &why) ||
 	    stacks_open(&stacks, target, &why))
 		cli_die("%s", why.text);
 	keep_account(&books, request.account);
 	dump(target, &books, stacks, request.json);
 	stacks_close(stacks);
-	target_books_free(&books);
+	target_ledger_free(&books);
 	target_close(target);
 	return EXIT_SUCCESS;
 }

@@ -101,7 +101,7 @@ static json_t *thread_json(const struct target_task *task, const struct usage *u
 
 static void print_json(const struct activity *activity, size_t limit)
 {
-	const struct target_books *books = &activity->books;
+	const struct target_ledger *books = &activity->books;
 	json_t *top = json_object(), *workers = json_object();
 	json_t *accounts = json_array(), *threads = json_array();
 

@@ -22,15 +22,15 @@ static void add_gain(const struct books *books, const struct target_account *now
 		tally_add_account(tally, now->path, &gain);
 }
 
-static bool read_accounts(const struct books *books, struct target_books *out)
+static bool read_accounts(const struct books *books, struct target_ledger *out)
 {
-	struct target_books reading = { 0 };
+	struct target_ledger reading = { 0 };
 
-	if (!books->target || target_read_books(books->target, TARGET_ACCOUNTS, &reading, NULL)) {
-		target_books_free(&reading);
+	if (!books->target || target_read_ledger(books->target, TARGET_ACCOUNTS, &reading, NULL)) {
+		target_ledger_free(&reading);
 		return false;
 	}
-	target_books_free(out);
+	target_ledger_free(out);
 	*out = reading;
 	return true;
 }
@@ -50,14 +50,14 @@ static void mark_tallied(struct books *books, uint64_t id)
 
 bool books_read(struct books *books, bool closings_are_reported, struct tally *tally)
 {
-	struct target_books now = { 0 };
+	struct target_ledger now = { 0 };
 
 	if (!read_accounts(books, &now))
 		return false;
 	for (size_t i = 0; !closings_are_reported && i < books->latest.account_count; i++)
 		if (!target_find_account(&now, books->latest.accounts[i].id))
 			add_gain(books, &books->latest.accounts[i], true, tally);
-	target_books_free(&books->latest);
+	target_ledger_free(&books->latest);
 	books->latest = now;
 	for (size_t i = 0; i < ARRAY_SIZE(books->last_closed); i++)
 		mark_tallied(books, books->last_closed[i]);
@@ -83,17 +83,17 @@ void books_settle(struct books *books, struct tally *tally)
 {
 	for (size_t i = 0; i < books->latest.account_count; i++)
 		add_gain(books, &books->latest.accounts[i], false, tally);
-	target_books_free(&books->baseline);
+	target_ledger_free(&books->baseline);
 	books->baseline = books->latest;
-	books->latest = (struct target_books){ 0 };
+	books->latest = (struct target_ledger){ 0 };
 }
 
 void books_close(struct books *books, struct tally *tally)
 {
 	for (size_t i = 0; i < books->latest.account_count; i++)
 		add_gain(books, &books->latest.accounts[i], !books->is_final, tally);
-	target_books_free(&books->baseline);
-	target_books_free(&books->latest);
+	target_ledger_free(&books->baseline);
+	target_ledger_free(&books->latest);
 	if (books->target)
 		target_close(books->target);
 	*books = (struct books){ 0 };

@@ -9,8 +9,8 @@
 /* All zeros, and `target` once the process is known to use grunning. Pair with books_close(). */
 struct books {
 	struct target *target;
-	struct target_books baseline; /* empty if the process began during the recording */
-	struct target_books latest;
+	struct target_ledger baseline; /* empty if the process began during the recording */
+	struct target_ledger latest;
 
 	/* An account is reported closed just before it is unlinked, so a reading may find it. */
 	uint64_t last_closed[64];

@@ -112,7 +112,7 @@ Test(live, a_stripped_static_program_is_found_after_it_was_replaced)
 
 Test(live, our_own_books_agree_with_the_library)
 {
-	struct target_books books;
+	struct target_ledger books;
 	grunning_account *account;
 	struct target *self;
 
@@ -124,13 +124,13 @@ Test(live, our_own_books_agree_with_the_library)
 
 	while (read_clock(CLOCK_THREAD_CPUTIME_ID) < before + 20 * MILLISECOND)
 		continue;
-	cr_assert_eq(target_read_books(self, TARGET_ACCOUNTS, &books, NULL), 0);
+	cr_assert_eq(target_read_ledger(self, TARGET_ACCOUNTS, &books, NULL), 0);
 	cr_assert_str_eq(books.accounts[1].path, "own");
 	cr_assert_geq(books.accounts[1].cpu_ns, 19 * MILLISECOND);
 	cr_assert_leq(books.accounts[1].cpu_ns, grunning_account_cpu_time(account) + MILLISECOND);
 	grunning_account_enter(NULL);
 	grunning_account_release(account);
-	target_books_free(&books);
+	target_ledger_free(&books);
 	target_close(self);
 }
 
@@ -141,15 +141,15 @@ Test(live, lasting_accounts_are_all_seen_while_others_come_and_go)
 
 	cr_assert_eq(target_open(&target, start(SUBJECT " churn"), &why), 0, "%s", why.text);
 	for (int round = 0; round < 100; round++) {
-		struct target_books books;
+		struct target_ledger books;
 		int lasting = 0;
 
-		cr_assert_eq(target_read_books(target, TARGET_TASKS, &books, &why), 0, "%s",
+		cr_assert_eq(target_read_ledger(target, TARGET_TASKS, &books, &why), 0, "%s",
 			     why.text);
 		for (size_t i = 0; i < books.account_count; i++)
 			lasting += !strncmp(books.accounts[i].path, "lasting-", 8);
 		cr_assert_eq(lasting, 200, "%d in round %d", lasting, round);
-		target_books_free(&books);
+		target_ledger_free(&books);
 	}
 	target_close(target);
 }
