@@ -1,6 +1,6 @@
 /* Bytes that grow. Lack of memory sticks, so that a writer checks once, at the end. */
-#ifndef GRUNNING_PROBES_BUFFER_H
-#define GRUNNING_PROBES_BUFFER_H
+#ifndef GRUNNING_BASE_BUFFER_H
+#define GRUNNING_BASE_BUFFER_H
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
  * bytes, zero at first. Keys and values never move and are aligned to 8; a NUL follows each key.
  * A struct that serves as a key must have no padding.
  */
-#ifndef GRUNNING_PROBES_INTERN_H
-#define GRUNNING_PROBES_INTERN_H
+#ifndef GRUNNING_BASE_INTERN_H
+#define GRUNNING_BASE_INTERN_H
 
 #include "base/compiler.h"
 

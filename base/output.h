@@ -1,6 +1,6 @@
 /* Writing a file so that readers see all of it or none. */
-#ifndef GRUNNING_PROBES_OUTPUT_H
-#define GRUNNING_PROBES_OUTPUT_H
+#ifndef GRUNNING_BASE_OUTPUT_H
+#define GRUNNING_BASE_OUTPUT_H
 
 #include "base/problem.h"
 

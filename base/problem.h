@@ -1,6 +1,6 @@
 /* An error in words. The probes print nothing, so whoever finds a cause hands it up in this. */
-#ifndef GRUNNING_PROBES_PROBLEM_H
-#define GRUNNING_PROBES_PROBLEM_H
+#ifndef GRUNNING_BASE_PROBLEM_H
+#define GRUNNING_BASE_PROBLEM_H
 
 #include <errno.h>
 #include <stdarg.h>
