@@ -1,8 +1,9 @@
-/* Differences between two readings of the books. */
+/* Differences between two readings of the ledger. */
 #include "tools/grunning/activity.h"
 
 #include "base/text.h"
-#include "libgrunning/ledger/worker.h"
+
+#include <grunning/debug.h>
 
 /* A reading can miss a slice that was closing, so a later one may be the lower. */
 static int64_t gain(int64_t before, int64_t after)
@@ -15,7 +16,7 @@ static int64_t queued(const struct target_task *task)
 	return task->state_ns[GRUNNING_RUNNABLE] + task->state_ns[GRUNNING_PREEMPTED];
 }
 
-/* Whatever was not in the earlier books began in the interval, from zero. */
+/* Whatever was not in the earlier ledger began in the interval, from zero. */
 static struct usage account_usage(const struct target_ledger *before,
 				  const struct target_account *now)
 {
@@ -53,7 +54,7 @@ static void add_gain(int64_t *sum, int64_t before, int64_t after)
 
 static void sum_workers(struct activity *activity, const struct target_ledger *before)
 {
-	const struct target_ledger *after = &activity->books;
+	const struct target_ledger *after = &activity->ledger;
 	struct target_worker *sum = &activity->workers;
 
 	*sum = (struct target_worker){ 0 };
@@ -90,15 +91,15 @@ static int busier_first(const void *left, const void *right, void *by_total)
 /* The root stays first: it is the sum of the rest, although each was read at its own instant. */
 void activity_sort(struct activity *activity)
 {
-	qsort_r(activity->accounts + 1, activity->books.account_count - 1, sizeof(struct usage),
+	qsort_r(activity->accounts + 1, activity->ledger.account_count - 1, sizeof(struct usage),
 		busier_first, &activity->by_total);
-	qsort_r(activity->threads, activity->books.task_count, sizeof(struct usage), busier_first,
+	qsort_r(activity->threads, activity->ledger.task_count, sizeof(struct usage), busier_first,
 		&activity->by_total);
 }
 
 int activity_update(struct activity *activity, struct problem *why)
 {
-	struct target_ledger before = activity->books, after;
+	struct target_ledger before = activity->ledger, after;
 	int error = target_read_ledger(activity->target, TARGET_TASKS, &after, why);
 
 	if (error) {
@@ -107,7 +108,7 @@ int activity_update(struct activity *activity, struct problem *why)
 	}
 	free(activity->accounts);
 	free(activity->threads);
-	activity->books = after;
+	activity->ledger = after;
 	activity->interval_ns = before.taken_ns ? after.taken_ns - before.taken_ns : 0;
 	activity->accounts = cli_need(calloc(after.account_count, sizeof(struct usage)));
 	activity->threads = cli_need(calloc(after.task_count + 1, sizeof(struct usage)));
@@ -127,20 +128,20 @@ int activity_update(struct activity *activity, struct problem *why)
 
 void activity_free(struct activity *activity)
 {
-	target_ledger_free(&activity->books);
+	target_ledger_free(&activity->ledger);
 	free(activity->accounts);
 	free(activity->threads);
 }
 
-static void summarize_threads(const struct target_ledger *books, char *text, size_t size)
+static void summarize_threads(const struct target_ledger *ledger, char *text, size_t size)
 {
 	size_t in[GRUNNING_STATES] = { 0 };
 
-	for (size_t i = 0; i < books->task_count; i++)
-		in[min64(books->tasks[i].state, GRUNNING_WAIT_OTHER)]++;
+	for (size_t i = 0; i < ledger->task_count; i++)
+		in[min64(ledger->tasks[i].state, GRUNNING_WAIT_OTHER)]++;
 	snprintf(text, size,
 		 "Threads: %zu (%zu running, %zu queued, %zu waiting, %zu in a call, %zu dead)",
-		 books->task_count, in[GRUNNING_RUNNING],
+		 ledger->task_count, in[GRUNNING_RUNNING],
 		 in[GRUNNING_RUNNABLE] + in[GRUNNING_PREEMPTED], in[GRUNNING_WAIT_OTHER],
 		 in[GRUNNING_SYSCALL], in[GRUNNING_DEAD]);
 }
@@ -165,7 +166,7 @@ void activity_summary(const struct activity *activity, int number, struct buffer
 		snprintf(text, sizeof(text), "Process: %d  %s", target_pid(activity->target),
 			 target_command(activity->target));
 	else if (number == 1)
-		summarize_threads(&activity->books, text, sizeof(text));
+		summarize_threads(&activity->ledger, text, sizeof(text));
 	else
 		summarize_workers(activity, text, sizeof(text));
 	line->size = 0;
@@ -184,9 +185,9 @@ void activity_accounts(const struct activity *activity, size_t first, size_t cou
 	table_number_column(table, "RUNNING");
 	table_number_column(table, "TOTAL CPU");
 	table_text_column(table, "ACCOUNT");
-	for (size_t i = first; i < activity->books.account_count && i - first < count; i++) {
+	for (size_t i = first; i < activity->ledger.account_count && i - first < count; i++) {
 		const struct usage *usage = &activity->accounts[i];
-		const struct target_account *account = &activity->books.accounts[usage->index];
+		const struct target_account *account = &activity->ledger.accounts[usage->index];
 
 		add_share(table, activity, usage->cpu_ns);
 		add_share(table, activity, usage->running_ns);
@@ -206,9 +207,9 @@ void activity_threads(const struct activity *activity, size_t first, size_t coun
 	table_text_column(table, "STATE       ");
 	table_text_column(table, "THREAD");
 	table_text_column(table, "ACCOUNT");
-	for (size_t i = first; i < activity->books.task_count && i - first < count; i++) {
+	for (size_t i = first; i < activity->ledger.task_count && i - first < count; i++) {
 		const struct usage *usage = &activity->threads[i];
-		const struct target_task *task = &activity->books.tasks[usage->index];
+		const struct target_task *task = &activity->ledger.tasks[usage->index];
 
 		add_share(table, activity, usage->cpu_ns);
 		add_share(table, activity, usage->running_ns);

@@ -1,4 +1,4 @@
-/* What a process did between two readings of its books, and the tables that show it. */
+/* What a process did between two readings of its ledger, and the tables that show it. */
 #ifndef GRUNNING_CLI_ACTIVITY_H
 #define GRUNNING_CLI_ACTIVITY_H
 
@@ -7,7 +7,7 @@
 
 /* What one account or thread used in the interval. */
 struct usage {
-	size_t index; /* in the later books */
+	size_t index; /* in the later ledger */
 	int64_t cpu_ns;
 	int64_t running_ns;
 	int64_t queued_ns;
@@ -18,7 +18,7 @@ struct usage {
 /* Start with `target` alone. Pair with activity_free(). */
 struct activity {
 	struct target *target;
-	struct target_ledger books;
+	struct target_ledger ledger;
 	int64_t interval_ns; /* 0 until the second reading */
 	bool by_total;	     /* sort by `total_cpu_ns` and not by `cpu_ns` */
 	struct usage *accounts;
@@ -30,7 +30,7 @@ struct activity {
 	int64_t scheduler_cpu_ns;
 };
 
-/* Reads the books again. After an error the activity is as it was. */
+/* Reads the ledger again. After an error the activity is as it was. */
 int activity_update(struct activity *activity, struct problem *why);
 void activity_sort(struct activity *activity);
 void activity_free(struct activity *activity);

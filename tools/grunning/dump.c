@@ -1,4 +1,4 @@
-/* `grunning dump`: every green thread of a process, with its books and its stack. */
+/* `grunning dump`: every green thread of a process, with its ledger and its stack. */
 #include "tools/grunning/activity.h"
 
 #include "base/compiler.h"
@@ -173,32 +173,32 @@ static void dump_task(struct stacks *stacks, struct intern *known, struct target
 	json_decref(stack);
 }
 
-static void keep_account(struct target_ledger *books, const char *account)
+static void keep_account(struct target_ledger *ledger, const char *account)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < books->task_count; i++)
-		if (path_is_within(books->tasks[i].account, account))
-			books->tasks[kept++] = books->tasks[i];
-	books->task_count = kept;
+	for (size_t i = 0; i < ledger->task_count; i++)
+		if (path_is_within(ledger->tasks[i].account, account))
+			ledger->tasks[kept++] = ledger->tasks[i];
+	ledger->task_count = kept;
 }
 
-static void dump(struct target *target, struct target_ledger *books, struct stacks *stacks,
+static void dump(struct target *target, struct target_ledger *ledger, struct stacks *stacks,
 		 bool json)
 {
 	struct intern known = { .value_size = sizeof(json_t *) };
 	json_t *threads = json ? cli_need(json_array()) : NULL;
 
 	if (!json) {
-		printf("Process %d has %zu green thread%s: ", target_pid(target), books->task_count,
-		       books->task_count == 1 ? "" : "s");
+		printf("Process %d has %zu green thread%s: ", target_pid(target),
+		       ledger->task_count, ledger->task_count == 1 ? "" : "s");
 		cli_print_text(stdout, target_command(target));
 		putchar('\n');
 	}
-	for (size_t i = 0; i < books->task_count && !ferror(stdout); i++) {
+	for (size_t i = 0; i < ledger->task_count && !ferror(stdout); i++) {
 		if (json && i % 4096 == 4095)
-			cli_progress("%zu of %zu threads", i, books->task_count);
-		dump_task(stacks, &known, &books->tasks[i], threads);
+			cli_progress("%zu of %zu threads", i, ledger->task_count);
+		dump_task(stacks, &known, &ledger->tasks[i], threads);
 	}
 	cli_progress_end();
 	if (json)
@@ -212,19 +212,19 @@ static void dump(struct target *target, struct target_ledger *books, struct stac
 int command_dump(int argc, char **argv)
 {
 	struct request request = parse(argc, argv);
-	struct target_ledger books;
+	struct target_ledger ledger;
 	struct target *target;
 	struct stacks *stacks;
 	struct problem why;
 
 	if (target_open(&target, request.pid, &why) ||
-	    target_read_ledger(target, TARGET_TASKS, &books, &why) ||
+	    target_read_ledger(target, TARGET_TASKS, &ledger, &why) ||
 	    stacks_open(&stacks, target, &why))
 		cli_die("%s", why.text);
-	keep_account(&books, request.account);
-	dump(target, &books, stacks, request.json);
+	keep_account(&ledger, request.account);
+	dump(target, &ledger, stacks, request.json);
 	stacks_close(stacks);
-	target_ledger_free(&books);
+	target_ledger_free(&ledger);
 	target_close(target);
 	return EXIT_SUCCESS;
 }

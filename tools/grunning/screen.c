@@ -94,7 +94,7 @@ static void draw(struct screen *screen)
 
 	int64_t room = max64(0, LINES - y - 2);
 	int64_t rows =
-		lower_is_accounts ? activity->books.account_count : activity->books.task_count;
+		lower_is_accounts ? activity->ledger.account_count : activity->ledger.task_count;
 
 	screen->first_row = max64(0, min64(screen->first_row, rows - room));
 	(lower_is_accounts ? activity_accounts : activity_threads)(activity, screen->first_row,

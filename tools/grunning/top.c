@@ -101,7 +101,7 @@ static json_t *thread_json(const struct target_task *task, const struct usage *u
 
 static void print_json(const struct activity *activity, size_t limit)
 {
-	const struct target_ledger *books = &activity->books;
+	const struct target_ledger *ledger = &activity->ledger;
 	json_t *top = json_object(), *workers = json_object();
 	json_t *accounts = json_array(), *threads = json_array();
 
@@ -111,11 +111,11 @@ static void print_json(const struct activity *activity, size_t limit)
 	json_put(workers, "scheduler_ns", json_integer(activity->workers.scheduler_ns));
 	json_put(workers, "idle_ns", json_integer(activity->workers.idle_ns));
 	json_put(workers, "scheduler_cpu_ns", json_integer(activity->scheduler_cpu_ns));
-	for (size_t i = 0; i < books->account_count && i < limit; i++)
-		json_push(accounts, account_json(&books->accounts[activity->accounts[i].index],
+	for (size_t i = 0; i < ledger->account_count && i < limit; i++)
+		json_push(accounts, account_json(&ledger->accounts[activity->accounts[i].index],
 						 &activity->accounts[i]));
-	for (size_t i = 0; i < books->task_count && i < limit; i++)
-		json_push(threads, thread_json(&books->tasks[activity->threads[i].index],
+	for (size_t i = 0; i < ledger->task_count && i < limit; i++)
+		json_push(threads, thread_json(&ledger->tasks[activity->threads[i].index],
 					       &activity->threads[i]));
 	json_put(top, "pid", json_integer(target_pid(activity->target)));
 	json_put(top, "command", json_text(target_command(activity->target)));
@@ -131,7 +131,7 @@ static int print_intervals(struct activity *activity, const struct request *requ
 			   struct problem *why)
 {
 	do {
-		struct timespec due = to_timespec(activity->books.taken_ns + request->interval_ns);
+		struct timespec due = to_timespec(activity->ledger.taken_ns + request->interval_ns);
 
 		while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
 			continue;

@@ -1,12 +1,15 @@
 /* The calls of <grunning/trace.h> that start and stop, and what exit and fork do to a trace. */
 #include "base/sized.h"
 #include "probes/trace/writer/drain.h"
+#include "probes/trace/writer/emit.h"
 #include "probes/trace/writer/events.h"
 #include "probes/trace/writer/line.h"
 #include "probes/trace/writer/selection.h"
 #include "probes/trace/writer/sink.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #define KIB ((size_t)1024)
 #define BUFFER_DEFAULT (4096 * KIB)
@@ -19,7 +22,7 @@ static struct drain *running;
 static int owner; /* its pid; a child of vfork() or clone() runs no handler, and may call exit() */
 static struct problem message;
 
-/* The books then hold threads that did not come along, some perhaps in mid-write for ever. */
+/* The ledger then lists threads that were not copied, some perhaps in mid-write for ever. */
 static bool is_forked;
 
 static void after_fork_in_child(void)
@@ -43,37 +46,40 @@ __attribute__((destructor)) static void on_exit_call(void)
 		grunning_trace_stop(NULL);
 }
 
-static int check(const struct drain_orders *orders, struct problem *why)
+static int check(const struct drain_options *options, struct problem *why)
 {
-	if (!orders->destination || !*orders->destination)
+	if (!options->destination || !*options->destination)
 		return fail(why, -EINVAL, "no file or collector was named");
-	if (strnlen(orders->partition, PARTITION_MAX + 1) > PARTITION_MAX)
+	if (strnlen(options->partition, PARTITION_MAX + 1) > PARTITION_MAX)
 		return fail(why, -EINVAL, "a partition has at most %d bytes", PARTITION_MAX);
-	if (orders->buffer_size < BUFFER_MIN || orders->buffer_size > BUFFER_MAX)
+	if (options->buffer_size < BUFFER_MIN || options->buffer_size > BUFFER_MAX)
 		return fail(why, -EINVAL, "a buffer has from 4 KiB to 1 GiB");
 	if (owner)
 		return fail(why, -EBUSY, "a trace is running already");
-	return selection_check(orders->events, why);
+	return selection_check(options->events, why);
 }
 
 /* The caller holds the lock. */
-static int start(const char *destination, const struct grunning_trace_opts *opts, bool is_automatic)
+static int start(const struct grunning_debug *debug, const char *destination,
+		 const struct grunning_trace_opts *opts, bool is_automatic)
 {
 	char pid[16];
-	struct drain_orders orders = {
+	struct drain_options options = {
 		.destination = destination,
 		.partition = opts->partition && *opts->partition ? opts->partition : pid,
 		.events = opts->events ? opts->events : "",
 		.buffer_size = opts->buffer_size ? opts->buffer_size : BUFFER_DEFAULT,
-		.needs_census = !is_forked,
+		.needs_initial_states = !is_forked,
 		.prints_errors = is_automatic,
 	};
 
 	snprintf(pid, sizeof(pid), "%d", getpid());
 
-	int error = check(&orders, &message);
+	int error = check(&options, &message);
 
-	if (!error && !(error = drain_start(&running, &orders, &message)))
+	if (!error && !traced_select(debug))
+		error = fail(&message, -ELIBBAD, "the tracer is from another release of grunning");
+	if (!error && !(error = drain_start(&running, &options, &message)))
 		store(owner, getpid());
 	return error;
 }
@@ -98,7 +104,8 @@ static int leave(int cancel_state, int error)
 EXPORT int grunning_trace_start(const char *destination, const struct grunning_trace_opts *opts)
 {
 	struct grunning_trace_opts ours;
-	int error = books->init(); /* It may start GRUNNING_TRACE's, so it comes before the lock. */
+	int error =
+		traced->init(); /* It may start GRUNNING_TRACE's, so it comes before the lock. */
 	int state = enter();
 
 	if (error)
@@ -106,11 +113,11 @@ EXPORT int grunning_trace_start(const char *destination, const struct grunning_t
 	else if ((error = sized_read(&ours, sizeof(ours), opts)))
 		problem_set(&message, "the options have a wrong size, or an unknown field");
 	else
-		error = start(destination, &ours, false);
+		error = start(traced, destination, &ours, false);
 	return leave(state, error);
 }
 
-static int start_from_environment(const char *destination)
+static int start_from_environment(const struct grunning_debug *debug, const char *destination)
 {
 	const char *kib = secure_getenv("GRUNNING_TRACE_BUFFER");
 	struct grunning_trace_opts opts = {
@@ -128,20 +135,14 @@ static int start_from_environment(const char *destination)
 				    kib);
 		opts.buffer_size = number * KIB;
 	}
-	return start(destination, &opts, true);
+	return start(debug, destination, &opts, true);
 }
 
 EXPORT void grunning_trace_autostart(const struct grunning_debug *debug, const char *destination)
 {
 	int state = enter();
-	int error = 0;
+	int error = owner ? 0 : start_from_environment(debug, destination);
 
-	if (debug->version != LAYOUT_VERSION) {
-		error = fail(&message, -ELIBBAD, "the tracer is from another release of grunning");
-	} else if (!owner) {
-		books = debug;
-		error = start_from_environment(destination);
-	}
 	if (error)
 		print_problem(&message);
 	leave(state, error);
@@ -184,6 +185,6 @@ EXPORT const char *grunning_trace_message(void)
 
 EXPORT int grunning_event_define(grunning_event **out, const char *component, const char *name)
 {
-	books->init(); /* for GRUNNING_TRACE, in a program that has yet to use the ledger */
+	traced->init(); /* for GRUNNING_TRACE, in a program that has yet to use the ledger */
 	return events_define(out, component, name);
 }

@@ -33,7 +33,7 @@ struct uplink {
 
 static int64_t now_local(const struct uplink *link)
 {
-	return local_time(link->base, books_now());
+	return local_time(link->base, traced_now());
 }
 
 static bool send_message(struct uplink *link, const struct envelope *envelope, const char *text,
@@ -65,7 +65,7 @@ static void set_clock(struct uplink *link, const struct envelope *pong)
 	if (!link->sink.reader && trip < link->quickest)
 		timebase_set(link->base, offset);
 	else if (link->sink.reader && trip / 2 <= link->quickest)
-		timebase_glide(link->base, offset, now);
+		timebase_slew(link->base, offset, now);
 	link->quickest =
 		min64(trip, link->quickest + (link->sink.reader ? link->quickest / 16 : 0));
 }

@@ -4,25 +4,26 @@
  */
 #include "probes/trace/writer/drain.h"
 
-#include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "probes/trace/collector/wire.h"
-#include "probes/trace/writer/census.h"
-#include "probes/trace/writer/scribe.h"
+#include "probes/trace/writer/emit.h"
+#include "probes/trace/writer/formatter.h"
+#include "probes/trace/writer/initial.h"
 
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 
-#define QUIET_NAP (5 * MILLISECOND)
-#define BUSY_NAP MILLISECOND
+#define IDLE_SLEEP (5 * MILLISECOND)
+#define BUSY_SLEEP MILLISECOND
 
 /* At the end: how long a reader may take nothing, and how young a trace may wait for its first. */
-#define PATIENCE (2 * SECOND)
-#define GRACE SECOND
+#define STALL_TIMEOUT (2 * SECOND)
+#define CONNECT_TIMEOUT SECOND
 
 struct drain {
-	struct drain_orders orders;
+	struct drain_options options;
 	char *destination;
 	char partition[PARTITION_MAX + 1];
 	pthread_t thread;
@@ -32,16 +33,16 @@ struct drain {
 
 	/* The thread's own, until it is joined. */
 	struct sink *sink;
-	struct buffer census;
+	struct buffer initial_states;
 	int64_t began;
 	int64_t last_progress; /* since it was told to stop; 0 until then */
-	int64_t next_roll_call;
-	uint64_t strays_reported;
+	int64_t next_exit_check;
+	uint64_t ringless_reported;
 	uint64_t written;
 	uint64_t dropped;
 	int error; /* from then on, entries are only counted */
 	struct problem why;
-	struct scribe scribe;
+	struct trace_formatter formatter;
 };
 
 void print_problem(const struct problem *why)
@@ -54,23 +55,23 @@ void print_problem(const struct problem *why)
 }
 
 /* A process whose threads have all called pthread_exit() should end, and we must not hold it up. */
-static bool is_left_alone(const struct drain *drain)
+static bool is_last_thread(const struct drain *drain)
 {
 	int ours = 1 + (is_collector_address(drain->destination) ? WIRE_THREADS : 0);
-	char status[4096], count[32];
+	struct proc_stat process;
 
-	snprintf(count, sizeof(count), "\nThreads:\t%d\n", ours + 1);
-	return read_small_file("/proc/self/status", status, sizeof(status)) &&
-	       strstr(status, "\nState:\tZ") && strstr(status, count);
+	/* The main thread is then a zombie, and is still counted. */
+	return proc_read_stat(0, 0, &process) && process.state == 'Z' &&
+	       process.threads == ours + 1;
 }
 
 static bool must_stop(struct drain *drain)
 {
 	int64_t now = read_clock(CLOCK_MONOTONIC);
 
-	if (now >= drain->next_roll_call) {
-		drain->next_roll_call = now + SECOND;
-		if (is_left_alone(drain))
+	if (now >= drain->next_exit_check) {
+		drain->next_exit_check = now + SECOND;
+		if (is_last_thread(drain))
 			store(drain->must_stop, true);
 	}
 	if (!drain->last_progress && load_acquire(drain->must_stop))
@@ -84,13 +85,13 @@ static int await_sink(struct drain *drain)
 	bool has_reader = drain->sink->reader;
 
 	if (must_stop(drain) &&
-	    read_clock(CLOCK_MONOTONIC) >
-		    (has_reader ? drain->last_progress + PATIENCE : drain->began + GRACE))
+	    read_clock(CLOCK_MONOTONIC) > (has_reader ? drain->last_progress + STALL_TIMEOUT
+						      : drain->began + CONNECT_TIMEOUT))
 		return fail(&drain->why, -ETIMEDOUT,
 			    has_reader ? "the reader at %s stopped reading; the trace is cut short"
 				       : "no collector answered at %s",
 			    drain->destination);
-	drain->sink->wait(drain->sink, QUIET_NAP);
+	drain->sink->wait(drain->sink, IDLE_SLEEP);
 	return 0;
 }
 
@@ -99,7 +100,7 @@ static int deliver(struct drain *drain)
 	struct sink *sink = drain->sink;
 	int error;
 
-	while ((error = sink->offer(sink, &drain->scribe.chunk, &drain->why)) == -EAGAIN)
+	while ((error = sink->offer(sink, &drain->formatter.chunk, &drain->why)) == -EAGAIN)
 		if ((error = await_sink(drain)))
 			break;
 	if (drain->last_progress)
@@ -110,7 +111,7 @@ static int deliver(struct drain *drain)
 /* Sends the chunk, and starts another when there is a reader to write it for. */
 static void flush(struct drain *drain)
 {
-	const struct chunk *chunk = &drain->scribe.chunk;
+	const struct chunk *chunk = &drain->formatter.chunk;
 	bool had_failed = drain->error;
 
 	if (!drain->error && chunk->size)
@@ -118,43 +119,43 @@ static void flush(struct drain *drain)
 	*(drain->error ? &drain->dropped : &drain->written) += chunk->events;
 	while (!drain->error && !drain->sink->reader && !chunk->is_last)
 		drain->error = await_sink(drain);
-	scribe_restart(&drain->scribe, drain->sink->reader);
+	formatter_restart(&drain->formatter, drain->sink->reader);
 	if (drain->error && !had_failed) {
 		emit_end();
-		if (drain->orders.prints_errors)
+		if (drain->options.prints_errors)
 			print_problem(&drain->why);
 	}
 }
 
-static struct scribe *scribe_with_room(struct drain *drain)
+static struct trace_formatter *formatter_with_room(struct drain *drain)
 {
-	if (unlikely(!scribe_has_room(&drain->scribe)))
+	if (unlikely(!formatter_has_room(&drain->formatter)))
 		flush(drain);
-	return &drain->scribe;
+	return &drain->formatter;
 }
 
-static void write_census(struct drain *drain)
+static void write_initial_states(struct drain *drain)
 {
 	unsigned worker = NO_WORKER;
 	int tid = gettid();
 
-	for (size_t at = 0; at < drain->census.size;) {
-		const struct entry *entry = (const void *)(drain->census.bytes + at);
+	for (size_t at = 0; at < drain->initial_states.size;) {
+		const struct entry *entry = (const void *)(drain->initial_states.bytes + at);
 
 		if (entry->worker != worker)
-			tid = census_tid(worker = entry->worker);
-		scribe_entry(scribe_with_room(drain), entry, tid);
+			tid = tid_of_worker(worker = entry->worker);
+		formatter_entry(formatter_with_room(drain), entry, tid);
 		at += entry_size(0, entry->text_size);
 	}
-	buffer_free(&drain->census);
+	buffer_free(&drain->initial_states);
 }
 
 static void report_drops(struct drain *drain, struct ring *ring, uint64_t total)
 {
 	if (total <= ring->reported)
 		return;
-	scribe_dropped(scribe_with_room(drain), ring->last_time, ring->tid, ring->worker,
-		       total - ring->reported);
+	formatter_dropped(formatter_with_room(drain), ring->last_time, ring->tid, ring->worker,
+			  total - ring->reported);
 	drain->dropped += total - ring->reported;
 	ring->reported = total;
 }
@@ -174,7 +175,7 @@ static uint64_t read_ring(struct drain *drain, struct ring *ring)
 			store_release(ring->tail, freed = at);
 		entry = (const struct entry *)(ring->bytes + (at & mask));
 		if (likely(entry->event != EVENT_GAP)) {
-			scribe_entry(scribe_with_room(drain), entry, tid);
+			formatter_entry(formatter_with_room(drain), entry, tid);
 			continue;
 		}
 		ring->last_time = entry->time;
@@ -184,7 +185,7 @@ static uint64_t read_ring(struct drain *drain, struct ring *ring)
 	if (entry) {
 		ring->last_time = entry->time;
 		ring->worker = entry->worker;
-		store_release(ring->tail, head); /* Pairs with ring_make_room(). */
+		store_release(ring->tail, head); /* Pairs with ring_reserve(). */
 	}
 	report_drops(drain, ring, dropped);
 	return head - first;
@@ -193,8 +194,8 @@ static uint64_t read_ring(struct drain *drain, struct ring *ring)
 /* One turn through all the rings. Returns how long the next can wait. */
 static int64_t sweep(struct drain *drain)
 {
-	int64_t now = read_clock(CLOCK_MONOTONIC), nap = QUIET_NAP;
-	uint64_t strays = load(strays_dropped) - drain->strays_reported;
+	int64_t now = read_clock(CLOCK_MONOTONIC), pause_ns = IDLE_SLEEP;
+	uint64_t ringless = load(ringless_drops) - drain->ringless_reported;
 
 	for (struct ring **link = rings_adopt(), *ring; (ring = *link);) {
 		bool is_orphaned = ring_is_orphaned(ring, now); /* first, so nothing comes after */
@@ -202,25 +203,25 @@ static int64_t sweep(struct drain *drain)
 
 		if (size) {
 			ring->quiet_since = now;
-			ring->next_probe = now + 2 * QUIET_NAP;
-			nap = min64(nap, size > ring->mask / 8 ? 0 : BUSY_NAP);
+			ring->next_probe = now + 2 * IDLE_SLEEP;
+			pause_ns = min64(pause_ns, size > ring->mask / 8 ? 0 : BUSY_SLEEP);
 		}
 		if (is_orphaned)
 			ring_destroy(link);
 		else
 			link = &ring->next;
 	}
-	if (strays)
-		scribe_dropped(scribe_with_room(drain), books_now(), 0, NO_WORKER, strays);
-	drain->strays_reported += strays;
-	drain->dropped += strays;
+	if (ringless)
+		formatter_dropped(formatter_with_room(drain), traced_now(), 0, NO_WORKER, ringless);
+	drain->ringless_reported += ringless;
+	drain->dropped += ringless;
 	flush(drain);
-	return nap;
+	return pause_ns;
 }
 
 static int begin(struct drain *drain)
 {
-	struct timebase *base = &drain->scribe.base;
+	struct timebase *base = &drain->formatter.base;
 	int error = is_collector_address(drain->destination)
 			    ? collector_sink_open(&drain->sink, drain->destination,
 						  drain->partition, base, &drain->why)
@@ -229,15 +230,15 @@ static int begin(struct drain *drain)
 
 	if (error)
 		return error;
-	rings_begin(drain->orders.buffer_size);
-	emit_begin(drain->orders.events);
+	rings_begin(drain->options.buffer_size);
+	emit_begin(drain->options.events);
 	drain->began = read_clock(CLOCK_MONOTONIC);
-	base->start = books_now();
+	base->start = traced_now();
 	if (drain->sink->epoch)
 		timebase_set(base, read_clock(CLOCK_REALTIME) - drain->sink->epoch);
-	if (drain->orders.needs_census)
-		census_take(&drain->census, base->start);
-	if (!drain->census.failed)
+	if (drain->options.needs_initial_states)
+		initial_states_read(&drain->initial_states, base->start);
+	if (!drain->initial_states.failed)
 		return 0;
 	emit_end();
 	drain->sink->close(drain->sink);
@@ -255,14 +256,14 @@ static void *run(void *arg)
 		return NULL;
 
 	flush(drain);
-	write_census(drain);
+	write_initial_states(drain);
 	while (!drain->error && !must_stop(drain)) {
 		drain->sink->wait(drain->sink, sweep(drain));
 		flush(drain); /* The reader may have changed. */
 	}
 	emit_end();
 	sweep(drain);
-	scribe_end(&drain->scribe, books_now(), drain->partition);
+	formatter_end(&drain->formatter, traced_now(), drain->partition);
 	flush(drain);
 	drain->sink->close(drain->sink);
 	rings_end();
@@ -272,7 +273,7 @@ static void *run(void *arg)
 static void destroy(struct drain *drain)
 {
 	sem_destroy(&drain->started);
-	buffer_free(&drain->census);
+	buffer_free(&drain->initial_states);
 	free(drain->destination);
 	free(drain);
 }
@@ -297,16 +298,16 @@ static int start_thread(struct drain *drain)
 	return drain->start_error;
 }
 
-int drain_start(struct drain **out, const struct drain_orders *orders, struct problem *why)
+int drain_start(struct drain **out, const struct drain_options *options, struct problem *why)
 {
 	struct drain *drain = calloc(1, sizeof(*drain));
 
-	if (!drain || !(drain->destination = strdup(orders->destination))) {
+	if (!drain || !(drain->destination = strdup(options->destination))) {
 		free(drain);
 		return fail(why, -ENOMEM, "out of memory");
 	}
-	drain->orders = *orders;
-	snprintf(drain->partition, sizeof(drain->partition), "%s", orders->partition);
+	drain->options = *options;
+	snprintf(drain->partition, sizeof(drain->partition), "%s", options->partition);
 	sem_init(&drain->started, false, 0);
 
 	int error = start_thread(drain);

@@ -8,17 +8,17 @@
 
 struct drain;
 
-struct drain_orders {
+struct drain_options {
 	const char *destination;
 	const char *partition;
 	const char *events;
 	size_t buffer_size;
-	bool needs_census;
+	bool needs_initial_states;
 	bool prints_errors; /* because nobody is there to be told */
 };
 
-/* Returns once events are being recorded. The orders have been checked, and are copied. */
-int drain_start(struct drain **out, const struct drain_orders *orders, struct problem *why);
+/* Returns once events are being recorded. The options have been checked, and are copied. */
+int drain_start(struct drain **out, const struct drain_options *options, struct problem *why);
 
 /* Ends the handle, even on an error. */
 int drain_stop(struct drain *drain, struct grunning_trace_result *result, struct problem *why);

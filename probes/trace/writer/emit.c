@@ -3,6 +3,7 @@
 
 #include "base/valgrind.h"
 #include "probes/trace/writer/events.h"
+#include "probes/trace/writer/ledger.h"
 #include "probes/trace/writer/ring.h"
 #include "probes/trace/writer/short_text.h"
 
@@ -10,45 +11,69 @@
 
 /*
  * In `busy`, while an entry is half made. It keeps a signal handler from writing over the entry,
- * and the thread from being parked, which is a switch and has entries of its own.
+ * and the thread from being preempted, which is a switch and has entries of its own.
  */
 #define WRITING (1U << 30)
 
-const struct grunning_debug *books = &grunning_debug;
-
 static THREAD_LOCAL struct ring *mine;
 
-/* Whether grunning_event_emit() may take its short way. */
-static bool can_hurry;
+/* Whether grunning_event_emit() may take its fast path. */
+static bool has_fast_path;
 
-_Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates all of gr_self");
-
-static ALWAYS_INLINE struct self *own_self(void)
+/* The ledger's thread-local block, which begins with the pointer to the worker. */
+static ALWAYS_INLINE char *ledger_tls(void)
 {
-	return (struct self *)((char *)__builtin_thread_pointer() + books->worker_tls_offset);
+	return (char *)__builtin_thread_pointer() + traced->worker_tls_offset;
+}
+
+static ALWAYS_INLINE const struct worker *own_worker(void)
+{
+	return FIELD(const struct worker *, ledger_tls(), 0);
+}
+
+static ALWAYS_INLINE unsigned *own_busy(void)
+{
+	return &FIELD(unsigned, ledger_tls(), traced_offsets.thread.busy);
 }
 
 /* False if the caller has interrupted another entry of its kernel thread. */
-static ALWAYS_INLINE bool begin_writing(struct self *self)
+static ALWAYS_INLINE bool begin_writing(unsigned *busy)
 {
-	unsigned busy = load(self->busy);
+	unsigned before = load(*busy);
 
-	if (unlikely(busy & WRITING))
+	if (unlikely(before & WRITING))
 		return false;
-	store(self->busy, busy + WRITING);
+	store(*busy, before + WRITING);
 	signal_fence();
 	return true;
 }
 
-static ALWAYS_INLINE void end_writing(struct self *self)
+static ALWAYS_INLINE void end_writing(unsigned *busy)
 {
 	signal_fence();
-	bump(self->busy, -WRITING);
+	bump(*busy, -WRITING);
 }
 
 static ALWAYS_INLINE unsigned index_of(const struct worker *worker)
 {
-	return likely(worker_is_attached(worker->record.state)) ? worker->index : NO_WORKER;
+	bool is_attached = worker_is_attached(WORKER_FIELD(unsigned, worker, state));
+
+	return likely(is_attached) ? WORKER_FIELD(unsigned, worker, index) : NO_WORKER;
+}
+
+static ALWAYS_INLINE const grunning_task *task_of(const struct worker *worker)
+{
+	return WORKER_FIELD(const grunning_task *, worker, task);
+}
+
+static ALWAYS_INLINE uint64_t id_of(const grunning_task *task)
+{
+	return task ? TASK_FIELD(uint64_t, task, id) : 0;
+}
+
+static const char *path_of(const grunning_account *account)
+{
+	return account ? &FIELD(char, account, traced_offsets.account.path) : "";
 }
 
 static ALWAYS_INLINE bool has_room(const struct ring *ring, size_t size)
@@ -61,8 +86,8 @@ static COLD bool find_room(size_t size, ticks_t time, unsigned worker)
 	if (!mine || mine->trace != load(current_trace))
 		mine = ring_create(mine);
 	if (!mine)
-		add_fetch(strays_dropped, 1);
-	return mine && ring_make_room(mine, size, time, worker);
+		add_fetch(ringless_drops, 1);
+	return mine && ring_reserve(mine, size, time, worker);
 }
 
 /* Hands the entry at `head`, whose text is in place, to the drain. */
@@ -77,10 +102,10 @@ static ALWAYS_INLINE void publish(struct ring *ring, struct entry *place, struct
 /* Returns false if the entry was dropped, and counted. */
 static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *text)
 {
-	struct self *self = own_self();
+	unsigned *busy = own_busy();
 
-	if (unlikely(!begin_writing(self))) {
-		add_fetch(strays_dropped, 1);
+	if (unlikely(!begin_writing(busy))) {
+		add_fetch(ringless_drops, 1);
 		return false;
 	}
 
@@ -97,7 +122,7 @@ static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *t
 			memcpy((char *)(place + 1) + entry.uid_size, text, entry.text_size);
 		publish(ring, place, entry);
 	}
-	end_writing(self);
+	end_writing(busy);
 	return fits;
 }
 
@@ -106,7 +131,7 @@ static ALWAYS_INLINE struct entry about(const grunning_task *task, unsigned even
 {
 	return (struct entry){
 		.time = time,
-		.task = task ? task->id : 0,
+		.task = id_of(task),
 		.event = event,
 		.worker = index_of(worker),
 	};
@@ -127,7 +152,7 @@ static NOINLINE void put_text(struct entry entry, const char *text)
 /* An event that the worker's task, or else the worker, brought upon another task. */
 static ALWAYS_INLINE void put_caused(struct entry entry, const struct worker *worker)
 {
-	uint64_t cause = worker->record.task ? worker->record.task->id : 0;
+	uint64_t cause = id_of(task_of(worker));
 
 	entry.flags = ENTRY_CAUSED;
 	entry.text_size = sizeof(cause);
@@ -137,7 +162,8 @@ static ALWAYS_INLINE void put_caused(struct entry entry, const struct worker *wo
 static ALWAYS_INLINE void on_move(const grunning_task *task, unsigned from,
 				  const struct worker *worker)
 {
-	struct entry entry = about(task, task->ledger.state, task->ledger.lastsched, worker);
+	struct entry entry = about(task, TASK_FIELD(unsigned, task, state),
+				   TASK_FIELD(ticks_t, task, lastsched), worker);
 
 	if (!is_on(entry.event))
 		return;
@@ -149,72 +175,80 @@ static ALWAYS_INLINE void on_move(const grunning_task *task, unsigned from,
 
 static NOINLINE void on_worker(unsigned from, const struct worker *worker)
 {
-	unsigned state = worker->record.state;
-	struct entry entry = about(NULL, EVENT_DETACHED, worker->since.wall, worker);
+	unsigned state = WORKER_FIELD(unsigned, worker, state);
+	struct entry entry =
+		about(NULL, EVENT_DETACHED, WORKER_FIELD(ticks_t, worker, since_wall), worker);
 
 	if (state == WORKER_SCHEDULER || state == WORKER_IDLE)
 		entry.event = state == WORKER_IDLE ? EVENT_IDLE : EVENT_SCHEDULER;
 	else if (worker_is_attached(state) || !worker_is_attached(from))
 		return; /* Its task's events tell all. */
-	entry.worker = worker->index;
+	entry.worker = WORKER_FIELD(unsigned, worker, index);
 	if (is_on(entry.event))
 		put(entry, NULL, NULL);
 }
 
 static NOINLINE void on_birth(const grunning_task *task, const struct worker *worker)
 {
+	ticks_t born = TASK_FIELD(ticks_t, task, born);
+	const char *name = &TASK_FIELD(char, task, name);
+	const char *path = path_of(TASK_FIELD(grunning_account *, task, account));
+
 	if (is_on(EVENT_SPAWN))
-		put_caused(about(task, EVENT_SPAWN, task->born, worker), worker);
-	if (task->name[0])
-		put_text(about(task, EVENT_NAME, task->born, worker), task->name);
-	if (task->account->path[0])
-		put_text(about(task, EVENT_ACCOUNT, task->born, worker), task->account->path);
+		put_caused(about(task, EVENT_SPAWN, born, worker), worker);
+	if (name[0])
+		put_text(about(task, EVENT_NAME, born, worker), name);
+	if (path[0])
+		put_text(about(task, EVENT_ACCOUNT, born, worker), path);
 	on_move(task, GRUNNING_RUNNABLE, worker);
 }
 
 static NOINLINE void on_rename(const grunning_task *task, const struct worker *worker)
 {
 	assume(task);
-	put_text(about(task, EVENT_NAME, books_now(), worker), task->name);
+	put_text(about(task, EVENT_NAME, traced_now(), worker), &TASK_FIELD(char, task, name));
 }
 
-static NOINLINE void on_entry(const grunning_task *task, const struct self *self)
+static NOINLINE void on_entry(const grunning_task *task, const struct worker *worker)
 {
-	const struct worker *worker = self->worker;
-	const grunning_account *account = task ? task->account : self->plain_account;
+	const grunning_account *account =
+		task ? TASK_FIELD(grunning_account *, task, account)
+		     : FIELD(grunning_account *, ledger_tls(), traced_offsets.thread.plain_account);
+	ticks_t time = task ? WORKER_FIELD(ticks_t, worker, stamp) : traced_now();
 
-	put_text(about(task, EVENT_ACCOUNT, task ? worker->since.wall : books_now(), worker),
-		 account ? account->path : "");
+	put_text(about(task, EVENT_ACCOUNT, time, worker), path_of(account));
 }
 
 static void on_trace_point(enum trace_point point, const grunning_task *task, unsigned from)
 {
-	const struct self *self = own_self();
+	const struct worker *worker = own_worker();
 
 	if (likely(point == TRACE_MOVED))
-		on_move(task, from, self->worker);
+		on_move(task, from, worker);
 	else if (point == TRACE_WORKER)
-		on_worker(from, self->worker);
+		on_worker(from, worker);
 	else if (point == TRACE_BORN)
-		on_birth(task, self->worker);
+		on_birth(task, worker);
 	else if (point == TRACE_NAMED)
-		on_rename(task, self->worker);
+		on_rename(task, worker);
 	else
-		on_entry(task, self);
+		on_entry(task, worker);
 }
 
 /* An event of the program's own, never earlier than the slice in which it happens. */
 static ALWAYS_INLINE struct entry stamp(const grunning_event *event, const struct worker *worker,
 					ticks_t now)
 {
-	return about(worker->record.task, event->number, max64(now, worker->since.wall), worker);
+	ticks_t time = max64(now, WORKER_FIELD(ticks_t, worker, stamp));
+
+	return about(task_of(worker), event->number, time, worker);
 }
 
 static NOINLINE int emit_any(const grunning_event *event, const char *uid, const char *message)
 {
 	size_t uid_size = uid ? strnlen(uid, GRUNNING_EVENT_UID_MAX + 1) : 0;
 	size_t text_size = message ? strnlen(message, GRUNNING_EVENT_MESSAGE_MAX + 1) : 0;
-	struct entry entry = stamp(event, own_self()->worker, books_now());
+	struct entry entry = stamp(event, own_worker(), traced_now());
 
 	entry.uid_size = min64(uid_size, GRUNNING_EVENT_UID_MAX);
 	entry.text_size = min64(text_size, GRUNNING_EVENT_MESSAGE_MAX);
@@ -241,7 +275,7 @@ static ALWAYS_INLINE bool emit_quickly(const grunning_event *event, const char *
 	    unlikely(!short_text_copy((char *)(place + 1) + uid_size, message, &text_size)))
 		return false;
 
-	ticks_t skew = load_acquire(books->clock->skew);
+	ticks_t skew = load_acquire(CLOCK_FIELD(ticks_t, skew));
 	struct entry entry = stamp(event, worker, skew + counter_read());
 
 	entry.uid_size = uid_size;
@@ -260,12 +294,12 @@ EXPORT int grunning_event_emit(const grunning_event *event, const char *uid, con
 	if (!event || !load_acquire(event->is_on))
 		return event ? 0 : -EINVAL;
 
-	struct self *self = own_self();
+	unsigned *busy = own_busy();
 
-	if (likely(load(can_hurry) && begin_writing(self))) {
-		bool is_done = emit_quickly(event, uid, message, self->worker);
+	if (likely(load(has_fast_path) && begin_writing(busy))) {
+		bool is_done = emit_quickly(event, uid, message, own_worker());
 
-		end_writing(self);
+		end_writing(busy);
 		if (likely(is_done))
 			return 0;
 	}
@@ -275,17 +309,17 @@ EXPORT int grunning_event_emit(const grunning_event *event, const char *uid, con
 void emit_begin(const char *list)
 {
 	/* Valgrind would blame the program for what short_text_copy() reads past a NUL. */
-	store(can_hurry, books->clock->counter && !RUNNING_ON_VALGRIND);
+	store(has_fast_path, CLOCK_FIELD(bool, counter) && !RUNNING_ON_VALGRIND);
 	events_select(list);
 	events_switch(true);
-	if (!exchange(*books->trace_hook, on_trace_point))
-		add_fetch(*books->hooks_set, 1);
+	if (!exchange(*traced->trace_hook, on_trace_point))
+		add_fetch(*traced->hooks_set, 1);
 }
 
 void emit_end(void)
 {
-	if (exchange(*books->trace_hook, NULL))
-		add_fetch(*books->hooks_set, -1);
+	if (exchange(*traced->trace_hook, NULL))
+		add_fetch(*traced->hooks_set, -1);
 	events_switch(false);
 }
 

@@ -14,18 +14,19 @@ EXTRA_DIST += probes/libgrunning-trace.map
 
 probes_libgrunning_trace_la_SOURCES = $(TRACE_WRITING_FILES) \
 	probes/trace/writer/api.c \
-	probes/trace/writer/census.c probes/trace/writer/census.h \
+	probes/trace/writer/initial.c probes/trace/writer/initial.h \
 	probes/trace/writer/collector_sink.c \
 	probes/trace/writer/drain.c probes/trace/writer/drain.h \
 	probes/trace/writer/emit.c probes/trace/writer/emit.h \
 	probes/trace/writer/events.c probes/trace/writer/events.h \
 	probes/trace/writer/file_sink.c \
+	probes/trace/writer/ledger.c probes/trace/writer/ledger.h \
 	probes/trace/writer/ring.c probes/trace/writer/ring.h \
-	probes/trace/writer/scribe.c probes/trace/writer/scribe.h \
+	probes/trace/writer/formatter.c probes/trace/writer/formatter.h \
 	probes/trace/writer/short_text.h \
 	probes/trace/writer/sink.h \
 	probes/trace/writer/timebase.h
-probes_libgrunning_trace_la_CFLAGS = $(LIBRARY_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)
+probes_libgrunning_trace_la_CFLAGS = $(LIBRARY_CFLAGS) $(PROBES_CFLAGS)
 probes_libgrunning_trace_la_LIBADD = base/libbase.la libgrunning/libgrunning.la
 probes_libgrunning_trace_la_LDFLAGS = $(LIBRARY_LDFLAGS) \
 	-Wl,--version-script=$(top_srcdir)/probes/libgrunning-trace.map

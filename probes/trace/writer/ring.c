@@ -14,7 +14,7 @@
 #define SLACK entry_size(GRUNNING_EVENT_UID_MAX, GRUNNING_EVENT_MESSAGE_MAX)
 
 unsigned current_trace;
-uint64_t strays_dropped;
+uint64_t ringless_drops;
 
 static size_t ring_size;
 static unsigned ring_count;
@@ -63,7 +63,7 @@ struct ring *ring_create(struct ring *old)
 	return ring;
 }
 
-bool ring_make_room(struct ring *ring, size_t size, ticks_t time, unsigned worker)
+bool ring_reserve(struct ring *ring, size_t size, ticks_t time, unsigned worker)
 {
 	uint64_t limit = load_acquire(ring->tail) + ring->mask + 1; /* Pairs with the drain. */
 	bool has_gap = ring->dropped != ring->marked;
@@ -88,7 +88,7 @@ bool ring_make_room(struct ring *ring, size_t size, ticks_t time, unsigned worke
 void rings_begin(size_t size)
 {
 	store(ring_size, (size_t)1 << (64 - __builtin_clzll(size - 1)));
-	store(strays_dropped, 0);
+	store(ringless_drops, 0);
 	store_release(current_trace, current_trace + 1);
 }
 

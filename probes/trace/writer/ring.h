@@ -14,7 +14,8 @@
 #ifndef GRUNNING_TRACE_RING_H
 #define GRUNNING_TRACE_RING_H
 
-#include "libgrunning/clock/clock.h"
+#include "base/atomic.h"
+#include "base/counter.h"
 
 #include <grunning/trace.h>
 
@@ -69,13 +70,13 @@ struct ring {
 extern HIDDEN unsigned current_trace;
 
 /* Events that had no ring to count them. */
-extern HIDDEN uint64_t strays_dropped;
+extern HIDDEN uint64_t ringless_drops;
 
 /* For writers, and safe in a signal handler. Abandons `old`, if any. NULL if there is no room. */
 struct ring *ring_create(struct ring *old);
 
 /* For a writer at its limit: whether `size` more bytes fit. Counts a drop if they do not. */
-bool ring_make_room(struct ring *ring, size_t size, ticks_t time, unsigned worker);
+bool ring_reserve(struct ring *ring, size_t size, ticks_t time, unsigned worker);
 
 static ALWAYS_INLINE struct entry *ring_at(struct ring *ring, uint64_t position)
 {
