@@ -10,8 +10,6 @@
 
 #include <signal.h>
 
-struct worker;
-
 /*
  * Maps the ring and carries out its orders. Pair with agent_stop(). -EBUSY (it runs already, or
  * another tool has libgrunning's hook), -EAGAIN (no timer), and the errors of ring_map().
@@ -26,16 +24,5 @@ void agent_forget(void);
 
 /* The program's own action for a signal that the agent has taken over, or NULL if it has not. */
 struct sigaction *agent_displaced_action(int signal);
-
-/*
- * For the agent's parts.
- */
-
-/* The ring, kept mapped until agent_leave(); or NULL if the agent has stopped. */
-const struct ring *agent_enter(void);
-void agent_leave(void);
-
-/* Between those two: the caller's, or NULL if the process does not use grunning. */
-const struct worker *agent_worker(void);
 
 #endif

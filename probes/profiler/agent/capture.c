@@ -3,6 +3,7 @@
 
 #include "base/time.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -44,17 +45,18 @@ size_t copy_readable(void *out, uint64_t address, size_t size)
 }
 
 /* No sequence counter is consulted: the writer may be the very code that was interrupted. */
-static void label(struct sample *sample, const grunning_task *task, const grunning_account *account)
+static void label(struct sample *sample, const struct grunning_offsets *offsets,
+		  const grunning_task *task, const grunning_account *account)
 {
-	size_t length = account ? min64(account->path_length, SAMPLE_ACCOUNT_SIZE - 1) : 0;
+	size_t length = account ? account_path_length(offsets, account) : 0;
 
 	if (length)
-		memcpy(sample->account, account->path, length);
+		memcpy(sample->account, &FIELD(char, account, offsets->account.path), length);
 	sample->account[length] = '\0';
 	if (task) {
 		sample->thread = THREAD_GREEN;
-		sample->thread_id = task->id;
-		memcpy(sample->name, task->name, sizeof(sample->name));
+		sample->thread_id = FIELD(uint64_t, task, offsets->task.id);
+		memcpy(sample->name, &FIELD(char, task, offsets->task.name), sizeof(sample->name));
 	} else {
 		sample->thread_id = gettid();
 		prctl(PR_GET_NAME, sample->name);
@@ -62,13 +64,14 @@ static void label(struct sample *sample, const grunning_task *task, const grunni
 }
 
 struct sample *capture_begin(const struct ring *ring, const struct registers *registers,
-			     const grunning_task *task, const grunning_account *account,
-			     size_t extra)
+			     const struct grunning_offsets *offsets, const grunning_task *task,
+			     const grunning_account *account, size_t extra)
 {
 	uint64_t sp = registers->value[REGISTER_SP];
-	uint64_t top = task ? (uintptr_t)task->stack_high : 0;
+	uint64_t top = task ? FIELD(uint64_t, task, offsets->task.stack_high) : 0;
+	uint64_t low = task ? FIELD(uint64_t, task, offsets->task.stack_low) : 0;
 	__u8 flags = 0;
-	size_t size = stack_size(sp, task ? (uintptr_t)task->stack_low : 0, top, &flags,
+	size_t size = stack_size(sp, low, top, &flags,
 				 stack_size_guess(sp, (uintptr_t)__builtin_thread_pointer(),
 						  (uintptr_t)__libc_stack_end));
 
@@ -88,7 +91,7 @@ struct sample *capture_begin(const struct ring *ring, const struct registers *re
 	sample->registers = *registers;
 	sample->stack_top = top;
 	sample->stack_size = size ? copy_readable(sample->stack, sp, size) : 0;
-	label(sample, task, account);
+	label(sample, offsets, task, account);
 	return sample;
 }
 
@@ -115,25 +118,32 @@ static void read_registers(const mcontext_t *context, struct registers *register
 	registers->known = ALL_REGISTERS;
 }
 
-struct sample *capture_current(const struct ring *ring, const struct registers *registers,
-			       const struct worker *worker)
+/* Thread pointer, worker, account: this is how a sample gets its account. */
+struct sample *capture_current(const struct ring *ring, const struct registers *registers)
 {
-	struct record record = worker ? worker->record : (struct record){ .state = WORKER_VACANT };
-	struct sample *sample = capture_begin(ring, registers, record.task, record.account, 0);
+	const struct grunning_debug *debug = initialized_ledger(ring);
+	struct grunning_offsets offsets;
 
-	if (sample && !record.task && worker_is_attached(record.state))
+	if (!debug || !layout_read(&offsets, debug))
+		return capture_begin(ring, registers, NULL, NULL, NULL, 0);
+
+	const void *worker = FIELD(void *, __builtin_thread_pointer(), debug->worker_tls_offset);
+	const grunning_task *task = FIELD(grunning_task *, worker, offsets.worker.task);
+	const grunning_account *account = FIELD(grunning_account *, worker, offsets.worker.account);
+	struct sample *sample = capture_begin(ring, registers, &offsets, task, account, 0);
+
+	if (sample && !task && worker_is_attached(FIELD(uint32_t, worker, offsets.worker.state)))
 		sample->thread = THREAD_SCHEDULER;
 	return sample;
 }
 
-void capture_interrupted(const struct ring *ring, const ucontext_t *context,
-			 const struct worker *worker, uint64_t weight)
+void capture_interrupted(const struct ring *ring, const ucontext_t *context, uint64_t weight)
 {
 	struct registers registers;
 
 	read_registers(&context->uc_mcontext, &registers);
 
-	struct sample *sample = capture_current(ring, &registers, worker);
+	struct sample *sample = capture_current(ring, &registers);
 
 	if (!sample)
 		return;

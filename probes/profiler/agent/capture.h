@@ -2,14 +2,30 @@
 #ifndef GRUNNING_SAMPLE_CAPTURE_H
 #define GRUNNING_SAMPLE_CAPTURE_H
 
-#include "libgrunning/ledger/task.h"
+#include "base/atomic.h"
+#include "probes/inspect/layout.h"
 #include "probes/profiler/agent/ring.h"
 
 #include <ucontext.h>
 
-/* Writes a sample of the code that a signal interrupted. `worker` is the caller's, or NULL. */
-void capture_interrupted(const struct ring *ring, const ucontext_t *context,
-			 const struct worker *worker, uint64_t weight);
+/* NULL until libgrunning's constructor has run: the library may be in mid-dlopen(). */
+static inline const struct grunning_debug *initialized_ledger(const struct ring *ring)
+{
+	const struct grunning_debug *debug = (const void *)load(ring->header->orders.debug);
+
+	return debug && debug->worker_tls_offset ? debug : NULL;
+}
+
+/* As much of it as a record holds. */
+static inline size_t account_path_length(const struct grunning_offsets *offsets,
+					 const grunning_account *account)
+{
+	return min64(FIELD(uint32_t, account, offsets->account.path_length),
+		     SAMPLE_ACCOUNT_SIZE - 1);
+}
+
+/* Writes a sample of the code that a signal interrupted. */
+void capture_interrupted(const struct ring *ring, const ucontext_t *context, uint64_t weight);
 
 /*
  * Reserves a sample of `task`, which may be NULL, with its labels and the stack that `registers`
@@ -17,13 +33,12 @@ void capture_interrupted(const struct ring *ring, const ucontext_t *context,
  * capture_end().
  */
 struct sample *capture_begin(const struct ring *ring, const struct registers *registers,
-			     const grunning_task *task, const grunning_account *account,
-			     size_t extra);
+			     const struct grunning_offsets *offsets, const grunning_task *task,
+			     const grunning_account *account, size_t extra);
 void capture_end(const struct ring *ring, struct sample *sample);
 
-/* capture_begin() for whatever the caller is running. `worker` is the caller's, or NULL. */
-struct sample *capture_current(const struct ring *ring, const struct registers *registers,
-			       const struct worker *worker);
+/* capture_begin() for the task and the account that the calling thread is running. */
+struct sample *capture_current(const struct ring *ring, const struct registers *registers);
 
 /* Copies up to the first byte that is not mapped, and returns how many that was. */
 size_t copy_readable(void *out, uint64_t address, size_t size);

@@ -1,8 +1,9 @@
 /* From a pick to a sample in the ring. */
 #include "probes/profiler/agent/report.h"
 
-#include "probes/profiler/agent/agent.h"
 #include "probes/profiler/agent/capture.h"
+#include "probes/profiler/agent/hooks.h"
+#include "probes/profiler/agent/session.h"
 
 #pragma weak grunning_alloc_port
 
@@ -10,12 +11,13 @@ static bool is_started;
 
 static void report(const struct pick *pick)
 {
-	const struct ring *ring = agent_enter();
+	const struct ring *ring = session_enter();
 
 	if (!ring)
 		return;
+	hooks_install_late(ring);
 
-	struct sample *sample = capture_current(ring, &pick->registers, agent_worker());
+	struct sample *sample = capture_current(ring, &pick->registers);
 
 	if (sample) {
 		sample->flags |= SAMPLE_ALLOCATION;
@@ -24,7 +26,7 @@ static void report(const struct pick *pick)
 		sample->weight = pick->weight;
 		capture_end(ring, sample);
 	}
-	agent_leave();
+	session_leave();
 }
 
 bool report_is_possible(void)

@@ -9,10 +9,11 @@
 #include "probes/profiler/agent/waits.h"
 
 #include "base/time.h"
-#include "probes/profiler/agent/agent.h"
 #include "probes/profiler/agent/capture.h"
+#include "probes/profiler/agent/session.h"
 #include "probes/stacks/unwind/position.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define BURST 32
@@ -36,13 +37,23 @@ struct departure {
 };
 
 static struct departure departures[DEPARTURES]; /* only the pages that get used cost memory */
+static struct grunning_offsets offsets;
 static int64_t interval;
 static int64_t started_at;
 static int64_t empty_at; /* when the bucket will have drained */
 static THREAD_LOCAL uint64_t random_state;
 
-void waits_start(int64_t interval_ns)
+#define TASK(type, task, field) FIELD(type, task, offsets.task.field)
+
+static bool task_stack_holds(const grunning_task *task, uint64_t address)
 {
+	return address >= TASK(uint64_t, task, stack_low) &&
+	       address < TASK(uint64_t, task, stack_high);
+}
+
+void waits_start(const struct grunning_offsets *layout, int64_t interval_ns)
+{
+	offsets = *layout;
 	interval = interval_ns;
 	started_at = read_clock(CLOCK_MONOTONIC);
 	empty_at = 0;
@@ -50,7 +61,7 @@ void waits_start(int64_t interval_ns)
 
 static struct departure *departure_of(const grunning_task *task)
 {
-	return &departures[(uintptr_t)task / sizeof(*task) % DEPARTURES];
+	return &departures[(uintptr_t)task / offsets.task.size % DEPARTURES];
 }
 
 /* Reads its callers' frames, so it must not be instrumented. */
@@ -62,7 +73,7 @@ note_departure(const grunning_task *task, const struct position *here)
 	uint64_t sp = here->sp, to_page_end = 4096 - sp % 4096;
 
 	if (task_stack_holds(task, sp))
-		size = min64((int64_t)size, (int64_t)((uintptr_t)task->stack_high - sp));
+		size = min64((int64_t)size, (int64_t)(TASK(uint64_t, task, stack_high) - sp));
 	if (task_stack_holds(task, sp) || size <= to_page_end) {
 		for (size_t i = 0; i < size / 8; i++)
 			departure->tip[i] = ((const volatile uint64_t *)sp)[i];
@@ -74,8 +85,8 @@ note_departure(const grunning_task *task, const struct position *here)
 	}
 	departure->position = *here;
 	departure->tip_size = size;
-	departure->task_id = task->id;
-	departure->switches = task->ledger.switches;
+	departure->task_id = TASK(uint64_t, task, id);
+	departure->switches = TASK(uint64_t, task, switches);
 }
 
 /* The time that this wait stands for, or 0 if it is passed over. */
@@ -98,9 +109,9 @@ static int64_t draw(int64_t spent)
 /* A task that was stopped by a signal waits on the signal stack; its callers are on its own. */
 static size_t base_size(const grunning_task *task, uint64_t sp)
 {
-	if (!task->stack_high || !sp || task_stack_holds(task, sp))
+	if (!TASK(uint64_t, task, stack_high) || !sp || task_stack_holds(task, sp))
 		return 0;
-	return min64((char *)task->stack_high - (char *)task->stack_low, BASE_MAX);
+	return min64(TASK(char *, task, stack_high) - TASK(char *, task, stack_low), BASE_MAX);
 }
 
 static NOINLINE void take(const struct ring *ring, const grunning_task *task,
@@ -108,8 +119,10 @@ static NOINLINE void take(const struct ring *ring, const grunning_task *task,
 			  const struct position *here)
 {
 	const struct departure *departure = departure_of(task);
-	uint64_t switches = task->ledger.switches - (task->ledger.state == GRUNNING_RUNNING);
-	bool departed = departure->task_id == task->id && departure->switches == switches;
+	uint64_t switches =
+		TASK(uint64_t, task, switches) - (TASK(uint32_t, task, state) == GRUNNING_RUNNING);
+	bool departed =
+		departure->task_id == TASK(uint64_t, task, id) && departure->switches == switches;
 	struct position at = { 0 };
 
 	if (reason == GRUNNING_SYSCALL) { /* It ends on the task's own stack. */
@@ -117,13 +130,15 @@ static NOINLINE void take(const struct ring *ring, const grunning_task *task,
 		at = *here;
 	} else if (departed) {
 		at = departure->position;
-	} else if (task->saved_sp && switches) {
-		at = (struct position){ (uintptr_t)task->saved_pc, (uintptr_t)*task->saved_sp, 0 };
+	} else if (TASK(uint64_t *, task, saved_sp) && switches) {
+		at = (struct position){ TASK(uint64_t, task, saved_pc),
+					*TASK(uint64_t *, task, saved_sp), 0 };
 	}
 
 	struct registers registers = registers_at(at);
 	size_t base = base_size(task, at.sp);
-	struct sample *sample = capture_begin(ring, &registers, task, task->account, base);
+	struct sample *sample = capture_begin(ring, &registers, &offsets, task,
+					      TASK(grunning_account *, task, account), base);
 
 	if (!sample)
 		return;
@@ -149,17 +164,17 @@ void waits_hook(grunning_task *task, enum grunning_state from, enum grunning_sta
 
 	if (from != GRUNNING_RUNNING) {
 		int64_t weight = spent_ns > 0 ? draw(spent_ns) : 0;
-		const struct ring *ring = weight ? agent_enter() : NULL;
+		const struct ring *ring = weight ? session_enter() : NULL;
 
 		if (ring) {
 			int saved = errno;
 
 			take(ring, task, from, spent_ns, weight, &here);
 			errno = saved;
-			agent_leave();
+			session_leave();
 		}
 	}
 	if (state_is_on_cpu(from) && !state_is_on_cpu(to) && to != GRUNNING_DEAD &&
-	    !(task->saved_sp && task_stack_holds(task, here.sp)))
+	    !(TASK(uint64_t *, task, saved_sp) && task_stack_holds(task, here.sp)))
 		note_departure(task, &here);
 }

@@ -2,10 +2,10 @@
 #ifndef GRUNNING_SAMPLE_WAITS_H
 #define GRUNNING_SAMPLE_WAITS_H
 
-#include "libgrunning/ledger/task.h"
+#include <grunning/debug.h>
 
 /* Before the hook is installed. In the long run there is at most one sample each `interval_ns`. */
-void waits_start(int64_t interval_ns);
+void waits_start(const struct grunning_offsets *layout, int64_t interval_ns);
 
 transition_hook waits_hook;
 

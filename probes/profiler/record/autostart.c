@@ -1,10 +1,10 @@
 /* The profiler that GRUNNING_PROFILE asks for. It runs until exit, and speaks only of trouble. */
 #include "base/duration.h"
 #include "base/text.h"
-#include "libgrunning/ledger/companion.h"
 #include "probes/profiler/record/cycle.h"
 #include "probes/profiler/record/profiler.h"
 
+#include <grunning/debug.h>
 #include <unistd.h>
 
 static void warn(const char *text)

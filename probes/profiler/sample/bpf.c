@@ -1,20 +1,18 @@
 /* The bpf sampler's user side: loading, attaching and draining. */
 #include "probes/profiler/sample/bpf.h"
 
-#include "libgrunning/ledger/debug.h"
+#include "base/compiler.h"
+#include "probes/inspect/layout.h"
 #include "probes/profiler/sample/bpf_settings.h"
 #include "probes/profiler/sample/counters.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct bpf_record) == sizeof(struct record) &&
-		       offsetof(struct bpf_record, task) == offsetof(struct record, task) &&
-		       offsetof(struct bpf_record, account) == offsetof(struct record, account),
-	       "the BPF program's copy of struct record");
 _Static_assert(SAMPLE_NAME_SIZE == GRUNNING_TASK_NAME_MAX + 1, "names are copied whole");
 
 /* The compiled program, from the build tree. */
@@ -50,6 +48,11 @@ static int on_sample(void *arg, void *data, UNUSED size_t size)
 	return sample->time > sampler->until ? -EINTR : 0;
 }
 
+#define SOURCE(field)                                                                      \
+	{                                                                                  \
+		offsetof(struct grunning_debug, offsets.field), offsets_of_version_1.field \
+	}
+
 static int write_settings(const struct bpf_sampler *sampler)
 {
 	struct stat namespace;
@@ -61,14 +64,20 @@ static int write_settings(const struct bpf_sampler *sampler)
 		.period = sampler->options.period,
 		.pid_namespace = namespace.st_ino,
 		.wake_at = sampler->options.ring_size / 4,
-		.layout_version = LAYOUT_VERSION,
+		.debug_version = GRUNNING_DEBUG_VERSION,
+		.worker_states = WORKER_STATES,
 		.first_unattached_state = WORKER_PLAIN,
 		.debug_tls_offset = offsetof(struct grunning_debug, worker_tls_offset),
-		.task_id = offsetof(grunning_task, id),
-		.task_name = offsetof(grunning_task, name),
-		.task_stack_low = offsetof(grunning_task, stack_low),
-		.task_stack_high = offsetof(grunning_task, stack_high),
-		.account_path = offsetof(grunning_account, path),
+		.fields = {
+			[FIELD_WORKER_STATE] = SOURCE(worker.state),
+			[FIELD_WORKER_TASK] = SOURCE(worker.task),
+			[FIELD_WORKER_ACCOUNT] = SOURCE(worker.account),
+			[FIELD_TASK_ID] = SOURCE(task.id),
+			[FIELD_TASK_NAME] = SOURCE(task.name),
+			[FIELD_TASK_STACK_LOW] = SOURCE(task.stack_low),
+			[FIELD_TASK_STACK_HIGH] = SOURCE(task.stack_high),
+			[FIELD_ACCOUNT_PATH] = SOURCE(account.path),
+		},
 	};
 
 	return bpf_map_update_elem(map_fd(sampler, "settings"), &(uint32_t){ 0 }, &settings,

@@ -6,12 +6,26 @@
 
 #define BPF_PROCESSES_MAX 8192
 
-/* The same as struct record. */
-struct bpf_record {
-	__u32 version;
-	__u32 state;
-	__u64 task;
-	__u64 account;
+/* The fields of the ledger that label a sample. */
+enum bpf_field {
+	FIELD_WORKER_STATE,
+	FIELD_WORKER_TASK,
+	FIELD_WORKER_ACCOUNT,
+	FIELD_TASK_ID,
+	FIELD_TASK_NAME,
+	FIELD_TASK_STACK_LOW,
+	FIELD_TASK_STACK_HIGH,
+	FIELD_ACCOUNT_PATH,
+	BPF_FIELDS,
+};
+
+/*
+ * The program reads each process's table of offsets itself. Were the recorder to pass it on, the
+ * samples before the recorder's first look, or all those of a short process, would have no account.
+ */
+struct bpf_field_source {
+	__u32 entry;	    /* where struct grunning_debug holds the field's offset */
+	__u32 in_version_1; /* the offset in a release that has no table */
 };
 
 struct bpf_settings {
@@ -19,16 +33,11 @@ struct bpf_settings {
 	__u64 period;
 	__u64 pid_namespace; /* the recorder's, by its inode number */
 	__u64 wake_at;	     /* bytes in the ring */
-	__u32 layout_version;
+	__u32 debug_version;
+	__u32 debug_tls_offset; /* where struct grunning_debug holds worker_tls_offset */
 	__u32 first_unattached_state;
-
-	/* Offsets of fields. */
-	__u32 debug_tls_offset;
-	__u32 task_id;
-	__u32 task_name;
-	__u32 task_stack_low;
-	__u32 task_stack_high;
-	__u32 account_path;
+	__u32 worker_states;
+	struct bpf_field_source fields[BPF_FIELDS];
 };
 
 #endif

@@ -136,41 +136,68 @@ static __always_inline void read_registers(struct task_struct *task, struct regi
 	registers->known = ALL_REGISTERS;
 }
 
-static __always_inline int read_record(const struct bpf_settings *set, __u32 pid, __u64 tp,
-				       struct bpf_record *record)
+static __always_inline __u32 user_u32(__u64 address)
+{
+	__u32 value;
+
+	bpf_probe_read_user(&value, sizeof(value), (void *)address);
+	return value;
+}
+
+/* Returns the thread's worker and fills `offsets`; or 0 if the process has no ledger to read. */
+static __always_inline __u64 find_worker(const struct bpf_settings *set, __u32 pid, __u64 tp,
+					 __u32 offsets[BPF_FIELDS])
 {
 	__u64 *debug = bpf_map_lookup_elem(&books, &pid);
 
-	if (!debug || (__u32)user_word(*debug) != set->layout_version)
+	if (!debug)
 		return 0;
 
-	/* 0 until libgrunning's constructor has run. */
-	__u64 offset = user_word(*debug + set->debug_tls_offset);
+	__u32 version = user_u32(*debug);
+	__u64 tls_offset = user_word(*debug + set->debug_tls_offset);
 
-	return offset &&
-	       !bpf_probe_read_user(record, sizeof(*record), (void *)user_word(tp + offset)) &&
-	       record->version == set->layout_version;
+	/* The offset is 0 until libgrunning's constructor has run. */
+	if (!tls_offset || (version != 1 && version != set->debug_version))
+		return 0;
+#pragma unroll
+	for (int field = 0; field < BPF_FIELDS; field++)
+		offsets[field] = version == 1 ? set->fields[field].in_version_1
+					      : user_u32(*debug + set->fields[field].entry);
+	return user_word(tp + tls_offset);
 }
 
-/* Returns how much of the stack to copy. */
-static __always_inline __u64 label(const struct bpf_settings *set, struct sample *sample,
-				   const struct bpf_record *record, __u64 guess)
+/* Gives the sample its account and its task. Returns how much of the stack to copy. */
+static __always_inline __u64 label(const struct bpf_settings *set, struct sample *sample, __u64 tp,
+				   __u64 guess)
 {
-	if (record->account)
+	__u32 offsets[BPF_FIELDS] = { 0 }, state;
+	__u64 worker = find_worker(set, sample->pid, tp, offsets);
+
+	/* A thread that libc has not set up yet may have anything in that slot. */
+	if (!worker ||
+	    bpf_probe_read_user(&state, sizeof(state),
+				(void *)(worker + offsets[FIELD_WORKER_STATE])) ||
+	    state >= set->worker_states)
+		return guess;
+
+	__u64 account = user_word(worker + offsets[FIELD_WORKER_ACCOUNT]);
+	__u64 task = user_word(worker + offsets[FIELD_WORKER_TASK]);
+
+	if (account)
 		bpf_probe_read_user_str(sample->account, sizeof(sample->account),
-					(void *)(record->account + set->account_path));
-	if (!record->task) {
-		if (record->state < set->first_unattached_state)
+					(void *)(account + offsets[FIELD_ACCOUNT_PATH]));
+	if (!task) {
+		if (state < set->first_unattached_state)
 			sample->thread = THREAD_SCHEDULER;
 		return guess;
 	}
 	sample->thread = THREAD_GREEN;
-	sample->thread_id = user_word(record->task + set->task_id);
-	sample->stack_top = user_word(record->task + set->task_stack_high);
+	sample->thread_id = user_word(task + offsets[FIELD_TASK_ID]);
+	sample->stack_top = user_word(task + offsets[FIELD_TASK_STACK_HIGH]);
 	bpf_probe_read_user(sample->name, sizeof(sample->name),
-			    (void *)(record->task + set->task_name));
+			    (void *)(task + offsets[FIELD_TASK_NAME]));
 	return stack_size(sample->registers.value[REGISTER_SP],
-			  user_word(record->task + set->task_stack_low), sample->stack_top,
+			  user_word(task + offsets[FIELD_TASK_STACK_LOW]), sample->stack_top,
 			  &sample->flags, guess);
 }
 
@@ -213,7 +240,6 @@ int take_sample(void *context)
 	struct bpf_settings *set = bpf_map_lookup_elem(&settings, &zero);
 	struct sample *sample = bpf_map_lookup_elem(&drafts, &cpu);
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct bpf_record record = { 0 };
 
 	if (!set || !sample)
 		return 0;
@@ -234,9 +260,7 @@ int take_sample(void *context)
 	__u64 size = stack_size_guess(sp, tp, BPF_CORE_READ(task, mm, start_stack));
 
 	sample->kernel_depth = kernel_bytes > 0 ? (__u64)kernel_bytes / 8 : 0;
-	if (read_record(set, sample->pid, tp, &record))
-		size = label(set, sample, &record, size);
-	copy_stack(cpu, sp, size);
+	copy_stack(cpu, sp, label(set, sample, tp, size));
 
 	/* The recorder comes by on its own; waking it for each sample would double the cost. */
 	__u64 flags = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) > set->wake_at

@@ -1,0 +1,85 @@
+/* Installing the agent's hooks, and the one that reports closed accounts. */
+#include "probes/profiler/agent/hooks.h"
+
+#include "base/atomic.h"
+#include "probes/profiler/agent/capture.h"
+#include "probes/profiler/agent/session.h"
+#include "probes/profiler/agent/waits.h"
+
+#include <errno.h>
+
+static const struct grunning_debug *hooked; /* the ledger that has our hooks */
+static struct grunning_offsets offsets;	    /* its layout, set before the hooks are */
+
+/* Nobody is inside the account any more, so its cells hold all of it. */
+static int64_t running_time(const grunning_account *account, const struct clock *clock)
+{
+	uint64_t ticks = 0;
+
+	for (const void *cell = FIELD(void *, account, offsets.account.cells); cell;
+	     cell = FIELD(void *, cell, offsets.cell.next))
+		ticks += load(FIELD(uint64_t, cell, offsets.cell.running));
+
+	uint64_t ns_per_tick = FIELD(uint64_t, clock, offsets.clock.ns_per_tick);
+
+	return (int64_t)((unsigned __int128)ticks * ns_per_tick >> 32);
+}
+
+static void on_account_closed(const grunning_account *account, int64_t cpu_ns)
+{
+	const struct grunning_debug *debug = load(hooked);
+	const struct ring *ring = debug ? session_enter() : NULL;
+
+	if (!ring)
+		return;
+
+	size_t length = account_path_length(&offsets, account);
+	size_t size = sizeof(struct closed_account) + length + 1;
+	struct closed_account *closed = ring_reserve(ring, RECORD_ACCOUNT, size);
+
+	if (closed) {
+		*closed = (struct closed_account){ FIELD(uint64_t, account, offsets.account.id),
+						   cpu_ns, running_time(account, debug->clock) };
+		memcpy(closed->path, &FIELD(char, account, offsets.account.path), length);
+		closed->path[length] = '\0';
+		ring_commit(ring, closed, size);
+	}
+	session_leave();
+}
+
+int hooks_install(const struct ring *ring)
+{
+	const struct grunning_debug *debug = (const void *)load(ring->header->orders.debug);
+	int64_t wait_interval = (int64_t)ring->header->orders.wait_interval;
+	struct grunning_offsets layout;
+
+	if (!debug || !layout_read(&layout, debug) || exchange(hooked, debug))
+		return 0;
+	offsets = layout;
+	if (compare_exchange(*debug->account_hook, &(account_hook *){ NULL }, on_account_closed))
+		store(ring->header->reports_accounts, true);
+	if (!wait_interval)
+		return 0;
+	waits_start(&offsets, wait_interval);
+	if (!compare_exchange(*debug->hook, &(transition_hook *){ NULL }, waits_hook))
+		return -EBUSY;
+	add_fetch(*debug->hooks_set, 1);
+	return 0;
+}
+
+void hooks_install_late(const struct ring *ring)
+{
+	if (!load(hooked) && initialized_ledger(ring))
+		hooks_install(ring);
+}
+
+void hooks_remove(void)
+{
+	const struct grunning_debug *debug = exchange(hooked, NULL);
+
+	if (!debug)
+		return;
+	compare_exchange(*debug->account_hook, &(account_hook *){ on_account_closed }, NULL);
+	if (compare_exchange(*debug->hook, &(transition_hook *){ waits_hook }, NULL))
+		add_fetch(*debug->hooks_set, -1);
+}

@@ -1,0 +1,20 @@
+/* The agent's ring, and the count of threads that keeps it mapped while they write to it. */
+#ifndef GRUNNING_AGENT_SESSION_H
+#define GRUNNING_AGENT_SESSION_H
+
+#include "probes/profiler/agent/ring.h"
+
+/* Maps the ring. Pair with session_close(). -EBUSY, and the errors of ring_map(). */
+int session_open(const struct ring **out, int ring_fd);
+
+/* Waits until no thread uses the ring, and unmaps it. */
+void session_close(void);
+
+/* In the child of a fork, where the threads that used the ring are gone. */
+void session_forget(void);
+
+/* The ring, kept mapped until session_leave(); NULL if sampling has stopped. Async-signal-safe. */
+const struct ring *session_enter(void);
+void session_leave(void);
+
+#endif
