@@ -4,51 +4,54 @@ grunninginclude_HEADERS += runtime/include/grunning/rt.h
 EXTRA_DIST += runtime/libgrunning-rt.map
 
 runtime_libgrunning_rt_la_SOURCES = \
-	runtime/futex.h \
-	runtime/keeper.c runtime/keeper.h \
-	runtime/keys.c \
-	runtime/list.h \
+	runtime/background.h \
+	runtime/housekeeping.c \
+	runtime/monitor.c \
 	runtime/options.c runtime/options.h \
 	runtime/run.c \
-	runtime/runtime.h \
-	runtime/self.c \
-	runtime/text.h \
-	runtime/thread.c runtime/thread.h \
 	runtime/arch/arm64.S \
 	runtime/arch/context.h \
 	runtime/arch/x86_64.S \
-	runtime/govern/govern.c runtime/govern/govern.h \
-	runtime/govern/pacer.c \
-	runtime/govern/shares.c \
-	runtime/govern/throttle.c \
+	runtime/core/handoff.c runtime/core/handoff.h \
+	runtime/core/hooks.h \
+	runtime/core/idle.c \
+	runtime/core/lock.c runtime/core/lock.h \
+	runtime/core/queue.c runtime/core/queue.h \
+	runtime/core/runtime.c runtime/core/runtime.h \
+	runtime/core/spare.c \
+	runtime/core/switch.c runtime/core/switch.h \
+	runtime/core/timer.c runtime/core/timer.h \
+	runtime/core/wake.c runtime/core/wake.h \
+	runtime/core/worker.c runtime/core/worker.h \
 	runtime/io/io.c \
 	runtime/io/poller.c runtime/io/poller.h \
-	runtime/preempt/locks.c runtime/preempt/locks.h \
-	runtime/preempt/monitor.c runtime/preempt/monitor.h \
+	runtime/policy/pacer.c \
+	runtime/policy/policy.c runtime/policy/policy.h \
+	runtime/policy/shares.c \
+	runtime/policy/throttle.c \
+	runtime/preempt/locks.c \
+	runtime/preempt/preempt.h \
 	runtime/preempt/procfs.c runtime/preempt/procfs.h \
-	runtime/preempt/retake.c runtime/preempt/retake.h \
-	runtime/preempt/signal.c runtime/preempt/signal.h \
+	runtime/preempt/retake.c \
+	runtime/preempt/signal.c \
+	runtime/preempt/stop.c \
+	runtime/preempt/text.h \
 	runtime/scan/backtrace.c \
-	runtime/scan/deadlock.c runtime/scan/deadlock.h \
-	runtime/scan/dump.c runtime/scan/dump.h \
+	runtime/scan/deadlock.c \
+	runtime/scan/dump.c \
 	runtime/scan/scan.c runtime/scan/scan.h \
-	runtime/scan/stall.c runtime/scan/stall.h \
+	runtime/scan/stall.c \
 	runtime/scan/symbols.c runtime/scan/symbols.h \
-	runtime/sched/handoff.c runtime/sched/handoff.h \
-	runtime/sched/idle.c runtime/sched/idle.h \
-	runtime/sched/lock.c runtime/sched/lock.h \
-	runtime/sched/queue.c runtime/sched/queue.h \
-	runtime/sched/switch.c runtime/sched/switch.h \
-	runtime/sched/timer.c runtime/sched/timer.h \
-	runtime/sched/worker.c runtime/sched/worker.h \
 	runtime/stack/fiber.h \
-	runtime/stack/overflow.c runtime/stack/overflow.h \
 	runtime/stack/stack.c runtime/stack/stack.h \
 	runtime/sync/chan.c runtime/sync/chan.h \
 	runtime/sync/mutex.c \
 	runtime/sync/select.c \
 	runtime/sync/wait.c runtime/sync/wait.h \
-	runtime/sync/waitgroup.c
+	runtime/sync/waitgroup.c \
+	runtime/thread/keys.c \
+	runtime/thread/self.c \
+	runtime/thread/thread.c runtime/thread/thread.h
 runtime_libgrunning_rt_la_CFLAGS = $(LIBRARY_CFLAGS)
 runtime_libgrunning_rt_la_LIBADD = libgrunning/libgrunning.la
 runtime_libgrunning_rt_la_LDFLAGS = $(LIBRARY_LDFLAGS) \

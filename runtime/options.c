@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/sized.h"
-#include "runtime/runtime.h"
+#include "runtime/core/runtime.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -38,7 +38,7 @@ static unsigned quota_of(const char *directory)
 	}
 	if (limit[0] <= 0 || limit[1] <= 0)
 		return 0;
-	return min64((limit[0] - 1) / limit[1] + 1, PROCS_MAX);
+	return min64((limit[0] - 1) / limit[1] + 1, PROCESSORS_MAX);
 }
 
 static unsigned tighter(unsigned a, unsigned b)
@@ -103,12 +103,12 @@ static unsigned default_workers(void)
 		char *end;
 		long workers = strtol(setting, &end, 10);
 
-		return !*end && workers > 0 && workers <= PROCS_MAX ? workers : 0;
+		return !*end && workers > 0 && workers <= PROCESSORS_MAX ? workers : 0;
 	}
 
 	/* This fails on a machine with more CPUs than the set holds, and than we can use. */
-	unsigned cpus =
-		sched_getaffinity(0, sizeof(allowed), &allowed) ? PROCS_MAX : CPU_COUNT(&allowed);
+	unsigned cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? PROCESSORS_MAX
+									: CPU_COUNT(&allowed);
 
 	return tighter(cpus, rt_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
@@ -132,7 +132,7 @@ int rt_options_resolve(struct grt_opts *opts, const struct grt_opts *given)
 	if (!opts->signal)
 		opts->signal = SIGURG;
 
-	if (!opts->workers || opts->workers > PROCS_MAX ||
+	if (!opts->workers || opts->workers > PROCESSORS_MAX ||
 	    opts->max_kernel_threads < opts->workers ||
 	    stack_class(opts->stack_size) == STACK_CLASSES || opts->quantum_ns < QUANTUM_MIN ||
 	    opts->stall_ns < 0 || opts->signal == SIGSEGV ||

@@ -1,52 +1,66 @@
 /* Starting the runtime, and taking it down again. */
 #include "base/sized.h"
+#include "runtime/background.h"
+#include "runtime/core/handoff.h"
+#include "runtime/core/hooks.h"
+#include "runtime/core/lock.h"
+#include "runtime/core/wake.h"
+#include "runtime/core/worker.h"
 #include "runtime/io/poller.h"
-#include "runtime/keeper.h"
 #include "runtime/options.h"
-#include "runtime/preempt/monitor.h"
-#include "runtime/preempt/signal.h"
-#include "runtime/scan/stall.h"
-#include "runtime/sched/handoff.h"
-#include "runtime/sched/lock.h"
-#include "runtime/sched/worker.h"
-#include "runtime/thread.h"
+#include "runtime/policy/policy.h"
+#include "runtime/preempt/preempt.h"
+#include "runtime/scan/scan.h"
+#include "runtime/thread/thread.h"
 
-struct runtime rt_state;
-
-/* Static, so that a plain pthread that comes too late still finds a lock to take. */
-struct proc rt_procs[PROCS_MAX];
+static const struct runtime_hooks hooks = {
+	.thread_main = rt_thread_main,
+	.worker_attach = rt_signals_attach,
+	.worker_detach = rt_signals_detach,
+	.io_poll = rt_poller_poll,
+	.io_claim = rt_poller_claim,
+	.io_wait = rt_poller_wait,
+	.io_release = rt_poller_release,
+	.io_interrupt = rt_poller_interrupt,
+	.admit = rt_policy_admit,
+	.next_turn = rt_share_next_turn,
+	.charge = rt_share_charge,
+	.dequeue_shared = rt_share_remove,
+};
 
 static bool running;
 
 static void reset(const struct grt_opts *opts)
 {
+	if (!rt_hooks.thread_main)
+		rt_hooks = hooks;
 	rt_state.opts = *opts;
-	rt_state.can_park = rt_kernel_can_park();
-	rt_state.can_favour = rt_favours_init();
+	rt_state.can_preempt = rt_kernel_can_preempt();
+	rt_state.can_bias = rt_bias_init();
 	rt_state.counts = (struct grt_stats){ .guards = rt_stacks_init() };
 	store(rt_state.stopping, false);
-	store(rt_state.procs, opts->workers);
-	for_each_proc(proc) {
-		proc_lock(proc);
+	store(rt_state.processors, opts->workers);
+	for_each_processor(proc) {
+		processor_lock(proc);
 		store(proc->worker, NULL);
-		proc->lender = NULL;
+		proc->lent_by = NULL;
 		proc->spawned = proc->ended = proc->steals = 0;
 		proc->stacks = (struct stack_cache){ 0 };
-		proc_unlock(proc);
+		processor_unlock(proc);
 	}
 }
 
 static int start_workers(void)
 {
-	for_each_proc(proc) {
+	for_each_processor(proc) {
 		int error = rt_worker_start();
 
 		if (error)
 			return error;
-		proc_lock(proc);
-		struct worker *worker = rt_hand_off(proc);
+		processor_lock(proc);
+		struct rt_worker *worker = rt_hand_off(proc);
 
-		proc_unlock(proc);
+		processor_unlock(proc);
 		rt_worker_wake(worker);
 	}
 	return 0;
@@ -55,19 +69,19 @@ static int start_workers(void)
 /* Opens or closes the runtime to spawns. It closes only if no thread is alive. */
 static bool set_open(bool open)
 {
-	for_each_proc(proc)
-		proc_lock(proc);
+	for_each_processor(proc)
+		processor_lock(proc);
 
 	bool done = open || !rt_threads_alive();
 
 	if (done) {
 		rt_state.stack_class = stack_class(rt_state.opts.stack_size);
 		store_release(rt_state.open, open);
-		for_each_proc(proc)
+		for_each_processor(proc)
 			proc->open = open;
 	}
-	for_each_proc(proc)
-		proc_unlock(proc);
+	for_each_processor(proc)
+		processor_unlock(proc);
 	return done;
 }
 
@@ -94,7 +108,7 @@ static int run_threads(void (*main_fn)(void *), void *arg)
 
 static int run_with_helpers(void (*main_fn)(void *), void *arg)
 {
-	int error = rt_keeper_start();
+	int error = rt_housekeeping_start();
 
 	if (error)
 		return error;
@@ -103,7 +117,7 @@ static int run_with_helpers(void (*main_fn)(void *), void *arg)
 		error = run_threads(main_fn, arg);
 		rt_stall_watch_stop();
 	}
-	rt_keeper_stop();
+	rt_housekeeping_stop();
 	return error;
 }
 
@@ -145,10 +159,10 @@ EXPORT int grt_stats_read(struct grt_stats *out)
 
 	const struct grt_stats *counts = &rt_state.counts;
 	struct grt_stats stats = {
-		.workers = rt_state.procs,
+		.workers = rt_state.processors,
 		.kernel_threads = load(counts->kernel_threads),
 		.guards = counts->guards,
-		.can_park = rt_state.can_park,
+		.can_park = rt_state.can_preempt,
 		.threads = rt_threads_alive(),
 		.retakes = load(counts->retakes),
 		.handoffs = load(counts->handoffs),
@@ -158,7 +172,7 @@ EXPORT int grt_stats_read(struct grt_stats *out)
 		.cap_hits = load(counts->cap_hits),
 	};
 
-	for_each_proc(proc)
+	for_each_processor(proc)
 		stats.steals += load(proc->steals);
 	return sized_write(out, &stats, sizeof(stats));
 }

@@ -22,15 +22,15 @@
 
 #define DEVIATIONS_MAX 4 /* standard ones, of a site's estimate from the truth */
 
-struct event {
+struct simulated_allocation {
 	int64_t gap; /* since the one before */
 	unsigned site;
 	uint64_t size;
 };
 
-struct load {
+struct simulated_load {
 	const char *name;
-	struct event (*next)(uint64_t number, uint64_t *random);
+	struct simulated_allocation (*next)(uint64_t number, uint64_t *random);
 	int64_t cost; /* of a sample, on average */
 	bool has_pauses;
 	enum {
@@ -42,48 +42,53 @@ struct load {
 };
 
 /* The sites have 57%, 29% and 14% of the bytes, in small, middling and large blocks. */
-static struct event mixed(int64_t gap, uint64_t *random)
+static struct simulated_allocation mixed(int64_t gap, uint64_t *random)
 {
 	uint64_t draw = random_below(random, 137);
 
 	if (draw < 128)
-		return (struct event){ gap, 0, 16 + random_below(random, 97) };
-	return draw < 136 ? (struct event){ gap, 1, 512 } : (struct event){ gap, 2, 2048 };
+		return (struct simulated_allocation){ gap, 0, 16 + random_below(random, 97) };
+	return draw < 136 ? (struct simulated_allocation){ gap, 1, 512 }
+			  : (struct simulated_allocation){ gap, 2, 2048 };
 }
 
-static struct event idle(UNUSED uint64_t number, uint64_t *random)
+static struct simulated_allocation idle(UNUSED uint64_t number, uint64_t *random)
 {
 	return mixed(10 * MILLISECOND, random);
 }
 
-static struct event steady(UNUSED uint64_t number, uint64_t *random)
+static struct simulated_allocation steady(UNUSED uint64_t number, uint64_t *random)
 {
 	return mixed(10 * MICROSECOND, random);
 }
 
 /* Two million a second for 50 ms, and then 100 a second for 950 ms. */
-static struct event spiky(uint64_t number, uint64_t *random)
+static struct simulated_allocation spiky(uint64_t number, uint64_t *random)
 {
 	return mixed(number % 100095 < 95 ? 10 * MILLISECOND : 500, random);
 }
 
 /* A loop of ten allocations, so that every 50th is always the same one. */
-static struct event periodic(uint64_t number, UNUSED uint64_t *random)
+static struct simulated_allocation periodic(uint64_t number, UNUSED uint64_t *random)
 {
 	unsigned step = number % 10;
 
-	return (struct event){ 10 * MICROSECOND, step < 5 ? 0 : step < 8 ? 1 : 2, 64 };
+	return (struct simulated_allocation){ 10 * MICROSECOND,
+					      step < 5	 ? 0
+					      : step < 8 ? 1
+							 : 2,
+					      64 };
 }
 
 /* One allocation in 300,000 has nine tenths of the bytes. */
-static struct event huge(uint64_t number, uint64_t *random)
+static struct simulated_allocation huge(uint64_t number, uint64_t *random)
 {
 	if (number % 300007 == 300006)
-		return (struct event){ 10 * MICROSECOND, 2, 200 << 20 };
-	return (struct event){ 10 * MICROSECOND, random_below(random, 2), 64 };
+		return (struct simulated_allocation){ 10 * MICROSECOND, 2, 200 << 20 };
+	return (struct simulated_allocation){ 10 * MICROSECOND, random_below(random, 2), 64 };
 }
 
-static const struct load loads[] = {
+static const struct simulated_load loads[] = {
 	{ "idle", idle, 10 * MICROSECOND, false, ALL },
 	{ "steady", steady, 10 * MICROSECOND, false, BUDGET },
 	{ "spiky", spiky, 10 * MICROSECOND, false, SAVINGS },
@@ -93,15 +98,15 @@ static const struct load loads[] = {
 	{ "too-dear", steady, 3 * MILLISECOND, false, NONE },
 };
 
-struct outcome {
+struct simulation_result {
 	double truth[SITES], estimate[SITES], variance[SITES];
 	uint64_t events, samples;
 	int64_t elapsed, cost, worst_second;
 	unsigned turned_off;
 };
 
-struct run {
-	const struct load *load;
+struct simulation {
+	const struct simulated_load *load;
 	uint64_t random;
 	int64_t now, next_tick;
 	int64_t costs[RUN_LENGTH / SECOND];
@@ -113,7 +118,7 @@ struct run {
  * Passes the time of one sample, and returns what the thread's CPU clock shows for it. One sample
  * in 2,000 is paused for 200 ms, and a hypervisor bills one pause in four to that clock.
  */
-static int64_t spend(struct run *run)
+static int64_t spend(struct simulation *run)
 {
 	int64_t cost = run->load->cost / 2 + (int64_t)random_below(&run->random, run->load->cost);
 	bool is_paused = run->load->has_pauses && !random_below(&run->random, 2000);
@@ -124,7 +129,7 @@ static int64_t spend(struct run *run)
 	return cost + (is_paused && !random_below(&run->random, 4) ? pause : 0);
 }
 
-static uint64_t sample_governed(struct run *run, UNUSED uint64_t number, uint64_t size)
+static uint64_t sample_governed(struct simulation *run, UNUSED uint64_t number, uint64_t size)
 {
 	struct governor *governor = &run->governor;
 
@@ -148,7 +153,7 @@ static uint64_t sample_governed(struct run *run, UNUSED uint64_t number, uint64_
 	return weight;
 }
 
-static uint64_t sample_fixed(struct run *run, uint64_t number, uint64_t size)
+static uint64_t sample_fixed(struct simulation *run, uint64_t number, uint64_t size)
 {
 	if (number % FIXED_PERIOD)
 		return 0;
@@ -156,18 +161,19 @@ static uint64_t sample_fixed(struct run *run, uint64_t number, uint64_t size)
 	return size * FIXED_PERIOD;
 }
 
-typedef uint64_t sampler(struct run *run, uint64_t number, uint64_t size);
+typedef uint64_t sampler(struct simulation *run, uint64_t number, uint64_t size);
 
-static void simulate(const struct load *load, sampler *sample, uint64_t *seeds, struct outcome *sum)
+static void simulate(const struct simulated_load *load, sampler *sample, uint64_t *seeds,
+		     struct simulation_result *sum)
 {
 	uint64_t program = random_below(seeds, UINT64_MAX);
-	struct run run = { .load = load };
+	struct simulation run = { .load = load };
 
 	run.random = random_below(seeds, UINT64_MAX);
 	run.picker.random = random_below(seeds, UINT64_MAX);
 	governor_start(&run.governor, TARGET, 0);
 	for (uint64_t number = 0; run.now < RUN_LENGTH; number++) {
-		struct event event = load->next(number, &program);
+		struct simulated_allocation event = load->next(number, &program);
 
 		run.now += event.gap;
 
@@ -188,13 +194,13 @@ static void simulate(const struct load *load, sampler *sample, uint64_t *seeds, 
 	sum->turned_off += !run.governor.interval;
 }
 
-static double overhead(const struct outcome *outcome)
+static double overhead(const struct simulation_result *outcome)
 {
 	return (double)outcome->cost / (double)outcome->elapsed;
 }
 
 /* Of the site that is furthest off. */
-static double bias(const struct outcome *outcome)
+static double bias(const struct simulation_result *outcome)
 {
 	double worst = 0;
 
@@ -206,10 +212,10 @@ static double bias(const struct outcome *outcome)
 	return worst;
 }
 
-static struct outcome report(const struct load *load, const char *name, sampler *sample,
-			     uint64_t seed)
+static struct simulation_result report(const struct simulated_load *load, const char *name,
+				       sampler *sample, uint64_t seed)
 {
-	struct outcome outcome = { 0 };
+	struct simulation_result outcome = { 0 };
 
 	for (int run = 0; run < RUNS; run++)
 		simulate(load, sample, &seed, &outcome);
@@ -223,7 +229,8 @@ static struct outcome report(const struct load *load, const char *name, sampler 
 	return outcome;
 }
 
-static const char *broken_promise(const struct load *load, const struct outcome *outcome)
+static const char *broken_promise(const struct simulated_load *load,
+				  const struct simulation_result *outcome)
 {
 	if (load->takes == NONE)
 		return outcome->turned_off == RUNS ? NULL : "it stayed on";
@@ -256,8 +263,8 @@ int main(int argc, char **argv)
 	}
 	printf("%-10s %-9s %10s %9s %12s %10s\n", "load", "sampler", "samples/s", "overhead",
 	       "worst second", "worst bias");
-	for (const struct load *load = loads; load < loads + ARRAY_SIZE(loads); load++) {
-		struct outcome governed = report(load, "governed", sample_governed, seed);
+	for (const struct simulated_load *load = loads; load < loads + ARRAY_SIZE(loads); load++) {
+		struct simulation_result governed = report(load, "governed", sample_governed, seed);
 		const char *broken = broken_promise(load, &governed);
 
 		report(load, "1-in-50", sample_fixed, seed);

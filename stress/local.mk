@@ -1,14 +1,14 @@
 bin_PROGRAMS += stress/grunning-stress
 stress_grunning_stress_SOURCES = \
-	stress/board.h \
-	stress/check.c \
-	stress/jump.c \
 	stress/main.c \
 	stress/report.c \
-	stress/roles.c \
-	stress/scenario.h \
-	stress/stage.c \
 	stress/supervise.c stress/supervise.h \
+	stress/harness/check.c \
+	stress/harness/jump.c \
+	stress/harness/roles.c \
+	stress/harness/run.c \
+	stress/harness/scenario.h \
+	stress/harness/shm.c stress/harness/shm.h \
 	stress/scenarios/accounts.c \
 	stress/scenarios/blocking.c \
 	stress/scenarios/cancel.c \

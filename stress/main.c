@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORKERS_MAX 64 /* Casts grow with the workers, and must fit on the board. */
+#define WORKERS_MAX 64 /* Actors grow with the workers, up to ACTORS_MAX. */
 
 /* The scenario that is fastest towards an unmet goal runs this many times as long as the others. */
 #define FOCUS 24
@@ -28,7 +28,7 @@ static const struct scenario *const scenarios[] = {
 	&control_scenario,
 };
 
-struct plan {
+struct stress_plan {
 	double seconds;
 	uint64_t seed;
 	unsigned workers;
@@ -37,7 +37,7 @@ struct plan {
 	size_t chosen_count;
 };
 
-struct totals {
+struct stress_totals {
 	uint64_t count[COUNTERS];
 	double best_rate[COUNTERS];
 	const struct scenario *fastest[COUNTERS];
@@ -52,7 +52,7 @@ static void print_help(void)
 	puts("usage: grunning-stress [--seconds N] [--seed S] [--workers N] [--until "
 	     "COUNTER=N]...\n"
 	     "                       [SCENARIO...]\n\n"
-	     "Tortures the runtime, and checks that no clock goes back and that all books add "
+	     "Tortures the runtime, and checks that no clock goes back and that all times add "
 	     "up.\n\n"
 	     "  --seconds N        for one round of the scenarios, shared out equally (16)\n"
 	     "  --seed S           for the threads' random choices (a new one each time)\n"
@@ -92,7 +92,7 @@ static uint64_t parse_integer(const char *text, uint64_t least, uint64_t most, c
 	return number;
 }
 
-static void parse_goal(struct plan *plan, const char *text)
+static void parse_goal(struct stress_plan *plan, const char *text)
 {
 	for (int counter = 0; counter < COUNTERS; counter++) {
 		size_t length = strlen(counter_names[counter]);
@@ -126,7 +126,7 @@ static void inject(const char *name)
 }
 #endif
 
-static void choose(struct plan *plan, const char *name)
+static void choose(struct stress_plan *plan, const char *name)
 {
 	for (size_t i = 0; i < plan->chosen_count; i++)
 		if (!strcmp(name, plan->chosen[i]->name))
@@ -140,7 +140,7 @@ static void choose(struct plan *plan, const char *name)
 	refuse("no such scenario", name);
 }
 
-static void parse(struct plan *plan, int argc, char **argv)
+static void parse(struct stress_plan *plan, int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "seconds", required_argument, NULL, 't' },
@@ -197,7 +197,7 @@ static unsigned usable_cpus(void)
 }
 
 /* Whether a goal is unmet that `which` is fastest towards or, with NULL, any goal. */
-static bool is_needed(const struct plan *plan, const struct totals *totals,
+static bool is_needed(const struct stress_plan *plan, const struct stress_totals *totals,
 		      const struct scenario *which)
 {
 	for (int counter = 0; counter < COUNTERS; counter++)
@@ -207,16 +207,17 @@ static bool is_needed(const struct plan *plan, const struct totals *totals,
 	return false;
 }
 
-static void run_one(const struct plan *plan, const struct scenario *which, struct totals *totals)
+static void run_one(const struct stress_plan *plan, const struct scenario *which,
+		    struct stress_totals *totals)
 {
 	int64_t needed = max64(which->min_workers, which->min_workers_per_cpu * usable_cpus());
-	struct run run = {
+	struct stress_run run = {
 		.scenario = which,
 		.workers = min64(max64(plan->workers, needed), WORKERS_MAX),
 		.seed = plan->seed,
 		.duration_ns = (int64_t)(plan->seconds * SECOND / (double)plan->chosen_count),
 	};
-	struct outcome outcome;
+	struct stress_outcome outcome;
 
 	if (is_needed(plan, totals, which))
 		run.duration_ns *= FOCUS;
@@ -238,13 +239,13 @@ static void run_one(const struct plan *plan, const struct scenario *which, struc
 		}
 	}
 	totals->elapsed_ns += outcome.elapsed_ns;
-	totals->violations += board->violations;
+	totals->violations += shm->violations;
 	totals->skipped += outcome.verdict == SKIPPED;
 	totals->failed += outcome.verdict > SKIPPED;
 }
 
 /* A goal that a whole round left at zero will never be met. */
-static bool goals_are_in_reach(const struct plan *plan, const struct totals *totals)
+static bool goals_are_in_reach(const struct stress_plan *plan, const struct stress_totals *totals)
 {
 	for (int counter = 0; counter < COUNTERS; counter++) {
 		if (plan->goal[counter] && !totals->count[counter]) {
@@ -257,12 +258,12 @@ static bool goals_are_in_reach(const struct plan *plan, const struct totals *tot
 
 int main(int argc, char **argv)
 {
-	struct plan plan = {
+	struct stress_plan plan = {
 		.seconds = 16,
 		.seed = read_clock(CLOCK_REALTIME) % SECOND,
 		.workers = usable_cpus(),
 	};
-	struct totals totals = { 0 };
+	struct stress_totals totals = { 0 };
 
 	parse(&plan, argc, argv);
 	do {

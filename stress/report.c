@@ -1,4 +1,4 @@
-/* What grunning-stress prints: a line for each run, the story of a failure, and the totals. */
+/* What grunning-stress prints: a line for each run, the details of a failure, and the totals. */
 #include "stress/supervise.h"
 
 #include <inttypes.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#define MOST_TRAILS 12
+#define HISTORIES_MAX 12
 
 const char *const counter_names[COUNTERS] = {
 	[READS] = "reads",
@@ -17,7 +17,7 @@ const char *const counter_names[COUNTERS] = {
 	[SLEEPS] = "sleeps",
 	[SYSCALLS] = "syscalls",
 	[PREEMPTIONS] = "preemptions",
-	[PARKS] = "forced-preemptions",
+	[FORCED_PREEMPTIONS] = "forced-preemptions",
 	[SCANS] = "scans",
 	[STOPS] = "stops",
 	[SPAWNS] = "spawns",
@@ -54,12 +54,12 @@ static void print_ledger(const char *when, const struct grunning_snapshot *ledge
 	putchar('\n');
 }
 
-static void print_trail(const struct actor *actor, uint64_t most)
+static void print_history(const struct actor *actor, uint64_t most)
 {
 	printf("  last transitions of %s %u, with its running and CPU time in ns:\n", actor->role,
 	       actor->index);
 	for (uint64_t i = actor->steps > most ? actor->steps - most : 0; i < actor->steps; i++) {
-		const struct step *entry = &actor->trail[i % TRAIL];
+		const struct step *entry = &actor->history[i % HISTORY];
 
 		if (entry->what)
 			printf("    %14" PRId64 " %14" PRId64 "  %s\n", entry->time, entry->cpu,
@@ -77,7 +77,7 @@ static void print_violation(const struct violation *found)
 	printf("  violation: %s %u: %s\n", about->role, about->index, found->text);
 	if (found->finder != about)
 		printf("  found by %s %u\n", found->finder->role, found->finder->index);
-	print_trail(about, TRAIL);
+	print_history(about, HISTORY);
 	print_ledger("just after", &found->ledger);
 }
 
@@ -85,18 +85,18 @@ static void print_unfinished(void)
 {
 	unsigned shown = 0;
 
-	for (unsigned i = 0; i < board->cast_size && shown < MOST_TRAILS; i++) {
-		if (!board->cast[i].finished) {
-			print_trail(&board->cast[i], 4);
+	for (unsigned i = 0; i < shm->actor_count && shown < HISTORIES_MAX; i++) {
+		if (!shm->actors[i].finished) {
+			print_history(&shm->actors[i], 4);
 			shown++;
 		}
 	}
 }
 
-static void print_failure(const struct run *run, const struct outcome *outcome)
+static void print_failure(const struct stress_run *run, const struct stress_outcome *outcome)
 {
 	if (outcome->verdict == VIOLATED) {
-		print_violation(&board->first);
+		print_violation(&shm->first);
 	} else if (outcome->verdict == MISSED) {
 		for (int counter = 0; counter < COUNTERS; counter++)
 			if (outcome->missing & BIT(counter))
@@ -114,9 +114,9 @@ static void print_failure(const struct run *run, const struct outcome *outcome)
 	       run->seed, run->workers, (double)run->duration_ns / SECOND, run->scenario->name);
 }
 
-void report_run(const struct run *run, const struct outcome *outcome)
+void report_run(const struct stress_run *run, const struct stress_outcome *outcome)
 {
-	enum verdict verdict = outcome->verdict;
+	enum stress_verdict verdict = outcome->verdict;
 	uint32_t shown = run->scenario->paths | BIT(READS) | BIT(SWITCHES);
 
 	printf("%-4s %-14s %5.1f s",

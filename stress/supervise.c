@@ -6,8 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,15 +14,13 @@
 #define OVERTIME (20 * SECOND)
 #define GRACE (20 * SECOND)
 
-struct board *board;
-
-static void read_counters(const struct run *run, struct outcome *outcome)
+static void read_counters(const struct stress_run *run, struct stress_outcome *outcome)
 {
 	outcome->missing = 0;
 	for (int counter = 0; counter < COUNTERS; counter++) {
 		outcome->count[counter] = 0;
-		for (unsigned i = 0; i < load(board->cast_size); i++)
-			outcome->count[counter] += load(board->cast[i].count[counter]);
+		for (unsigned i = 0; i < load(shm->actor_count); i++)
+			outcome->count[counter] += load(shm->actors[i].count[counter]);
 		if (!outcome->count[counter])
 			outcome->missing |= run->scenario->paths & BIT(counter);
 	}
@@ -32,20 +28,20 @@ static void read_counters(const struct run *run, struct outcome *outcome)
 
 static uint32_t impossible_paths(void)
 {
-	return load_acquire(board->started) && !load(board->can_park) ? BIT(PARKS) : 0;
+	return load_acquire(shm->started) && !load(shm->can_park) ? BIT(FORCED_PREEMPTIONS) : 0;
 }
 
-static _Noreturn void be_child(const struct run *run, pid_t supervisor)
+static _Noreturn void be_child(const struct stress_run *run, pid_t supervisor)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != supervisor)
 		_exit(1);
-	stage_run(run->scenario, run->workers, run->seed);
+	scenario_run(run->scenario, run->workers, run->seed);
 	exit(0); /* Sanitizers have their say at exit. */
 }
 
 /* Returns false if the child had to be killed. */
-static bool watch(const struct run *run, pid_t child, struct outcome *outcome)
+static bool watch(const struct stress_run *run, pid_t child, struct stress_outcome *outcome)
 {
 	int64_t start = read_clock(CLOCK_MONOTONIC), give_up = INT64_MAX;
 
@@ -57,32 +53,27 @@ static bool watch(const struct run *run, pid_t child, struct outcome *outcome)
 			waitpid(child, &outcome->status, 0);
 			return false;
 		}
-		if (!playing() || outcome->elapsed_ns < run->duration_ns)
+		if (!keep_running() || outcome->elapsed_ns < run->duration_ns)
 			continue;
 		read_counters(run, outcome);
 		if (!(outcome->missing & ~impossible_paths()) ||
 		    outcome->elapsed_ns > run->duration_ns + OVERTIME) {
-			store(board->stop, true);
+			store(shm->stop, true);
 			give_up = outcome->elapsed_ns + GRACE;
 		}
 	}
 	return true;
 }
 
-int supervise(const struct run *run, struct outcome *outcome)
+int supervise(const struct stress_run *run, struct stress_outcome *outcome)
 {
-	if (!board) {
-		void *map = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE,
-				 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int error = shm_reset();
 
-		if (map == MAP_FAILED)
-			return -errno;
-		board = map;
-	}
-	memset(board, 0, sizeof(*board));
-	*outcome = (struct outcome){ 0 };
-	signal(SIGCHLD,
-	       SIG_DFL); /* If it was left ignored, there would be no status to wait for. */
+	if (error)
+		return error;
+	*outcome = (struct stress_outcome){ 0 };
+	/* If it was left ignored, there would be no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
 	fflush(NULL);
 
 	pid_t supervisor = getpid(), child = fork();
@@ -95,11 +86,11 @@ int supervise(const struct run *run, struct outcome *outcome)
 	bool ended = watch(run, child, outcome);
 
 	read_counters(run, outcome);
-	if (board->violations)
+	if (shm->violations)
 		outcome->verdict = VIOLATED;
 	else if (!ended)
 		outcome->verdict = HUNG;
-	else if (outcome->status || !board->cast[0].finished)
+	else if (outcome->status || !shm->actors[0].finished)
 		outcome->verdict = CRASHED;
 	else if (outcome->missing & ~impossible_paths())
 		outcome->verdict = MISSED;

@@ -8,21 +8,21 @@
  *   a joinable thread's exit    no callback; the key's destructor stands in for it
  *
  * It also calls back for threads that have ended: as a detached one leaves for good, and twice when
- * a joined one is resumed to free its stack. Those must not be taken for threads that we have yet
- * to meet. So a stranger gets a task only when it resumes after we have seen it leave.
+ * a joined one is resumed to free its stack. Those must not be taken for threads that have no
+ * task yet. So an untracked thread gets a task only when it resumes after we have seen it leave.
  */
 #include <grunning/st.h>
 
 #define DEFAULT_STACK_SIZE (64 * 1024) /* the library's, for a size of 0 */
 
-/* In the task's own room, from its creation until its first run. */
-struct launch {
+/* In the task's data, from its creation until its first run. */
+struct st_start_args {
 	void *(*start)(void *arg);
 	void *arg;
 	size_t stack_size;
 };
 
-_Static_assert(sizeof(struct launch) <= GRUNNING_TASK_DATA_SIZE, "a launch fits in its task");
+_Static_assert(sizeof(struct st_start_args) <= GRUNNING_TASK_DATA_SIZE, "fits in its task");
 
 static int task_key = -1;
 
@@ -62,7 +62,7 @@ static void on_exit_of_thread(void *task)
 	st_thread_setspecific(note_key, &ended);
 }
 
-static __attribute__((cold, noinline)) void stranger_leaves(void)
+static __attribute__((cold, noinline)) void untracked_leaves(void)
 {
 	/* With no task, it entered its account for the whole kernel thread. */
 	void *account = grunning_account_enter(NULL);
@@ -71,11 +71,11 @@ static __attribute__((cold, noinline)) void stranger_leaves(void)
 		st_thread_setspecific(note_key, account ? account : &in_root);
 }
 
-static __attribute__((cold, noinline)) void stranger_resumes(void)
+static __attribute__((cold, noinline)) void untracked_resumes(void)
 {
 	void *note = st_thread_getspecific(note_key);
 
-	/* For lack of memory it stays a stranger until next time. */
+	/* For lack of memory it stays untracked until next time. */
 	if (note && note != &ended)
 		adopt(NULL, note == &in_root ? NULL : note);
 }
@@ -88,7 +88,7 @@ static void on_switch_out(void)
 		in_task = false;
 		grunning_switch(NULL, GRUNNING_WAIT_OTHER);
 	} else {
-		stranger_leaves();
+		untracked_leaves();
 	}
 }
 
@@ -99,7 +99,7 @@ static void on_switch_in(void)
 	if (task)
 		enter(task);
 	else
-		stranger_resumes();
+		untracked_resumes();
 	if (earlier_in)
 		earlier_in();
 }
@@ -112,14 +112,14 @@ static void *begin(void *task)
 #elif defined(__GCC_HAVE_DWARF2_CFI_ASM)
 	__asm__ volatile(".cfi_undefined x30");
 #endif
-	const struct launch *launch = grunning_task_data(task);
+	const struct st_start_args *args = grunning_task_data(task);
 	char *high = (char *)__builtin_frame_address(0) + 2 * sizeof(void *);
 
-	grunning_task_set_stack(task, high - launch->stack_size, high, NULL, NULL);
+	grunning_task_set_stack(task, high - args->stack_size, high, NULL, NULL);
 	st_thread_setspecific(task_key, task);
 	enter(task);
 
-	void *volatile result = launch->start(launch->arg); /* A tail call would drop the frame. */
+	void *volatile result = args->start(args->arg); /* A tail call would drop the frame. */
 
 	return result;
 }
@@ -158,7 +158,7 @@ st_thread_t grunning_st_thread_create(void *(*start)(void *arg), void *arg, int 
 		errno = -error;
 		return NULL;
 	}
-	*(struct launch *)grunning_task_data(task) = (struct launch){
+	*(struct st_start_args *)grunning_task_data(task) = (struct st_start_args){
 		.start = start,
 		.arg = arg,
 		.stack_size = stack_size ? stack_size : DEFAULT_STACK_SIZE,

@@ -21,9 +21,7 @@ static NOINLINE void alternate(void **own, void **other)
 	}
 }
 
-void rt_thread_main(struct worker *worker, void *argument);
-
-void rt_thread_main(UNUSED struct worker *worker, UNUSED void *argument)
+static void second_side(UNUSED struct rt_worker *worker, UNUSED void *argument)
 {
 	alternate(&saved[1], &saved[0]);
 	rt_context_switch(&saved[1], saved[0], NULL);
@@ -42,7 +40,7 @@ int main(int argc, char **argv)
 	}
 	reads = !strcmp(argv[1], "both");
 	REQUIRE(reads || !strcmp(argv[1], "switch"));
-	saved[1] = context_make(stack + sizeof(stack), NULL, fp_control_read());
+	saved[1] = context_make(stack + sizeof(stack), second_side, NULL, fp_control_read());
 	alternate(&saved[0], &saved[1]);
 	return 0;
 }

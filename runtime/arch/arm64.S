@@ -134,7 +134,7 @@ function rt_thread_base
 	.hidden	rt_context_start
 rt_context_start:
 	mov	x1, x19
-	bl	rt_thread_main
+	blr	x20
 	brk	#0
 end rt_thread_base
 

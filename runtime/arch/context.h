@@ -13,16 +13,19 @@
 
 #include <ucontext.h>
 
-struct worker;
+struct rt_worker;
+
+/* The first function of a new context. It must not return. */
+typedef void context_entry(struct rt_worker *worker, void *argument);
 
 /* Saves the caller in *save and resumes `to`, whose own call then returns `worker`. */
-HIDDEN struct worker *rt_context_switch(void **save, void *to, struct worker *worker);
+HIDDEN struct rt_worker *rt_context_switch(void **save, void *to, struct rt_worker *worker);
 
 /*
  * The same, to a context that has never run. Neither this nor context_exit() disturbs the CPU's
  * prediction of returns, so a thread that ends by resuming its starter costs no misprediction.
  */
-HIDDEN struct worker *rt_context_enter(void **save, void *to, struct worker *worker);
+HIDDEN struct rt_worker *rt_context_enter(void **save, void *to, struct rt_worker *worker);
 
 /* Saves the caller in *save, so that its stack can be walked, and calls fn(arg) on that stack. */
 HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);
@@ -46,9 +49,11 @@ extern HIDDEN const char rt_context_pc[], rt_context_start[];
 
 #ifdef __x86_64__
 
-struct frame {
+struct saved_context {
 	uint64_t fp_control; /* MXCSR, then the x87 control word */
-	void *r15, *r14, *r13, *argument /* r12 */, *rbx, *rbp;
+	void *r15, *r14;
+	context_entry *entry; /* r13 */
+	void *argument /* r12 */, *rbx, *rbp;
 	const void *return_address;
 };
 
@@ -61,7 +66,7 @@ static ALWAYS_INLINE uint64_t fp_control_read(void)
 }
 
 /* Resumes `to`, and saves nothing. */
-static ALWAYS_INLINE _Noreturn void context_exit(void *to, struct worker *worker)
+static ALWAYS_INLINE _Noreturn void context_exit(void *to, struct rt_worker *worker)
 {
 	__asm__ volatile("jmp rt_context_exit" : : "S"(to), "d"(worker) : "memory");
 	__builtin_unreachable();
@@ -80,11 +85,13 @@ static inline char *interrupted_sp(const ucontext_t *context)
 
 #else
 
-struct frame {
+struct saved_context {
 	uint64_t fp_control; /* FPCR */
 	uint64_t padding;
 	double d8_to_d15[8];
-	void *argument /* x19 */, *x20_to_x28[9], *x29;
+	void *argument;	      /* x19 */
+	context_entry *entry; /* x20 */
+	void *x21_to_x28[8], *x29;
 	const void *return_address;
 };
 
@@ -96,7 +103,7 @@ static ALWAYS_INLINE uint64_t fp_control_read(void)
 	return control;
 }
 
-HIDDEN _Noreturn void context_exit(void *to, struct worker *worker) __asm__("rt_context_exit");
+HIDDEN _Noreturn void context_exit(void *to, struct rt_worker *worker) __asm__("rt_context_exit");
 
 #define tls_load(variable, result)                                         \
 	__asm__ volatile("adrp %0, :gottprel:" #variable "\n\t"            \
@@ -114,13 +121,15 @@ static inline char *interrupted_sp(const ucontext_t *context)
 
 #endif
 
-/* A context that calls rt_thread_main(worker, argument), with a null frame beneath it. */
-static ALWAYS_INLINE void *context_make(char *top, void *argument, uint64_t fp_control)
+/* A context that calls entry(worker, argument), with a null frame beneath it. */
+static ALWAYS_INLINE void *context_make(char *top, context_entry *entry, void *argument,
+					uint64_t fp_control)
 {
-	struct frame *frame = (struct frame *)(top - 16) - 1;
+	struct saved_context *frame = (struct saved_context *)(top - 16) - 1;
 
-	*frame = (struct frame){
+	*frame = (struct saved_context){
 		.fp_control = fp_control,
+		.entry = entry,
 		.argument = argument,
 		.return_address = rt_context_start,
 	};

@@ -159,7 +159,7 @@ rt_context_start:
 rt_thread_call:
 	movq	%rax, %rdi
 	movq	%r12, %rsi
-	jmp	rt_thread_main
+	jmp	*%r13
 end rt_thread_base
 
 	.section .tbss, "awT", @nobits

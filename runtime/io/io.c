@@ -8,8 +8,8 @@
 
 #define ALL_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI)
 
-/* Keeps the descriptor open, and so its number taken, during a call. */
-static int use(grt_io *io)
+/* Begins each call. Keeps the descriptor open, and so its number taken, until done_with(). */
+static int begin(grt_io *io)
 {
 	if (!io)
 		return -EINVAL;
@@ -20,6 +20,7 @@ static int use(grt_io *io)
 		if (!users || load(io->closing))
 			return -EBADF;
 	} while (!compare_exchange(io->users, &users, users + 1));
+	grt_checkpoint(); /* A peer that is always ready must not keep the thread from yielding. */
 	return 0;
 }
 
@@ -41,7 +42,7 @@ static uint32_t events_so_far(const grt_io *io, enum direction direction)
 
 static int await_event(grt_io *io, enum direction direction, uint32_t seen, int64_t deadline)
 {
-	struct worker *worker = runtime_enter();
+	struct rt_worker *worker = runtime_enter();
 	grt_thread *self = worker ? worker->thread : NULL;
 	int result = 0;
 
@@ -51,9 +52,9 @@ static int await_event(grt_io *io, enum direction direction, uint32_t seen, int6
 	} else {
 		if (self)
 			store(self->awaits_io, true);
-		result =
-			wait_on(worker, &io->lock, &io->waiters[direction],
-				(struct terms){ .reason = GRUNNING_WAIT_IO, .deadline = deadline });
+		result = wait_on(
+			worker, &io->lock, &io->waiters[direction],
+			(struct wait_opts){ .reason = GRUNNING_WAIT_IO, .deadline = deadline });
 		if (self)
 			store(self->awaits_io, false);
 	}
@@ -120,16 +121,6 @@ EXPORT int grt_io_close(grt_io *io)
 EXPORT int grt_io_fd(const grt_io *io)
 {
 	return io ? io->fd : -EINVAL;
-}
-
-/* Begins each call. A peer that is always ready must not keep the thread from its checkpoints. */
-static int begin(grt_io *io)
-{
-	int error = use(io);
-
-	if (!error)
-		grt_checkpoint();
-	return error;
 }
 
 EXPORT int grt_accept(grt_io **out, grt_io *listener, struct sockaddr *peer, socklen_t *peer_size,

@@ -7,13 +7,19 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+struct poll_batch {
+	int count;
+	struct epoll_event events[128];
+};
+
 static spinlock lock; /* guards the lists, and the making of the set */
 static grt_io *all, *unused;
 static int epoll_fd = -1;
 static int interrupt_fd = -1;
 static bool in_use;
-static spinlock sleeper; /* held by the processor that sleeps in epoll */
-static bool polled;	 /* since the monitor's last tick */
+static spinlock sleeper;		/* held by the processor that sleeps in epoll */
+static struct poll_batch sleeper_batch; /* under `sleeper` */
+static bool polled;			/* since the monitor's last tick */
 
 uint32_t rt_fd_waits;
 
@@ -41,8 +47,8 @@ static int open_set(void)
 		return error;
 	}
 	store_release(in_use, true);
-	for_each_proc(proc) { /* All may be asleep, and one of them should now be polling. */
-		proc_lock(proc);
+	for_each_processor(proc) { /* All may be asleep, and one of them should now be polling. */
+		processor_lock(proc);
 		unlock_and_notify(proc);
 	}
 	return 0;
@@ -159,11 +165,6 @@ bool rt_poller_claim(void)
 	return load_acquire(in_use) && spin_trylock(&sleeper);
 }
 
-void rt_poller_release(void)
-{
-	spin_unlock(&sleeper);
-}
-
 void rt_poller_interrupt(void)
 {
 	eventfd_write(interrupt_fd, 1);
@@ -176,8 +177,9 @@ static void fetch(struct poll_batch *batch, int timeout_ms)
 		store(polled, true);
 }
 
-void rt_poller_wait(struct poll_batch *batch, int64_t nanos)
+void rt_poller_wait(int64_t nanos)
 {
+	struct poll_batch *batch = &sleeper_batch;
 	struct timespec timeout = to_timespec(nanos);
 
 	/* epoll_wait() counts in milliseconds, and epoll_pwait2() is not everywhere yet. */
@@ -186,13 +188,13 @@ void rt_poller_wait(struct poll_batch *batch, int64_t nanos)
 	else if (ppoll(&(struct pollfd){ epoll_fd, POLLIN, 0 }, 1, &timeout, NULL) > 0)
 		fetch(batch, 0);
 
-	/* Only the sleeper takes an interrupt back, or another poller could rob it of one. */
+	/* Only the sleeper clears an interrupt, or another poller could make it miss one. */
 	for (int i = 0; i < batch->count; i++)
 		if (!batch->events[i].data.ptr)
 			eventfd_read(interrupt_fd, &(eventfd_t){ 0 });
 }
 
-bool rt_poller_deliver(const struct poll_batch *batch, struct proc *proc)
+static bool deliver(const struct poll_batch *batch, struct processor *proc)
 {
 	static const uint32_t wakes[] = {
 		[IN] = EPOLLIN | EPOLLRDHUP | EPOLLHUP | EPOLLERR,
@@ -220,14 +222,26 @@ bool rt_poller_deliver(const struct poll_batch *batch, struct proc *proc)
 	return rt_wake_all(&claims, proc);
 }
 
-bool rt_poller_poll(struct proc *proc)
+void rt_poller_release(struct processor *proc)
+{
+	struct poll_batch batch;
+
+	batch.count = sleeper_batch.count;
+	for (int i = 0; i < batch.count; i++)
+		batch.events[i] = sleeper_batch.events[i];
+	sleeper_batch.count = 0;
+	spin_unlock(&sleeper);
+	deliver(&batch, proc);
+}
+
+bool rt_poller_poll(struct processor *proc)
 {
 	struct poll_batch batch;
 
 	if (!load_acquire(in_use) || load(sleeper.held))
 		return false;
 	fetch(&batch, 0);
-	return rt_poller_deliver(&batch, proc);
+	return deliver(&batch, proc);
 }
 
 void rt_poller_poll_if_neglected(void)

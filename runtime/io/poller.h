@@ -5,7 +5,7 @@
 #ifndef GRT_POLLER_H
 #define GRT_POLLER_H
 
-#include "runtime/runtime.h"
+#include "runtime/core/runtime.h"
 
 #include <sys/epoll.h>
 
@@ -45,23 +45,20 @@ extern HIDDEN uint32_t rt_fd_waits;
 /* Once the workers have ended. */
 void rt_poller_destroy(void);
 
-struct poll_batch {
-	int count;
-	struct epoll_event events[128];
-};
+/* Wakes the waiters of ready descriptors onto the caller's processor. True if there were any. */
+bool rt_poller_poll(struct processor *proc);
 
-/* The right to sleep in epoll, which one processor has at a time. False if there is no need. */
+/* Takes the right to sleep in epoll. False if another processor has it, or there is no set. */
 bool rt_poller_claim(void);
-void rt_poller_release(void);
-void rt_poller_wait(struct poll_batch *batch, int64_t nanos);
+
+/* With that right: sleeps until an event, the timeout or rt_poller_interrupt(). */
+void rt_poller_wait(int64_t nanos);
 void rt_poller_interrupt(void);
 
-/* Wakes the batch's waiters onto the caller's own processor; true if there were any. */
-bool rt_poller_deliver(const struct poll_batch *batch, struct proc *proc);
+/* Gives the right up, and wakes the waiters of the events that the wait fetched onto `proc`. */
+void rt_poller_release(struct processor *proc);
 
-/* The same for what is ready now. */
-bool rt_poller_poll(struct proc *proc);
-
+/* For the monitor: polls if no processor has since the last call. */
 void rt_poller_poll_if_neglected(void);
 
 #endif

@@ -1,31 +1,30 @@
 /*
- * If a thread is parked inside a critical section, the next one soon blocks. The holder then runs
- * again, within the present turn, so that it and its waiters cannot starve the rest.
+ * If a thread is preempted inside a critical section, the next one soon blocks. The holder then
+ * runs again, within the present turn, so that it and its waiters cannot starve the rest.
  *
- * The waiter wakes at the first unlock, and the two fight over the lock until a kernel tick parks
- * the waiter. That is avoided for a pthread mutex, which names its owner. If that is the parked
- * thread, the waiter cannot leave its futex call, and libc restarts that call: so a signal can park
- * the waiter right there, with no risk of EINTR.
+ * The waiter wakes at the first unlock, and the two contend until a kernel tick preempts the
+ * waiter. That is avoided for a pthread mutex, which records its owner. If that is the preempted
+ * thread, the waiter cannot leave its futex call, and libc restarts that call. So a signal can
+ * preempt the waiter right there, with no risk of EINTR.
  */
-#include "runtime/preempt/locks.h"
+#include "runtime/preempt/preempt.h"
 
 #include "base/time.h"
-#include "runtime/govern/govern.h"
+#include "runtime/core/handoff.h"
+#include "runtime/core/queue.h"
+#include "runtime/core/wake.h"
+#include "runtime/policy/policy.h"
 #include "runtime/preempt/procfs.h"
-#include "runtime/preempt/signal.h"
-#include "runtime/sched/handoff.h"
-#include "runtime/sched/idle.h"
-#include "runtime/sched/queue.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-/* A holder that is parked with the lock this often in a row must fight for it after all. */
+/* After this many evictions in a row for one holder, the waiter is left to contend. */
 #define STREAK_MAX 4
 
 /* The kernel thread that owns the pthread mutex on which the worker is blocked, or 0. */
-static pid_t awaited_owner(const struct worker *worker)
+static pid_t awaited_owner(const struct rt_worker *worker)
 {
 	struct blocked_call call;
 	pthread_mutex_t copy;
@@ -42,10 +41,10 @@ static pid_t awaited_owner(const struct worker *worker)
 	return copy.__data.__owner;
 }
 
-static grt_thread *parked_on(pid_t tid)
+static grt_thread *preempted_on(pid_t tid)
 {
 	for_each_worker(worker) {
-		grt_thread *thread = load_acquire(worker->parked);
+		grt_thread *thread = load_acquire(worker->preempted);
 
 		if (thread && worker->tid == tid)
 			return thread;
@@ -63,30 +62,30 @@ static bool streak_allows(const grt_thread *holder)
 	return streak;
 }
 
-bool rt_hurry_lock_holder(struct proc *proc, struct worker *blocked)
+bool rt_boost_lock_holder(struct processor *proc, struct rt_worker *blocked)
 {
-	grt_thread *holder = rt_parked_last();
+	grt_thread *holder = rt_last_preempted();
 
 	if (!holder)
 		return false;
 
 	pid_t owner = awaited_owner(blocked);
-	grt_thread *known = owner ? parked_on(owner) : NULL;
+	grt_thread *known = owner ? preempted_on(owner) : NULL;
 
 	if (known)
 		holder = known;
 
-	struct proc *queue = load(holder->queued_on);
+	struct processor *queue = load(holder->queued_on);
 
 	if (!queue || !rt_queue_take_from(queue, holder))
 		return false;
 
-	/* Only now that it is ours to hold is it sure not to have moved. */
+	/* Only now that we own the holder is its worker stable. */
 	bool evict = known && holder->bound && holder->bound->tid == owner &&
 		     streak_allows(holder) && awaited_owner(blocked) == owner;
 
-	proc_lock(proc);
-	holder->admitted = true;
+	processor_lock(proc);
+	holder->exempt = true;
 	queue_push(proc, holder, LANE_URGENT);
 	evict = evict && proc->worker == blocked;
 	if (evict) {

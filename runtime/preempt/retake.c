@@ -1,49 +1,47 @@
 /*
  * Preemption, safe for unmodified C. It applies while threads wait and no processor is idle.
  *
- * 1. When a turn has lasted a quantum, the monitor raises the flag that checkpoints test.
- * 2. If the thread burns on regardless, the monitor arms its worker's CPU-time timer. At the next
- *    kernel tick that parks the worker, which passes the processor on (signal.c).
- * 3. Where that cannot happen or does not, the monitor takes the processor, and gives it to another
- *    worker. The thread notices nothing: it is a stray until it yields, waits or is parked.
+ * 1. When a turn has lasted a quantum, the monitor sets the flag that checkpoints test.
+ * 2. If the thread runs on, the monitor arms its worker's CPU-time timer. At the next kernel tick
+ *    the signal handler preempts it by force, and hands the processor on (signal.c).
+ * 3. Where that cannot happen or does not, the monitor retakes the processor for another worker.
+ *    The thread runs on without one until it yields, waits or is preempted.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the
- *    call, a parked thread probably holds the lock, and runs next (locks.c).
- * 5. A due timer does not wait for the quantum. It borrows the processor, and the stray, which was
- *    never stopped, gets it back.
+ *    call, a preempted thread probably holds the lock, and runs next (locks.c).
+ * 5. A due timer does not wait for the quantum. The processor is lent to another worker for it, and
+ *    then returned to the first, whose thread was never stopped.
  *
  * Switching stacks in a signal handler would be simpler, but the thread may hold malloc's lock or a
  * pthread mutex, which belong to its kernel thread. A signal sent by the monitor would be quicker
- * than the timer, but would put EINTR into calls that never expected it. Taking the processor
- * before the park would be quicker too, but two threads would fight over locks until the tick.
+ * than the timer, but would put EINTR into calls that never expected it. Retaking the processor
+ * before the signal would be quicker too, but two threads would contend for locks until the tick.
  */
-#include "runtime/preempt/retake.h"
+#include "runtime/preempt/preempt.h"
 
 #include "base/time.h"
-#include "runtime/govern/govern.h"
-#include "runtime/preempt/locks.h"
+#include "runtime/core/handoff.h"
+#include "runtime/core/queue.h"
+#include "runtime/core/timer.h"
+#include "runtime/core/wake.h"
+#include "runtime/policy/policy.h"
 #include "runtime/preempt/procfs.h"
-#include "runtime/preempt/signal.h"
-#include "runtime/sched/handoff.h"
-#include "runtime/sched/idle.h"
-#include "runtime/sched/queue.h"
-#include "runtime/sched/timer.h"
 
-#define GRACE_CPU (500 * MICROSECOND)	 /* to reach a checkpoint, at the end of a quantum */
-#define GRACE_TIMER (200 * MICROSECOND)	 /* the same, when a timer is due */
-#define PARK_PATIENCE (12 * MILLISECOND) /* of CPU time; more than any kernel's tick */
+#define GRACE_CPU (500 * MICROSECOND)	   /* to reach a checkpoint, at the end of a quantum */
+#define GRACE_TIMER (200 * MICROSECOND)	   /* the same, when a timer is due */
+#define PREEMPT_TIMEOUT (12 * MILLISECOND) /* of CPU time; more than any kernel's tick */
 #define LOAN_MAX (2 * MILLISECOND)
 #define SOON (50 * MICROSECOND) /* One blocked worker is often followed by the next. */
-#define NO_HURRY INT64_MAX
-#define BRISK 1000 /* slices in a tick */
+#define NO_DEADLINE INT64_MAX
+#define BUSY_SLICES 1000 /* slices in a tick */
 
 /* What the monitor remembers of a processor. */
-static struct history {
+static struct turn_history {
 	uint32_t turn;
 	int64_t turn_began;
 	int64_t lent_at;
-} histories[PROCS_MAX];
+} histories[PROCESSORS_MAX];
 
-enum verdict {
+enum retake_action {
 	LEAVE,
 	FLAGGED,   /* for a timer; look again when its grace is over */
 	ANNOUNCED, /* blocked, and the thread said so or was stopped by a scan */
@@ -53,25 +51,25 @@ enum verdict {
 };
 
 /* What one look at a locked processor showed. */
-struct sight {
-	struct worker *worker;
+struct processor_view {
+	struct rt_worker *worker;
 	grt_thread *thread;
 	uint32_t slices;
 	bool turn_over;
 	bool timer_due;
 };
 
-static void call_in_loan(struct proc *proc)
+static void cancel_loan(struct processor *proc)
 {
-	if (proc->lender)
-		rt_park_soon(proc->lender);
-	proc->lender = NULL;
+	if (proc->lent_by)
+		rt_preempt_arm(proc->lent_by);
+	proc->lent_by = NULL;
 }
 
 /* Needs no lock. While nobody waits for a turn, each slice is one of its own. */
-static int64_t turn_age(struct proc *proc, bool switched, int64_t now)
+static int64_t turn_age(struct processor *proc, bool switched, int64_t now)
 {
-	struct history *history = &histories[proc - rt_procs];
+	struct turn_history *history = &histories[proc - rt_processors];
 	uint32_t turn = load(proc->turn);
 
 	if (turn != history->turn || (switched && !rt_queue_awaits_turn(proc)) ||
@@ -82,29 +80,29 @@ static int64_t turn_age(struct proc *proc, bool switched, int64_t now)
 	return now - history->turn_began;
 }
 
-static void time_the_turn(struct proc *proc, int64_t now)
+static void check_quantum(struct processor *proc, int64_t now)
 {
-	struct worker *worker = proc->worker;
+	struct rt_worker *worker = proc->worker;
 	bool switched = worker && load(worker->slices) != worker->watch.slices;
 	bool contested = rt_queue_awaits_turn(proc) || proc->next;
 	int64_t age = turn_age(proc, switched, now);
 
 	if (contested && age >= rt_state.opts.quantum_ns) {
 		proc->turn_over = true;
-		store(proc->attention, true);
-		if (age >= 2 * rt_state.opts.quantum_ns + LOAN_MAX && switched && !proc->lender)
+		store(proc->slow_path, true);
+		if (age >= 2 * rt_state.opts.quantum_ns + LOAN_MAX && switched && !proc->lent_by)
 			rt_queue_demote(proc); /* Timers alone keep the processor busy. */
 	}
-	if (proc->lender &&
-	    grunning_difference(now, histories[proc - rt_procs].lent_at) >= LOAN_MAX)
-		call_in_loan(proc);
+	if (proc->lent_by &&
+	    grunning_difference(now, histories[proc - rt_processors].lent_at) >= LOAN_MAX)
+		cancel_loan(proc);
 }
 
 /* Called without the lock, because it makes system calls. */
-static enum verdict judge(const struct sight *sight, int64_t now)
+static enum retake_action decide(const struct processor_view *view, int64_t now)
 {
-	struct worker *worker = sight->worker;
-	struct watch *watch = &worker->watch;
+	struct rt_worker *worker = view->worker;
+	struct slice_watch *watch = &worker->watch;
 	int64_t cpu = read_clock(worker->cpu_clock);
 	bool barely_ran = watch->cpu && cpu - watch->cpu < (now - watch->seen_at) / 2;
 
@@ -112,7 +110,7 @@ static enum verdict judge(const struct sight *sight, int64_t now)
 	watch->seen_at = now;
 	if (barely_ran && rt_kernel_thread_sleeps(worker->tid))
 		return BLOCKED;
-	if (!sight->turn_over && !sight->timer_due)
+	if (!view->turn_over && !view->timer_due)
 		return LEAVE;
 
 	store(worker->preempt, true);
@@ -125,69 +123,70 @@ static enum verdict judge(const struct sight *sight, int64_t now)
 
 	int64_t ignored = cpu - watch->flagged_cpu;
 
-	if (sight->turn_over && ignored >= min64(GRACE_CPU, rt_state.opts.quantum_ns / 2)) {
+	if (view->turn_over && ignored >= min64(GRACE_CPU, rt_state.opts.quantum_ns / 2)) {
 		if (!watch->armed_cpu) {
 			watch->armed_cpu = cpu;
-			rt_park_soon(worker);
+			rt_preempt_arm(worker);
 		}
-		if (!rt_state.can_park || cpu - watch->armed_cpu >= PARK_PATIENCE)
+		if (!rt_state.can_preempt || cpu - watch->armed_cpu >= PREEMPT_TIMEOUT)
 			return HOG;
 	}
-	if (!sight->timer_due)
+	if (!view->timer_due)
 		return LEAVE;
 	return now - watch->flagged_at >= GRACE_TIMER ? BORROW : FLAGGED;
 }
 
-static void take(struct proc *proc, const struct sight *sight, enum verdict verdict, int64_t now)
+static void take(struct processor *proc, const struct processor_view *view,
+		 enum retake_action action, int64_t now)
 {
-	struct worker *worker = sight->worker, *taker = NULL;
+	struct rt_worker *worker = view->worker, *new_owner = NULL;
 
-	if (!rt_proc_lock_briefly(proc))
+	if (!rt_processor_trylock(proc))
 		return;
-	if (proc->worker == worker && load(worker->slices) == sight->slices && worker->thread &&
-	    rt_queue_has_work(proc) && (verdict != BORROW || proc->urgent.first)) {
-		call_in_loan(proc);
-		if (verdict == BORROW)
-			proc->lender = worker;
-		taker = rt_hand_off(proc);
-		if (taker)
+	if (proc->worker == worker && load(worker->slices) == view->slices && worker->thread &&
+	    rt_queue_has_work(proc) && (action != BORROW || proc->urgent.first)) {
+		cancel_loan(proc);
+		if (action == BORROW)
+			proc->lent_by = worker;
+		new_owner = rt_hand_off(proc);
+		if (new_owner)
 			store(worker->preempt, true);
 		else
-			proc->lender = NULL;
+			proc->lent_by = NULL;
 	}
-	proc_unlock(proc);
-	if (!taker)
+	processor_unlock(proc);
+	if (!new_owner)
 		return;
 
-	rt_worker_wake(taker);
-	if (verdict == BORROW) {
-		histories[proc - rt_procs].lent_at = now;
+	rt_worker_wake(new_owner);
+	if (action == BORROW) {
+		histories[proc - rt_processors].lent_at = now;
 		bump(rt_state.counts.loans, 1);
 		return;
 	}
-	rt_park_soon(worker);
-	if (verdict == HOG)
+	rt_preempt_arm(worker);
+	if (action == HOG)
 		bump(rt_state.counts.retakes, 1);
 	else
 		bump(rt_state.counts.handoffs, 1);
 }
 
 /* Does all that needs the lock. True if threads are waiting for this processor's running one. */
-static bool look(struct proc *proc, struct sight *sight, int64_t now)
+static bool inspect(struct processor *proc, struct processor_view *view, int64_t now)
 {
-	struct worker *taker = NULL;
+	struct rt_worker *new_owner = NULL;
 
-	if (!rt_proc_lock_briefly(proc))
+	if (!rt_processor_trylock(proc))
 		return false;
 	rt_timers_fire(proc, now);
-	time_the_turn(proc, now);
-	*sight = (struct sight){ proc->worker, .turn_over = proc->turn_over,
-				 .timer_due = proc->urgent.first };
-	if (sight->worker) {
-		sight->thread = load(sight->worker->thread);
-		sight->slices = load(sight->worker->slices);
+	check_quantum(proc, now);
+	*view = (struct processor_view){ proc->worker, .turn_over = proc->turn_over,
+					 .timer_due = proc->urgent.first };
+	if (view->worker) {
+		view->thread = load(view->worker->thread);
+		view->slices = load(view->worker->slices);
 	} else {
-		taker = rt_hand_off(proc);
+		new_owner = rt_hand_off(proc);
 	}
 
 	bool has_work = rt_queue_has_work(proc);
@@ -195,73 +194,74 @@ static bool look(struct proc *proc, struct sight *sight, int64_t now)
 	if (has_work)
 		unlock_and_notify(proc);
 	else
-		proc_unlock(proc);
-	if (taker)
-		rt_worker_wake(taker);
-	return has_work && sight->thread;
+		processor_unlock(proc);
+	if (new_owner)
+		rt_worker_wake(new_owner);
+	return has_work && view->thread;
 }
 
 /* A worker that switches all the time fires its own timers. It is best left alone. */
-static bool runs_by_itself(struct proc *proc, int64_t now)
+static bool switches_often(struct processor *proc, int64_t now)
 {
-	struct worker *worker = load_acquire(proc->worker);
+	struct rt_worker *worker = load_acquire(proc->worker);
 	uint32_t slices = worker ? load(worker->slices) : 0;
 
-	if (!worker || slices - worker->watch.slices < BRISK || load(proc->attention) ||
+	if (!worker || slices - worker->watch.slices < BUSY_SLICES || load(proc->slow_path) ||
 	    turn_age(proc, true, now) >= rt_state.opts.quantum_ns)
 		return false;
-	worker->watch = (struct watch){ .slices = slices };
+	worker->watch = (struct slice_watch){ .slices = slices };
 	if (load(proc->length))
-		call_for_help();
+		wake_idle_processor();
 	return true;
 }
 
 /* For a thread that is over its rate, whether or not others wait. It has a tick to see the flag. */
-static void evict(struct worker *worker)
+static void evict(struct rt_worker *worker)
 {
 	if (load(worker->evicted))
-		rt_park_soon(worker);
+		rt_preempt_arm(worker);
 	store(worker->evicted, true);
 	store(worker->preempt, true);
 }
 
-int64_t rt_oversee(struct proc *proc, int64_t now)
+int64_t rt_retake(struct processor *proc, int64_t now)
 {
-	struct sight sight = { 0 };
+	struct processor_view view = { 0 };
 
-	if (load(proc->rest) >= ASLEEP || runs_by_itself(proc, now))
-		return NO_HURRY;
+	if (load(proc->idle_state) >= ASLEEP || switches_often(proc, now))
+		return NO_DEADLINE;
 
-	bool in_the_way = look(proc, &sight, now);
+	bool others_wait = inspect(proc, &view, now);
 
-	if (!sight.worker)
-		return NO_HURRY;
+	if (!view.worker)
+		return NO_DEADLINE;
 
-	struct watch *watch = &sight.worker->watch;
-	uint64_t parked_order = load(sight.worker->parked_order);
-	bool same_slice = watch->slices == sight.slices && watch->parked_order == parked_order;
+	struct slice_watch *watch = &view.worker->watch;
+	uint64_t preempt_order = load(view.worker->preempt_order);
+	bool same_slice = watch->slices == view.slices && watch->preempt_order == preempt_order;
 
 	if (!same_slice)
-		*watch = (struct watch){ .slices = sight.slices, .parked_order = parked_order };
-	if (sight.thread && rt_is_over_rate(sight.thread))
-		evict(sight.worker);
+		*watch = (struct slice_watch){ .slices = view.slices,
+					       .preempt_order = preempt_order };
+	if (view.thread && rt_is_over_rate(view.thread))
+		evict(view.worker);
 
 	/* An idle processor has been called, and will steal the work. */
-	if (!in_the_way ||
+	if (!others_wait ||
 	    ((load(rt_state.idle) || load(rt_state.searching)) && !load(rt_state.world_stopped))) {
 		watch->cpu = 0;
-		return NO_HURRY;
+		return NO_DEADLINE;
 	}
 
-	bool announced = load(sight.thread->announced) || load(sight.worker->stopped);
-	enum verdict verdict = announced && same_slice ? ANNOUNCED : judge(&sight, now);
+	bool announced = load(view.thread->announced) || load(view.worker->stopped);
+	enum retake_action action = announced && same_slice ? ANNOUNCED : decide(&view, now);
 
-	if (verdict == LEAVE)
-		return announced ? SOON : NO_HURRY;
-	if (verdict == FLAGGED)
+	if (action == LEAVE)
+		return announced ? SOON : NO_DEADLINE;
+	if (action == FLAGGED)
 		return GRACE_TIMER;
-	if (verdict == BLOCKED && !sight.turn_over && rt_hurry_lock_holder(proc, sight.worker))
+	if (action == BLOCKED && !view.turn_over && rt_boost_lock_holder(proc, view.worker))
 		return SOON;
-	take(proc, &sight, verdict, now);
-	return verdict == ANNOUNCED || verdict == BLOCKED ? SOON : NO_HURRY;
+	take(proc, &view, action, now);
+	return action == ANNOUNCED || action == BLOCKED ? SOON : NO_DEADLINE;
 }

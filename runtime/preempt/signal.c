@@ -2,16 +2,16 @@
  * The signal handlers. They run on a stack of the worker's own, never switch green threads, and
  * keep errno. The kernel keeps every register, and the thread keeps its kernel thread and TLS.
  */
-#include "runtime/preempt/signal.h"
+#include "runtime/preempt/preempt.h"
 
 #include "libgrunning/seam.h"
-#include "runtime/preempt/monitor.h"
-#include "runtime/scan/scan.h"
-#include "runtime/sched/handoff.h"
-#include "runtime/sched/queue.h"
-#include "runtime/stack/overflow.h"
+#include "runtime/core/handoff.h"
+#include "runtime/core/queue.h"
+#include "runtime/core/wake.h"
+#include "runtime/preempt/text.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 
 #define SIGNAL_STACK_SIZE ((size_t)128 << 10)
@@ -23,7 +23,7 @@
 static struct sigaction previous_stop, previous_segv;
 
 /* CONFIG_POSIX_CPU_TIMERS_TASK_WORK is no choice: it is on wherever the architecture has it. */
-bool rt_kernel_can_park(void)
+bool rt_kernel_can_preempt(void)
 {
 #ifdef __x86_64__
 	const char *first = "5.10";
@@ -36,66 +36,66 @@ bool rt_kernel_can_park(void)
 }
 
 /* The timer fires once. One that outlives its reason finds nothing to do, so none is disarmed. */
-void rt_park_soon(struct worker *worker)
+void rt_preempt_arm(struct rt_worker *worker)
 {
 	static const struct itimerspec soon = { .it_value.tv_nsec = 20 * MICROSECOND };
 
-	if (rt_state.can_park && !(rt_state.opts.flags & GRT_COOPERATIVE))
+	if (rt_state.can_preempt && !(rt_state.opts.flags & GRT_COOPERATIVE))
 		timer_settime(worker->cpu_timer, 0, &soon, NULL);
 }
 
-void rt_signal_send(struct worker *worker)
+void rt_signal_send(struct rt_worker *worker)
 {
 	pthread_sigqueue(worker->pthread, rt_state.opts.signal,
 			 (union sigval){ .sival_ptr = &rt_state });
 }
 
-/* Whether the worker should not be running its thread. A lender will get the processor back. */
-static bool has_overstayed(const struct worker *worker, struct proc *proc)
+/* Whether the worker must stop running its thread. One that lent its processor will get it back. */
+static bool must_preempt(const struct rt_worker *worker, struct processor *proc)
 {
 	if (proc->worker != worker)
-		return proc->lender != worker;
+		return proc->lent_by != worker;
 	return load(worker->evicted) ||
 	       (proc->turn_over && load(worker->preempt) && rt_queue_has_work(proc));
 }
 
-static void park_if_overstayed(struct worker *worker)
+static void preempt_if_due(struct rt_worker *worker)
 {
-	struct proc *proc = worker->proc;
+	struct processor *proc = worker->proc;
 	grt_thread *self = worker->thread;
 
-	proc_lock(proc);
-	if (!has_overstayed(worker, proc)) {
-		bool lent = proc->lender == worker && proc->turn_over;
+	processor_lock(proc);
+	if (!must_preempt(worker, proc)) {
+		bool lent = proc->lent_by == worker && proc->turn_over;
 
-		proc_unlock(proc);
+		processor_unlock(proc);
 		if (lent)
-			rt_park_soon(worker);
+			rt_preempt_arm(worker);
 		return;
 	}
 	if (injected(FAULT_MISSED_PREEMPT))
 		gr_seam_restart_slice(self->task);
-	store(worker->parked_order, add_fetch(rt_state.counts.parks, 1));
-	store_release(worker->parked, self);
+	store(worker->preempt_order, add_fetch(rt_state.counts.parks, 1));
+	store_release(worker->preempted, self);
 	queue_push(proc, self, LANE_FIFO);
 	rt_monitor_wake(); /* We may hold a lock, and it should see that soon. */
 	rt_sleep_bound(worker, proc, GRUNNING_PREEMPTED);
 }
 
-static void interrupt(struct worker *worker, bool by_timer)
+static void interrupt(struct rt_worker *worker, bool by_timer)
 {
 	if (!load(worker->thread)) /* Set by another worker, if this one sleeps bound. */
 		return;
 	if (load(worker->in_runtime) || !grunning_interruptible()) {
 		if (by_timer) /* A scanner tries again by itself. */
-			rt_park_soon(worker);
+			rt_preempt_arm(worker);
 		return;
 	}
 	runtime_enter();
 	if ((by_timer || load(worker->evicted)) && !worker->thread->announced)
-		park_if_overstayed(worker);
+		preempt_if_due(worker);
 	else if (by_timer && load(worker->proc->worker) != worker)
-		rt_park_soon(worker);
+		rt_preempt_arm(worker);
 	rt_stop_if_scanned(worker);
 	runtime_leave();
 }
@@ -114,7 +114,7 @@ static bool pass_on(const struct sigaction *previous, int signal, siginfo_t *inf
 
 static void on_stop_signal(int signal, siginfo_t *info, void *context)
 {
-	struct worker *worker = this_worker();
+	struct rt_worker *worker = this_worker();
 	int saved = errno;
 
 	if ((info->si_code != SI_TIMER && info->si_code != SI_QUEUE) ||
@@ -125,12 +125,32 @@ static void on_stop_signal(int signal, siginfo_t *info, void *context)
 	errno = saved;
 }
 
+static bool in_guard(const struct stack *stack, const char *address)
+{
+	return (uintptr_t)stack->low - (uintptr_t)address - 1 < GUARD_SIZE;
+}
+
+static void die_if_overflowed(const grt_thread *thread, const char *address, const char *sp)
+{
+	char message[2400];
+
+	if (!thread || !thread->stack ||
+	    !(in_guard(thread->stack, address) || in_guard(thread->stack, sp)))
+		return;
+	snprintf(message, sizeof(message),
+		 "stack overflow in thread \"%s\" of account \"%s\": its stack_size is %zu KiB",
+		 ESCAPED(grunning_task_name(thread->task)),
+		 ESCAPED(grunning_account_path(grunning_task_account(thread->task))),
+		 stack_size(thread->stack->size_class) >> 10);
+	misuse(message);
+}
+
 static void on_segv(int signal, siginfo_t *info, void *context)
 {
 	bool fault = info->si_code > 0;
 
 	if (fault)
-		rt_die_if_overflowed(this_thread(), info->si_addr, interrupted_sp(context));
+		die_if_overflowed(this_thread(), info->si_addr, interrupted_sp(context));
 	if (pass_on(&previous_segv, signal, info, context))
 		return;
 	/* A fault happens again on return, and the core dump then shows it as it was. */
@@ -158,9 +178,9 @@ int rt_signals_install(void)
 static void restore(int signal, void (*ours)(int, siginfo_t *, void *),
 		    const struct sigaction *previous)
 {
-	struct sigaction present;
+	struct sigaction current;
 
-	if (!sigaction(signal, NULL, &present) && present.sa_sigaction == ours)
+	if (!sigaction(signal, NULL, &current) && current.sa_sigaction == ours)
 		sigaction(signal, previous, NULL);
 }
 
@@ -171,12 +191,12 @@ void rt_signals_restore(void)
 }
 
 /* A sanitizer may have given the thread a signal stack already, and will want to free it. */
-static int use_signal_stack(struct worker *worker)
+static int use_signal_stack(struct rt_worker *worker)
 {
-	stack_t present;
+	stack_t current;
 
 	worker->signal_stack = NULL;
-	if (!sigaltstack(NULL, &present) && !(present.ss_flags & SS_DISABLE))
+	if (!sigaltstack(NULL, &current) && !(current.ss_flags & SS_DISABLE))
 		return 0;
 	worker->signal_stack = rt_stack_from_pool(stack_class(SIGNAL_STACK_SIZE), NULL);
 	if (!worker->signal_stack)
@@ -186,7 +206,7 @@ static int use_signal_stack(struct worker *worker)
 	return 0;
 }
 
-static void drop_signal_stack(struct worker *worker)
+static void drop_signal_stack(struct rt_worker *worker)
 {
 	if (worker->signal_stack) {
 		sigaltstack(&(stack_t){ .ss_flags = SS_DISABLE }, NULL);
@@ -194,7 +214,7 @@ static void drop_signal_stack(struct worker *worker)
 	}
 }
 
-int rt_signals_attach(struct worker *worker)
+int rt_signals_attach(struct rt_worker *worker)
 {
 	struct sigevent event = {
 		.sigev_notify = SIGEV_THREAD_ID,
@@ -207,7 +227,7 @@ int rt_signals_attach(struct worker *worker)
 	if (error)
 		return error;
 	event.sigev_notify_thread_id = worker->tid;
-	if (rt_state.can_park &&
+	if (rt_state.can_preempt &&
 	    timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &worker->cpu_timer)) {
 		error = -errno;
 		drop_signal_stack(worker);
@@ -219,9 +239,9 @@ int rt_signals_attach(struct worker *worker)
 	return -pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
 }
 
-void rt_signals_detach(struct worker *worker)
+void rt_signals_detach(struct rt_worker *worker)
 {
-	if (rt_state.can_park)
+	if (rt_state.can_preempt)
 		timer_delete(worker->cpu_timer);
 	drop_signal_stack(worker);
 }

@@ -1,12 +1,13 @@
 /*
- * Walking a stopped thread's stack with the compiler's own unwinder, which reads .eh_frame and so
- * needs no frame pointers. It only knows how to walk its caller, so we pose as the stopped thread.
+ * Walking a stopped thread's stack with libgcc's unwinder, which reads .eh_frame and so needs no
+ * frame pointers. It can only walk its own caller, so rt_context_pose() presents the stopped thread
+ * as that.
  */
 #include "runtime/scan/scan.h"
 
 #include <unwind.h>
 
-struct walk {
+struct backtrace_walk {
 	void **addresses;
 	int max;
 	int count;
@@ -16,7 +17,7 @@ struct walk {
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *arg)
 {
-	struct walk *walk = arg;
+	struct backtrace_walk *walk = arg;
 	int interrupted = 0;
 	uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
 
@@ -36,15 +37,15 @@ static NOINLINE void walk_from_here(void *walk)
 	__asm__ volatile(""); /* No tail call: the frames to skip are counted. */
 }
 
-/* The unwinder sets itself up under a lock at its first use. Have that behind us. */
+/* The unwinder takes a lock at its first use, which must not be during a scan. */
 __attribute__((constructor)) static void warm_up(void)
 {
-	walk_from_here(&(struct walk){ 0 });
+	walk_from_here(&(struct backtrace_walk){ 0 });
 }
 
 EXPORT int grt_backtrace(grt_thread *thread, void **addresses, int max)
 {
-	struct walk walk = { .addresses = addresses, .max = max, .skip = 2 };
+	struct backtrace_walk walk = { .addresses = addresses, .max = max, .skip = 2 };
 
 	if (!is_thread(thread) || max < 0 || (max && !addresses))
 		return -EINVAL;

@@ -1,10 +1,8 @@
 /* A dump has two halves: copy with the world stopped and no lock taken, then name and print. */
-#include "runtime/scan/dump.h"
-
 #include "runtime/scan/scan.h"
+
+#include "runtime/preempt/text.h"
 #include "runtime/scan/symbols.h"
-#include "runtime/text.h"
-#include "runtime/thread.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,14 +13,14 @@
 /* Plain pthreads can still spawn while the world is stopped. */
 #define EXTRA_ENTRIES 4096
 
-struct entry {
+struct dump_entry {
 	struct grunning_snapshot snapshot;
 	int frames;
 	void *addresses[FRAMES_MAX + 1];
 };
 
 struct dump {
-	struct entry *entries;
+	struct dump_entry *entries;
 	size_t capacity;
 	size_t count;
 	size_t left_out;
@@ -40,7 +38,7 @@ static int copy_thread(grunning_task *task, void *arg)
 		return 0;
 	}
 
-	struct entry *entry = &dump->entries[dump->count];
+	struct dump_entry *entry = &dump->entries[dump->count];
 
 	entry->snapshot.size = sizeof(entry->snapshot);
 	if (grunning_task_snapshot(task, &entry->snapshot))
@@ -68,7 +66,7 @@ static void print_times(FILE *out, const struct grunning_snapshot *thread)
 		thread->preemptions);
 }
 
-static void print_entry(FILE *out, const struct entry *entry, struct symbols *symbols)
+static void print_entry(FILE *out, const struct dump_entry *entry, struct symbol_cache *symbols)
 {
 	const struct grunning_snapshot *thread = &entry->snapshot;
 
@@ -78,7 +76,7 @@ static void print_entry(FILE *out, const struct entry *entry, struct symbols *sy
 	print_times(out, thread);
 	for (int i = 0; i < entry->frames && i < FRAMES_MAX; i++) {
 		/* A return address may lie just behind its function. */
-		struct place place =
+		struct code_location place =
 			rt_symbols_find(symbols, (uintptr_t)entry->addresses[i] - (i > 0));
 		const char *slash = place.file ? strrchr(place.file, '/') : NULL;
 
@@ -91,19 +89,19 @@ static void print_entry(FILE *out, const struct entry *entry, struct symbols *sy
 
 static int by_id(const void *a, const void *b)
 {
-	uint64_t first = ((const struct entry *)a)->snapshot.id;
-	uint64_t second = ((const struct entry *)b)->snapshot.id;
+	uint64_t first = ((const struct dump_entry *)a)->snapshot.id;
+	uint64_t second = ((const struct dump_entry *)b)->snapshot.id;
 
 	return (first > second) - (first < second);
 }
 
 static int print_to(FILE *out, const struct dump *dump)
 {
-	struct symbols *symbols = rt_symbols_open();
+	struct symbol_cache *symbols = rt_symbols_open();
 
 	if (!symbols)
 		return -ENOMEM;
-	qsort(dump->entries, dump->count, sizeof(struct entry), by_id);
+	qsort(dump->entries, dump->count, sizeof(struct dump_entry), by_id);
 	for (size_t i = 0; i < dump->count && !ferror(out); i++)
 		print_entry(out, &dump->entries[i], symbols);
 	if (dump->left_out)
@@ -150,7 +148,7 @@ int rt_dump(int fd, size_t limit)
 
 	size_t wanted = rt_threads_alive() + EXTRA_ENTRIES;
 	struct dump dump = { .capacity = wanted < limit ? wanted : limit };
-	size_t bytes = dump.capacity * sizeof(struct entry);
+	size_t bytes = dump.capacity * sizeof(struct dump_entry);
 
 	dump.entries = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

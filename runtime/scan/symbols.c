@@ -14,8 +14,8 @@
 #define CACHE_SIZE 1021
 #define HEADER_BYTES 1024 /* reach past the build id */
 
-struct object {
-	struct object *next;
+struct symbol_file {
+	struct symbol_file *next;
 	const struct link_map *loaded;
 	char *image; /* the file, mapped; or NULL */
 	size_t size;
@@ -25,22 +25,22 @@ struct object {
 	size_t names_size;
 };
 
-struct symbols {
-	struct object *objects;
+struct symbol_cache {
+	struct symbol_file *objects;
 
 	/* Threads share most of their frames. */
 	struct {
 		uintptr_t address;
-		struct place place;
+		struct code_location place;
 	} cache[CACHE_SIZE];
 };
 
-static bool holds(const struct object *object, size_t offset, size_t size)
+static bool holds(const struct symbol_file *object, size_t offset, size_t size)
 {
 	return offset <= object->size && size <= object->size - offset;
 }
 
-static void find_table(struct object *object)
+static void find_table(struct symbol_file *object)
 {
 	const ElfW(Ehdr) *header = (const void *)object->image;
 
@@ -66,7 +66,7 @@ static void find_table(struct object *object)
 	}
 }
 
-static void read_object(struct object *object, const void *base)
+static void read_object(struct symbol_file *object, const void *base)
 {
 	const char *path = object->loaded->l_name;
 	int fd = open(*path ? path : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -87,10 +87,10 @@ static void read_object(struct object *object, const void *base)
 		find_table(object);
 }
 
-static const struct object *object_of(struct symbols *symbols, const struct link_map *loaded,
-				      const void *base)
+static const struct symbol_file *object_of(struct symbol_cache *symbols,
+					   const struct link_map *loaded, const void *base)
 {
-	struct object *object = symbols->objects;
+	struct symbol_file *object = symbols->objects;
 
 	while (object && object->loaded != loaded)
 		object = object->next;
@@ -103,16 +103,16 @@ static const struct object *object_of(struct symbols *symbols, const struct link
 	return object;
 }
 
-static struct place look_up(struct symbols *symbols, uintptr_t address)
+static struct code_location look_up(struct symbol_cache *symbols, uintptr_t address)
 {
 	struct link_map *loaded;
 	Dl_info info;
 
 	if (!dladdr1((void *)address, &info, (void **)&loaded, RTLD_DL_LINKMAP))
-		return (struct place){ .offset = address };
+		return (struct code_location){ .offset = address };
 
-	struct place place = { info.dli_sname, info.dli_fname, address - loaded->l_addr };
-	const struct object *object = object_of(symbols, loaded, info.dli_fbase);
+	struct code_location place = { info.dli_sname, info.dli_fname, address - loaded->l_addr };
+	const struct symbol_file *object = object_of(symbols, loaded, info.dli_fbase);
 
 	for (size_t i = 0; !place.function && object && i < object->count; i++) {
 		const ElfW(Sym) *symbol = &object->table[i];
@@ -125,7 +125,7 @@ static struct place look_up(struct symbols *symbols, uintptr_t address)
 	return place;
 }
 
-struct place rt_symbols_find(struct symbols *symbols, uintptr_t address)
+struct code_location rt_symbols_find(struct symbol_cache *symbols, uintptr_t address)
 {
 	size_t slot = address % CACHE_SIZE;
 
@@ -136,14 +136,14 @@ struct place rt_symbols_find(struct symbols *symbols, uintptr_t address)
 	return symbols->cache[slot].place;
 }
 
-struct symbols *rt_symbols_open(void)
+struct symbol_cache *rt_symbols_open(void)
 {
-	return calloc(1, sizeof(struct symbols));
+	return calloc(1, sizeof(struct symbol_cache));
 }
 
-void rt_symbols_close(struct symbols *symbols)
+void rt_symbols_close(struct symbol_cache *symbols)
 {
-	for (struct object *object = symbols->objects, *next; object; object = next) {
+	for (struct symbol_file *object = symbols->objects, *next; object; object = next) {
 		next = object->next;
 		if (object->image)
 			munmap(object->image, object->size);

@@ -4,18 +4,18 @@
 
 #include <stdint.h>
 
-struct symbols;
+struct symbol_cache;
 
-struct place {
+struct code_location {
 	const char *function; /* NULL if no symbol covers the address */
 	const char *file;     /* NULL if no loaded object does */
 	uintptr_t offset;     /* the address as addr2line wants it for that file */
 };
 
-struct symbols *rt_symbols_open(void);
-void rt_symbols_close(struct symbols *symbols);
+struct symbol_cache *rt_symbols_open(void);
+void rt_symbols_close(struct symbol_cache *symbols);
 
 /* The strings last until the close. */
-struct place rt_symbols_find(struct symbols *symbols, uintptr_t address);
+struct code_location rt_symbols_find(struct symbol_cache *symbols, uintptr_t address);
 
 #endif

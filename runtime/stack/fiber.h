@@ -11,36 +11,37 @@
 #include <pthread.h>
 #include <sanitizer/asan_interface.h>
 
-struct fiber {
+struct sanitizer_fiber {
 	void *low;
 	size_t size;
 	void *fake_stack;
 };
 
 /* Frames that never returned have left their poison on a stack that is used again. */
-static inline void fiber_create(struct fiber *fiber, void *low, size_t size)
+static inline void fiber_create(struct sanitizer_fiber *fiber, void *low, size_t size)
 {
-	*fiber = (struct fiber){ .low = low, .size = size };
+	*fiber = (struct sanitizer_fiber){ .low = low, .size = size };
 	__asan_unpoison_memory_region(low, size);
 }
 
-static inline void fiber_of_pthread(struct fiber *fiber)
+static inline void fiber_of_pthread(struct sanitizer_fiber *fiber)
 {
 	pthread_attr_t attr;
 
-	*fiber = (struct fiber){ 0 };
+	*fiber = (struct sanitizer_fiber){ 0 };
 	if (pthread_getattr_np(pthread_self(), &attr))
 		return;
 	pthread_attr_getstack(&attr, &fiber->low, &fiber->size);
 	pthread_attr_destroy(&attr);
 }
 
-static ALWAYS_INLINE void fiber_leave(struct fiber *from, struct fiber *to, bool for_good)
+static ALWAYS_INLINE void fiber_leave(struct sanitizer_fiber *from, struct sanitizer_fiber *to,
+				      bool for_good)
 {
 	__sanitizer_start_switch_fiber(for_good ? NULL : &from->fake_stack, to->low, to->size);
 }
 
-static ALWAYS_INLINE void fiber_arrive(struct fiber *fiber)
+static ALWAYS_INLINE void fiber_arrive(struct sanitizer_fiber *fiber)
 {
 	__sanitizer_finish_switch_fiber(fiber->fake_stack, NULL, NULL);
 }
@@ -49,28 +50,29 @@ static ALWAYS_INLINE void fiber_arrive(struct fiber *fiber)
 
 #include <sanitizer/tsan_interface.h>
 
-struct fiber {
+struct sanitizer_fiber {
 	void *handle;
 	void *dead; /* the fiber that ended by switching to this one */
 };
 
-static inline void fiber_create(struct fiber *fiber, UNUSED void *low, UNUSED size_t size)
+static inline void fiber_create(struct sanitizer_fiber *fiber, UNUSED void *low, UNUSED size_t size)
 {
-	*fiber = (struct fiber){ .handle = __tsan_create_fiber(0) };
+	*fiber = (struct sanitizer_fiber){ .handle = __tsan_create_fiber(0) };
 }
 
-static inline void fiber_of_pthread(struct fiber *fiber)
+static inline void fiber_of_pthread(struct sanitizer_fiber *fiber)
 {
-	*fiber = (struct fiber){ .handle = __tsan_get_current_fiber() };
+	*fiber = (struct sanitizer_fiber){ .handle = __tsan_get_current_fiber() };
 }
 
-static ALWAYS_INLINE void fiber_leave(struct fiber *from, struct fiber *to, bool for_good)
+static ALWAYS_INLINE void fiber_leave(struct sanitizer_fiber *from, struct sanitizer_fiber *to,
+				      bool for_good)
 {
 	to->dead = for_good ? from->handle : NULL;
 	__tsan_switch_to_fiber(to->handle, 0);
 }
 
-static ALWAYS_INLINE void fiber_arrive(struct fiber *fiber)
+static ALWAYS_INLINE void fiber_arrive(struct sanitizer_fiber *fiber)
 {
 	if (fiber->dead)
 		__tsan_destroy_fiber(fiber->dead);
@@ -78,7 +80,7 @@ static ALWAYS_INLINE void fiber_arrive(struct fiber *fiber)
 
 #else
 
-struct fiber {
+struct sanitizer_fiber {
 	char unused;
 };
 

@@ -21,8 +21,8 @@
 #define COLOURS 16
 
 /* At the start of each mapping. */
-struct chunk {
-	struct chunk *next;
+struct stack_chunk {
+	struct stack_chunk *next;
 	size_t bytes;
 	char *uncarved;
 	unsigned carved;
@@ -34,7 +34,7 @@ static struct size_class {
 	struct stack_list young; /* dirty */
 	struct stack_list old;	 /* dirty, and unused since the last rt_stacks_age() */
 	struct stack_list clean;
-	struct chunk *chunks; /* only the first has room */
+	struct stack_chunk *chunks; /* only the first has room */
 } classes[STACK_CLASSES];
 
 static spinlock lock;
@@ -77,11 +77,11 @@ static bool guard(char *at)
 	       !mprotect(at, GUARD_SIZE, PROT_NONE);
 }
 
-static struct chunk *map_chunk(size_t slot)
+static struct stack_chunk *map_chunk(size_t slot)
 {
 	unsigned capacity = slot < CHUNK_BYTES ? CHUNK_BYTES / slot : 1;
 	size_t bytes = GUARD_SIZE + capacity * slot;
-	struct chunk *chunk = map(bytes);
+	struct stack_chunk *chunk = map(bytes);
 
 	_Static_assert(sizeof(*chunk) + CHUNK_BYTES / GUARD_SIZE * sizeof(struct stack) <=
 			       GUARD_SIZE,
@@ -98,7 +98,7 @@ static struct chunk *map_chunk(size_t slot)
 static struct stack *carve(unsigned size_class)
 {
 	struct size_class *pool = &classes[size_class];
-	struct chunk *chunk = pool->chunks;
+	struct stack_chunk *chunk = pool->chunks;
 	size_t size = stack_size(size_class);
 
 	if (!chunk || chunk->carved == chunk->capacity) {
@@ -198,7 +198,7 @@ void rt_stacks_age(void)
 void rt_stacks_destroy(void)
 {
 	for (struct size_class *pool = classes; pool < classes + STACK_CLASSES; pool++) {
-		for (struct chunk *chunk = pool->chunks, *next; chunk; chunk = next) {
+		for (struct stack_chunk *chunk = pool->chunks, *next; chunk; chunk = next) {
 			next = chunk->next;
 			for (unsigned i = 0; i < chunk->carved; i++)
 				VALGRIND_STACK_DEREGISTER(chunk->stacks[i].valgrind_id);

@@ -1,20 +1,20 @@
 /* Channels: creating, sending, receiving and closing. */
 #include "runtime/sync/chan.h"
 
-/* Uses in a row, for each processor. Together they save several times what a withdrawal costs. */
-#define FAVOUR_PRICE 8192
+/* Uses in a row, for each processor. Together they save several times what a revocation costs. */
+#define BIAS_THRESHOLD 8192
 
-void rt_chan_lock(grt_chan *chan, struct worker *worker)
+void rt_chan_lock(grt_chan *chan, struct rt_worker *worker)
 {
 	spin_lock(&chan->lock);
 	if (chan->last != worker) {
-		if (unlikely(chan->favoured))
-			rt_favour_withdraw(&chan->favoured, &chan->favoured->in_channel);
+		if (unlikely(chan->biased_to))
+			rt_bias_revoke(&chan->biased_to, &chan->biased_to->in_channel);
 		chan->last = worker;
 		chan->streak = 0;
-	} else if (worker && ++chan->streak == (size_t)FAVOUR_PRICE * rt_state.procs &&
-		   rt_state.can_favour) {
-		store(chan->favoured, worker);
+	} else if (worker && ++chan->streak == (size_t)BIAS_THRESHOLD * rt_state.processors &&
+		   rt_state.can_bias) {
+		store(chan->biased_to, worker);
 	}
 }
 
@@ -57,16 +57,16 @@ EXPORT void grt_chan_destroy(grt_chan *chan)
 static int wait_for_peer(void *arg, void *list, void *item, int64_t deadline)
 {
 	grt_chan *chan = arg;
-	struct worker *worker = this_worker();
+	struct rt_worker *worker = this_worker();
 	struct waiter waiter;
 	struct wait wait;
 	int result = wait_linked(
 		worker, worker && load(worker->in_channel.held) ? &worker->in_channel : &chan->lock,
 		list, &wait, &waiter,
-		(struct terms){
+		(struct wait_opts){
 			.reason = GRUNNING_WAIT_CHANNEL, .deadline = deadline, .item = item });
 
-	if (unlikely(wait_left_link(&wait)))
+	if (unlikely(!wait.by))
 		rt_chan_unlink(chan, list, &waiter);
 	runtime_leave();
 	return result;
@@ -77,7 +77,7 @@ static ALWAYS_INLINE int transfer(grt_chan *chan, void *item, bool send, int64_t
 	if (unlikely(!chan || (send && !item && chan->item_size)))
 		return -EINVAL;
 
-	struct worker *worker = runtime_enter();
+	struct rt_worker *worker = runtime_enter();
 	spinlock *held = chan_lock(chan, worker);
 	struct waiter *peer;
 	int result = send ? try_send(chan, item, &peer) : try_recv(chan, item, &peer);

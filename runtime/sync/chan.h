@@ -8,9 +8,9 @@
 struct grt_chan {
 	spinlock lock;
 	bool closed;
-	struct worker *favoured; /* who may lock it without `lock`, as in sched/lock.h */
-	struct worker *last;	 /* who took `lock` last */
-	size_t streak;		 /* ... and how often in a row */
+	struct rt_worker *biased_to; /* who may lock it without `lock`, as in core/lock.h */
+	struct rt_worker *last;	     /* who took `lock` last */
+	size_t streak;		     /* ... and how often in a row */
 	size_t item_size;
 	struct list receivers; /* each waiter's item is where it wants the value */
 	struct list senders;   /* ... or where it has it */
@@ -20,17 +20,17 @@ struct grt_chan {
 	char buffer[];
 };
 
-/* Takes `lock` itself. A favour for anybody but the caller is withdrawn. */
-void rt_chan_lock(grt_chan *chan, struct worker *worker);
+/* Takes `lock` itself. A bias towards any other worker is revoked. */
+void rt_chan_lock(grt_chan *chan, struct rt_worker *worker);
 
 /* Step 6 of a wait. */
 void rt_chan_unlink(grt_chan *chan, struct list *list, struct waiter *waiter);
 
 /* Returns what to unlock. */
-static ALWAYS_INLINE spinlock *chan_lock(grt_chan *chan, struct worker *worker)
+static ALWAYS_INLINE spinlock *chan_lock(grt_chan *chan, struct rt_worker *worker)
 {
-	if (likely(worker && load(chan->favoured) == worker) &&
-	    favour_use(&chan->favoured, worker, &worker->in_channel))
+	if (likely(worker && load(chan->biased_to) == worker) &&
+	    bias_enter(&chan->biased_to, worker, &worker->in_channel))
 		return &worker->in_channel;
 	rt_chan_lock(chan, worker);
 	return &chan->lock;

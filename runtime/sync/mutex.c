@@ -20,7 +20,7 @@ _Static_assert(sizeof(struct mutex) <= sizeof(grt_mutex), "fits its public stora
 _Static_assert(sizeof(struct cond) <= sizeof(grt_cond), "fits its public storage");
 
 /* A thread or, with the low bit set, a plain pthread. */
-static void *identity(const struct worker *worker)
+static void *identity(const struct rt_worker *worker)
 {
 	return worker ? (void *)worker->thread : (void *)(pthread_self() | 1);
 }
@@ -50,11 +50,11 @@ static NOINLINE int contend(struct mutex *mutex, void *self, int64_t deadline, b
 		depend_on(as_thread(mutex->owner));
 
 		int result = wait_on(this_worker(), &mutex->lock, &mutex->waiters,
-				     (struct terms){ .reason = GRUNNING_WAIT_MUTEX,
-						     .deadline = deadline,
-						     .item = lost ? self : NULL,
-						     .uncancellable = uncancellable,
-						     .at_front = lost });
+				     (struct wait_opts){ .reason = GRUNNING_WAIT_MUTEX,
+							 .deadline = deadline,
+							 .item = lost ? self : NULL,
+							 .uncancellable = uncancellable,
+							 .at_front = lost });
 
 		if (result || lost)
 			return result;
@@ -90,7 +90,7 @@ static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool unc
 	return result;
 }
 
-static ALWAYS_INLINE int release(struct worker *worker, struct mutex *mutex)
+static ALWAYS_INLINE int release(struct rt_worker *worker, struct mutex *mutex)
 {
 	if (unlikely(load(mutex->owner) != identity(worker)))
 		return -EPERM;
@@ -135,9 +135,9 @@ EXPORT int grt_cond_wait(grt_cond *cond, grt_mutex *mutex, int64_t deadline)
 		return -EINVAL;
 
 	struct cond *inner = (struct cond *)cond;
-	struct worker *worker = runtime_enter();
+	struct rt_worker *worker = runtime_enter();
 
-	/* Locked before the mutex is let go, so that no signal falls in between. */
+	/* Locked before the mutex is released, so that no signal falls in between. */
 	spin_lock(&inner->lock);
 	if (release(worker, (struct mutex *)mutex)) {
 		spin_unlock(&inner->lock);
@@ -145,8 +145,9 @@ EXPORT int grt_cond_wait(grt_cond *cond, grt_mutex *mutex, int64_t deadline)
 		return -EPERM;
 	}
 
-	int result = wait_on(worker, &inner->lock, &inner->waiters,
-			     (struct terms){ .reason = GRUNNING_WAIT_COND, .deadline = deadline });
+	int result =
+		wait_on(worker, &inner->lock, &inner->waiters,
+			(struct wait_opts){ .reason = GRUNNING_WAIT_COND, .deadline = deadline });
 
 	runtime_leave();
 	grt_mutex_lock(mutex);
@@ -163,7 +164,7 @@ static struct cond *cond_to_wake(grt_cond *cond)
 EXPORT void grt_cond_signal(grt_cond *cond)
 {
 	struct cond *inner = cond_to_wake(cond);
-	struct worker *worker = runtime_enter();
+	struct rt_worker *worker = runtime_enter();
 
 	spin_lock(&inner->lock);
 

@@ -67,7 +67,7 @@ static int try_cases(const struct select *select, size_t *chosen, struct waiter 
 }
 
 /* Called with the channels locked, and returns without. */
-static int wait_for_a_case(struct worker *worker, const struct select *select, size_t *chosen,
+static int wait_for_a_case(struct rt_worker *worker, const struct select *select, size_t *chosen,
 			   int64_t deadline)
 {
 	const struct grt_select_case *cases = select->cases;
@@ -112,7 +112,7 @@ EXPORT int grt_select(const struct grt_select_case *cases, size_t count, size_t 
 		add_channel(&select, cases[i].chan);
 	}
 
-	struct worker *worker = runtime_enter();
+	struct rt_worker *worker = runtime_enter();
 	struct waiter *peer = NULL;
 
 	for (size_t i = 0; i < select.channel_count; i++)

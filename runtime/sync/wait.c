@@ -1,15 +1,15 @@
-/* The parts of waiting that are off the fast path: plain pthreads, crowds, and cancellation. */
+/* Waiting, off the fast path: plain pthreads, waking many, cancellation and sleep. */
 #include "runtime/sync/wait.h"
 
-#include "runtime/futex.h"
+#include "base/futex.h"
 
-struct proc rt_outside;
+struct processor rt_pthread_waits;
 
-int rt_wait_outside(struct wait *wait)
+int rt_pthread_wait(struct wait *wait)
 {
 	int64_t deadline = wait->timer.deadline;
 
-	proc_unlock(&rt_outside);
+	processor_unlock(&rt_pthread_waits);
 	while (!load_acquire(wait->woken)) {
 		int64_t left = deadline == GRT_FOREVER ? GRT_FOREVER : deadline - grt_now();
 
@@ -17,10 +17,10 @@ int rt_wait_outside(struct wait *wait)
 			futex_wait(&wait->woken, 0, left);
 			continue;
 		}
-		proc_lock(&rt_outside);
+		processor_lock(&rt_pthread_waits);
 		bool timed_out = wait_claim(wait, -ETIMEDOUT);
 
-		proc_unlock(&rt_outside);
+		processor_unlock(&rt_pthread_waits);
 		if (timed_out)
 			break;
 		deadline = GRT_FOREVER; /* Somebody has claimed it, and is about to wake us. */
@@ -29,7 +29,7 @@ int rt_wait_outside(struct wait *wait)
 }
 
 /* The waiter may be gone before the system call. Whoever then has the address wakes for nothing. */
-void rt_wake_outside(struct wait *wait)
+void rt_pthread_wake(struct wait *wait)
 {
 	store_release(wait->woken, 1);
 	futex_wake(&wait->woken);
@@ -49,7 +49,7 @@ void rt_claim_all(struct list *list, int result, struct claims *claims)
 	while ((waiter = claim_first(list, result))) {
 		struct wait *wait = waiter->wait;
 
-		proc_unlock(wait->proc);
+		processor_unlock(wait->proc);
 		wait->next_claimed = NULL;
 		if (claims->first)
 			claims->last->next_claimed = wait;
@@ -59,22 +59,22 @@ void rt_claim_all(struct list *list, int result, struct claims *claims)
 	}
 }
 
-bool rt_wake_all(const struct claims *claims, struct proc *proc)
+bool rt_wake_all(const struct claims *claims, struct processor *proc)
 {
 	for (struct wait *wait = claims->first, *next; wait; wait = next) {
-		struct proc *target = proc ? proc : wait->proc;
+		struct processor *target = proc ? proc : wait->proc;
 
 		next = wait->next_claimed;
 		if (!wait->thread) {
-			rt_wake_outside(wait);
+			rt_pthread_wake(wait);
 			continue;
 		}
 		grunning_task_ready(wait->thread->task);
-		proc_lock(target);
+		processor_lock(target);
 		queue_push(target, wait->thread, LANE_FIFO);
 		/* With `proc` the caller is its scheduler, and will run a lone thread itself. */
 		if (proc && target->length == 1)
-			proc_unlock(target);
+			processor_unlock(target);
 		else
 			unlock_and_notify(target);
 	}
@@ -97,14 +97,14 @@ EXPORT int grt_cancel(grt_thread *thread)
 		return -EINVAL;
 	runtime_enter();
 	store(thread->cancelled, true);
-	for_each_proc(proc) {
-		proc_lock(proc);
+	for_each_processor(proc) {
+		processor_lock(proc);
 		if (load(thread->waits_on) == proc) {
 			wait_claim(thread->wait, -ECANCELED);
 			wake_claimed(NULL, thread->wait);
 			break;
 		}
-		proc_unlock(proc);
+		processor_unlock(proc);
 	}
 	runtime_leave();
 	return 0;
@@ -115,4 +115,26 @@ EXPORT bool grt_cancelled(void)
 	grt_thread *self = this_thread();
 
 	return self ? rt_is_cancelled(self) : grunning_budget_check(grunning_account_current()) < 0;
+}
+
+EXPORT int grt_sleep(int64_t nanos)
+{
+	struct wait wait;
+	int64_t deadline;
+
+	if (nanos <= 0) {
+		grt_yield();
+		return 0;
+	}
+	/* Too long a sleep still has a timer, or it would be taken for a deadlock. */
+	if (__builtin_add_overflow(grt_now(), nanos, &deadline) || deadline == GRT_FOREVER)
+		deadline = GRT_FOREVER - 1;
+
+	struct rt_worker *worker = runtime_enter();
+	int result = wait_begin(worker, &wait, deadline, true);
+
+	if (!result)
+		result = wait_commit(worker, &wait, GRUNNING_WAIT_SLEEP);
+	runtime_leave();
+	return result == -ETIMEDOUT ? 0 : result;
 }

@@ -4,7 +4,7 @@
  * 1. The waiter locks the object, and finds that it must wait.
  * 2. wait_begin() locks the waiter's processor. The waiter links itself into the object's list.
  * 3. It unlocks the object. wait_commit() switches away, which unlocks the processor.
- * 4. A waker, the timer or a cancel CLAIMS the wait under that processor's lock. One succeeds, and
+ * 4. A waker, the timer or a cancel claims the wait under that processor's lock. One succeeds, and
  *    owns the thread. Having the lock proves that the switch is over, so nobody spins for that.
  * 5. A waker unlocks the object, and only then wakes the thread, which may at once free the object.
  * 6. A waiter that no waker unlinked locks the object again and unlinks itself.
@@ -14,21 +14,9 @@
 #ifndef GRT_WAIT_H
 #define GRT_WAIT_H
 
-#include "runtime/govern/govern.h"
-#include "runtime/sched/idle.h"
-#include "runtime/sched/switch.h"
-
-/* On the waiter's stack. */
-struct wait {
-	grt_thread *thread; /* NULL for a plain pthread */
-	struct proc *proc;  /* whose lock guards the rest */
-	bool claimed;
-	int result;
-	struct waiter *by; /* the link through which it was claimed, if any */
-	struct timer timer;
-	struct wait *next_claimed;
-	uint32_t woken; /* a plain pthread's futex */
-};
+#include "runtime/core/switch.h"
+#include "runtime/core/wake.h"
+#include "runtime/policy/policy.h"
 
 /* A wait's link in one object's list, under that object's lock. A select has several. */
 struct waiter {
@@ -38,13 +26,13 @@ struct waiter {
 	bool linked;
 };
 
-extern HIDDEN struct proc rt_outside;
+extern HIDDEN struct processor rt_pthread_waits;
 
-int rt_wait_outside(struct wait *wait);
-void rt_wake_outside(struct wait *wait);
+int rt_pthread_wait(struct wait *wait);
+void rt_pthread_wake(struct wait *wait);
 
 /* Returns 0 with the processor locked, or the reason why there will be no wait. */
-static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, int64_t deadline,
+static ALWAYS_INLINE int wait_begin(struct rt_worker *worker, struct wait *wait, int64_t deadline,
 				    bool cancellable)
 {
 	if (unlikely(deadline != GRT_FOREVER) && (deadline <= 0 || deadline <= grt_now()))
@@ -55,18 +43,18 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 	if (unlikely(!worker)) {
 		wait->thread = NULL;
 		wait->woken = 0;
-		wait->proc = &rt_outside;
-		proc_lock(&rt_outside);
+		wait->proc = &rt_pthread_waits;
+		processor_lock(&rt_pthread_waits);
 		return 0;
 	}
 
 	grt_thread *self = wait->thread = worker->thread;
-	struct proc *proc = wait->proc = lock_own_proc(worker);
+	struct processor *proc = wait->proc = lock_own_processor(worker);
 
 	assume(self);
 	if (cancellable) {
-		if (unlikely(load(self->cancelled) || proc->attention) && rt_is_cancelled(self)) {
-			proc_unlock(proc);
+		if (unlikely(load(self->cancelled) || proc->slow_path) && rt_is_cancelled(self)) {
+			processor_unlock(proc);
 			return -ECANCELED;
 		}
 		self->wait = wait;
@@ -79,29 +67,13 @@ static ALWAYS_INLINE int wait_begin(struct worker *worker, struct wait *wait, in
 }
 
 /* Returns what the claimer said. `worker` is stale afterwards. */
-static ALWAYS_INLINE int wait_commit(struct worker *worker, struct wait *wait,
+static ALWAYS_INLINE int wait_commit(struct rt_worker *worker, struct wait *wait,
 				     enum grunning_state reason)
 {
 	if (unlikely(!worker))
-		return rt_wait_outside(wait);
+		return rt_pthread_wait(wait);
 	switch_away(worker, wait->proc, wait->thread, reason);
 	return wait->result;
-}
-
-static ALWAYS_INLINE bool wait_claim(struct wait *wait, int result)
-{
-	context(proc_is_locked(wait->proc));
-
-	if (unlikely(wait->claimed))
-		return false;
-	wait->claimed = true;
-	wait->result = result;
-	if (likely(wait->thread)) {
-		store(wait->thread->waits_on, NULL);
-		if (unlikely(wait->timer.deadline != GRT_FOREVER))
-			rt_timer_remove(wait->proc, wait);
-	}
-	return true;
 }
 
 static ALWAYS_INLINE void waiter_link(struct list *list, struct waiter *waiter, struct wait *wait,
@@ -125,7 +97,7 @@ static inline void waiter_unlink(struct list *list, struct waiter *waiter)
 void rt_waiter_unlink(spinlock *lock, struct list *list, struct waiter *waiter);
 
 /* What a wait on a single object is for. */
-struct terms {
+struct wait_opts {
 	enum grunning_state reason;
 	int64_t deadline;
 	void *item;
@@ -134,42 +106,37 @@ struct terms {
 	grt_thread *first; /* a thread to run next, if it is queued on our processor */
 };
 
-/* Steps 2 and 3 for one object. Called with its lock, and returns without. */
-static ALWAYS_INLINE int wait_linked(struct worker *worker, spinlock *lock, struct list *list,
-				     struct wait *wait, struct waiter *waiter, struct terms terms)
+/* Steps 2 and 3 for one object. Unlocks it. Step 6 must follow if wait->by is NULL. */
+static ALWAYS_INLINE int wait_linked(struct rt_worker *worker, spinlock *lock, struct list *list,
+				     struct wait *wait, struct waiter *waiter,
+				     struct wait_opts opts)
 {
-	int result = wait_begin(worker, wait, terms.deadline, !terms.uncancellable);
+	int result = wait_begin(worker, wait, opts.deadline, !opts.uncancellable);
 
 	if (unlikely(result)) {
 		wait->by = waiter;
 		spin_unlock(lock);
 		return result;
 	}
-	waiter->item = terms.item;
-	waiter_link(list, waiter, wait, terms.at_front);
-	if (terms.first && load(terms.first->queued_on) == wait->proc) {
-		queue_remove(wait->proc, terms.first);
-		queue_push(wait->proc, terms.first, LANE_NEXT);
+	waiter->item = opts.item;
+	waiter_link(list, waiter, wait, opts.at_front);
+	if (opts.first && load(opts.first->queued_on) == wait->proc) {
+		queue_remove(wait->proc, opts.first);
+		queue_push(wait->proc, opts.first, LANE_NEXT);
 	}
 	spin_unlock(lock);
-	return wait_commit(worker, wait, terms.reason);
-}
-
-/* Whether step 6 must follow wait_linked(). */
-static ALWAYS_INLINE bool wait_left_link(const struct wait *wait)
-{
-	return !wait->by;
+	return wait_commit(worker, wait, opts.reason);
 }
 
 /* Steps 2, 3 and 6. */
-static ALWAYS_INLINE int wait_on(struct worker *worker, spinlock *lock, struct list *list,
-				 struct terms terms)
+static ALWAYS_INLINE int wait_on(struct rt_worker *worker, spinlock *lock, struct list *list,
+				 struct wait_opts opts)
 {
 	struct waiter waiter;
 	struct wait wait;
-	int result = wait_linked(worker, lock, list, &wait, &waiter, terms);
+	int result = wait_linked(worker, lock, list, &wait, &waiter, opts);
 
-	if (unlikely(wait_left_link(&wait)))
+	if (unlikely(!wait.by))
 		rt_waiter_unlink(lock, list, &waiter);
 	return result;
 }
@@ -184,25 +151,25 @@ static ALWAYS_INLINE struct waiter *claim_first(struct list *list, int result)
 		struct wait *wait = waiter->wait;
 
 		waiter->linked = false;
-		proc_lock(wait->proc);
+		processor_lock(wait->proc);
 		if (likely(wait_claim(wait, result))) {
 			wait->by = waiter;
 			return waiter;
 		}
-		proc_unlock(wait->proc);
+		processor_unlock(wait->proc);
 	}
 	return NULL;
 }
 
 /* Step 5 after claim_first(). The thread runs next on the waker's processor. */
-static ALWAYS_INLINE void wake_claimed(struct worker *worker, struct wait *wait)
+static ALWAYS_INLINE void wake_claimed(struct rt_worker *worker, struct wait *wait)
 {
 	grt_thread *thread = wait->thread;
-	struct proc *proc = wait->proc;
+	struct processor *proc = wait->proc;
 
 	if (unlikely(!thread)) {
-		proc_unlock(proc);
-		rt_wake_outside(wait);
+		processor_unlock(proc);
+		rt_pthread_wake(wait);
 		return;
 	}
 	grunning_task_ready(thread->task);
@@ -210,9 +177,9 @@ static ALWAYS_INLINE void wake_claimed(struct worker *worker, struct wait *wait)
 		queue_push(proc, thread, LANE_FIFO);
 	} else {
 		if (unlikely(proc != worker->proc)) {
-			proc_unlock(proc);
+			processor_unlock(proc);
 			proc = worker->proc;
-			proc_lock(proc);
+			processor_lock(proc);
 		}
 		queue_push(proc, thread, LANE_NEXT);
 	}
@@ -229,7 +196,7 @@ struct claims {
 void rt_claim_all(struct list *list, int result, struct claims *claims);
 
 /* Queues them on `proc`, or with NULL each where it went to sleep. False if there were none. */
-bool rt_wake_all(const struct claims *claims, struct proc *proc);
+bool rt_wake_all(const struct claims *claims, struct processor *proc);
 
 /* Both of these, and between them the object's unlock. */
 void rt_unlock_and_wake_all(spinlock *lock, struct list *list, int result);

@@ -37,14 +37,14 @@ EXPORT int grt_waitgroup_wait(grt_waitgroup *group, int64_t deadline)
 		return -EINVAL;
 
 	struct waitgroup *inner = (struct waitgroup *)group;
-	struct worker *worker = runtime_enter();
+	struct rt_worker *worker = runtime_enter();
 	int result = 0;
 
 	spin_lock(&inner->lock);
 	if (inner->count)
 		result = wait_on(
 			worker, &inner->lock, &inner->waiters,
-			(struct terms){ .reason = GRUNNING_WAIT_GROUP, .deadline = deadline });
+			(struct wait_opts){ .reason = GRUNNING_WAIT_GROUP, .deadline = deadline });
 	else
 		spin_unlock(&inner->lock);
 	runtime_leave();

@@ -86,7 +86,7 @@ inline add_slice() {
 	}
 }
 
-/* grunning_time(). It has no guard, and a signal handler may book a switch at any point of it. */
+/* grunning_time(). It has no guard, and a signal handler may record a switch at any point of it. */
 inline read_own_time() {
 	read_begin();
 	read_clock(total);

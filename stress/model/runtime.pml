@@ -1,12 +1,12 @@
 /*
- * One green thread, and all that can happen to it: it yields, the monitor takes its processor, a
- * signal parks it or stops it, a scanner suspends it, and observers read its clock meanwhile. This
- * follows sched/, preempt/ and scan/scan.c in runtime/.
+ * One green thread, and all that can happen to it: it yields, the monitor retakes its processor, a
+ * signal preempts or stops it, a scanner suspends it, and observers read its clock meanwhile. This
+ * follows core/, preempt/ and scan/scan.c in runtime/.
  *
  * Checked: no reader's clock goes back; an observer sees at least what the thread has seen; the
- * books add up; a suspended thread stands still, off the clock, with its context saved; and nobody
- * waits for ever. Everybody repeats without limit, and only the clock is bounded. ./check sets
- * TICKS, FAULT, and how many MONITORS, SCANNERS and OBSERVERS there are.
+ * ledger adds up; a suspended thread makes no progress, is not charged, and has its context saved;
+ * and nobody waits for ever. Every process repeats without limit, and only the clock is bounded.
+ * ./check sets TICKS, FAULT, and how many MONITORS, SCANNERS and OBSERVERS there are.
  */
 
 #define NONE 0
@@ -31,13 +31,13 @@ bool queued = true;
 
 /* The thread. */
 bool on_worker;		/* thread->worker */
-bool bound;		/* parked, so its own worker must resume it */
-bool held;		/* thread->held_on */
+bool bound;		/* preempted, so its own worker must resume it */
+bool held;		/* thread->suspended_on */
 bool saved = true;	/* thread->sp is good */
 byte suspends;
 
 /* Its worker. */
-bool stray;		/* proc->worker != worker */
+bool retaken;		/* proc->worker != worker */
 bool in_runtime = true;
 bool in_handler;
 bool stopped;
@@ -56,7 +56,7 @@ inline unlock() {
 	locked = false
 }
 
-inline pass_through_procs() {
+inline sync_processors() {
 	!locked
 }
 
@@ -102,7 +102,7 @@ active proctype scheduler()
 
 end:	do
 	:: atomic { queued && !locked -> locked = true; queued = false }
-	   if /* set_aside() */
+	   if /* hold_if_suspended() */
 	   :: suspends ->
 	      held = true;
 	      if
@@ -114,7 +114,7 @@ end:	do
 	   if
 	   :: held
 	   :: else ->
-	      atomic { on_worker = true; stray = false }
+	      atomic { on_worker = true; retaken = false }
 	      if
 	      :: bound -> bound = false /* rt_grant_bound() */
 	      :: else -> ledger_move(true); saved = false /* dispatch() */
@@ -129,14 +129,14 @@ end:	do
 active [MONITORS] proctype monitor()
 {
 end:	do
-	:: atomic { !locked && on_worker && !stray -> stray = true; timer_signal = true }
+	:: atomic { !locked && on_worker && !retaken -> retaken = true; timer_signal = true }
 	od
 }
 
-inline park_if_stray() {
+inline preempt_if_retaken() {
 	lock();
 	if
-	:: stray ->
+	:: retaken ->
 #if FAULT == MISSED_PREEMPT
 	   restart_slice();
 #endif
@@ -160,7 +160,7 @@ inline stop_if_scanned() {
 #endif
 	   ledger_move(false);
 	   saved = true;
-	   do /* stand_still() */
+	   do /* wait_for_resume() */
 	   :: stopped = true;
 	      !suspends;
 	      stopped = false;
@@ -183,7 +183,7 @@ active proctype handler()
 end:	do
 	:: if
 	   :: atomic { timer_signal && !in_runtime -> timer_signal = false; in_handler = true }
-	      park_if_stray()
+	      preempt_if_retaken()
 	   :: atomic { scan_signal && !in_runtime -> scan_signal = false; in_handler = true }
 	   fi;
 	   stop_if_scanned();
@@ -197,7 +197,7 @@ active [SCANNERS] proctype scanner()
 
 	do
 	:: suspends++; /* grt_suspend() */
-	   pass_through_procs();
+	   sync_processors();
 #if FAULT == SCANNER_WRITES
 	   if
 	   :: on_worker -> add_slice(); restart_slice()
@@ -209,7 +209,7 @@ active [SCANNERS] proctype scanner()
 	   :: !on_worker || stopped -> break
 	   od;
 #if FAULT != NO_SECOND_PASS
-	   pass_through_procs();
+	   sync_processors();
 #endif
 
 	   atomic { assert(saved && !running); scanning = true }

@@ -1,5 +1,5 @@
 /* Account churn: queries that create, enter and release accounts while observers sum the tenant. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #define DEPTH_MAX 4
 
@@ -34,15 +34,15 @@ static void run_query(struct actor *self, grunning_account *parent, unsigned dep
 	       "an account holds %lld ns, not between %lld and %lld", (long long)billed,
 	       (long long)inside, (long long)outside);
 	grunning_account_release(account);
-	tally(self, ACCOUNTS, 1);
+	count_event(self, ACCOUNTS, 1);
 }
 
-static void play_tenant(struct actor *self)
+static void run_tenant(struct actor *self)
 {
-	grunning_account *tenant = self->flags & PLAIN ? plain_account : cast_account;
+	grunning_account *tenant = self->flags & PLAIN ? plain_account : actors_account;
 	struct account_view view = { 0 };
 
-	while (playing()) {
+	while (keep_running()) {
 		run_query(self, tenant, 1);
 		if (!pick(self, 16))
 			check_account(self, tenant, &view);
@@ -50,12 +50,12 @@ static void play_tenant(struct actor *self)
 	}
 }
 
-static void cast_accounts(UNUSED struct actor *director)
+static void set_up_accounts(UNUSED struct actor *coordinator)
 {
-	cast(3 * board->workers, "tenant", play_tenant, WATCHED);
-	cast(1, "plain tenant", play_tenant, PLAIN);
-	cast(1, "observer", play_observer, 0);
-	cast(1, "collector", play_collector, 0);
+	add_actors(3 * shm->workers, "tenant", run_tenant, WATCHED);
+	add_actors(1, "plain tenant", run_tenant, PLAIN);
+	add_actors(1, "observer", run_observer, 0);
+	add_actors(1, "collector", run_collector, 0);
 }
 
 const struct scenario accounts_scenario = {
@@ -63,5 +63,5 @@ const struct scenario accounts_scenario = {
 	.about = "accounts that are created, entered and released under observers and scans",
 	.paths = BIT(ACCOUNTS) | BIT(SCANS),
 	.quantum_ns = MILLISECOND,
-	.cast = cast_accounts,
+	.set_up = set_up_accounts,
 };

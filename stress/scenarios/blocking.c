@@ -2,7 +2,7 @@
  * Blocking calls, announced and not, with sockets and pinning, beside a hog that keeps the monitor
  * busy. Nobody scans here, so no call may see EINTR.
  */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #include <poll.h>
 #include <time.h>
@@ -17,9 +17,9 @@ static void sleep_in_kernel(struct actor *self)
 	expect(self, !result, "a blocking call was interrupted");
 }
 
-static void play_announcer(struct actor *self)
+static void run_announcer(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		work(self, 256);
 		grt_blocking_begin();
 
@@ -28,15 +28,15 @@ static void play_announcer(struct actor *self)
 		sleep_in_kernel(self);
 		expect(self, grunning_time() == before, "an announced call was billed as running");
 		grt_blocking_end();
-		tally(self, SYSCALLS, 1);
+		count_event(self, SYSCALLS, 1);
 		step(self, "made a blocking call");
 	}
 }
 
 /* Computes for long enough to be preempted, and blocks at any moment of that. */
-static void play_blocker(struct actor *self)
+static void run_blocker(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		work(self, 1 << pick(self, 18));
 		sleep_in_kernel(self);
 		if (!pick(self, 4))
@@ -44,9 +44,9 @@ static void play_blocker(struct actor *self)
 	}
 }
 
-static void play_pinner(struct actor *self)
+static void run_pinner(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		bool noswitch = pick(self, 2);
 
 		must(self, noswitch ? grt_noswitch_begin() : grt_pin());
@@ -57,18 +57,18 @@ static void play_pinner(struct actor *self)
 			if (pick(self, 2))
 				yield(self);
 			else
-				nap(self, 100 * MICROSECOND);
+				sleep_up_to(self, 100 * MICROSECOND);
 			expect(self, kernel_thread() == home, "it moved while it was pinned");
 		}
 		must(self, noswitch ? grt_noswitch_end() : grt_unpin());
-		tally(self, PINS, 1);
+		count_event(self, PINS, 1);
 		yield(self);
 	}
 }
 
-static void play_client(struct actor *self)
+static void run_client(struct actor *self)
 {
-	for (unsigned char sent = 0, echoed; playing(); sent++) {
+	for (unsigned char sent = 0, echoed; keep_running(); sent++) {
 		int64_t deadline;
 		ssize_t result;
 
@@ -78,13 +78,13 @@ static void play_client(struct actor *self)
 			result = grt_read(sockets[0], &echoed, 1, deadline);
 		} while (result < 0 && timed_out(self, (int)result, deadline));
 		expect(self, result == 1 && echoed == sent, "the echo was wrong");
-		tally(self, MESSAGES, 1);
+		count_event(self, MESSAGES, 1);
 		step(self, "read a socket");
 	}
 	must(self, grt_io_close(sockets[0]));
 }
 
-static void play_server(struct actor *self)
+static void run_server(struct actor *self)
 {
 	ssize_t result;
 
@@ -96,20 +96,20 @@ static void play_server(struct actor *self)
 	must(self, grt_io_close(sockets[1]));
 }
 
-static void cast_blocking(struct actor *director)
+static void set_up_blocking(struct actor *coordinator)
 {
 	int fds[2];
 
-	must(director, socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds));
+	must(coordinator, socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds));
 	for (int i = 0; i < 2; i++)
-		must(director, grt_io_open(&sockets[i], fds[i]));
-	cast(2 * board->workers, "announcer", play_announcer, WATCHED);
-	cast(board->workers, "blocker", play_blocker, WATCHED);
-	cast(2, "pinner", play_pinner, WATCHED);
-	cast(1, "client", play_client, WATCHED);
-	cast(1, "server", play_server, WATCHED);
-	cast(1, "hog", play_hog, WATCHED);
-	cast(1, "observer", play_observer, 0);
+		must(coordinator, grt_io_open(&sockets[i], fds[i]));
+	add_actors(2 * shm->workers, "announcer", run_announcer, WATCHED);
+	add_actors(shm->workers, "blocker", run_blocker, WATCHED);
+	add_actors(2, "pinner", run_pinner, WATCHED);
+	add_actors(1, "client", run_client, WATCHED);
+	add_actors(1, "server", run_server, WATCHED);
+	add_actors(1, "hog", run_hog, WATCHED);
+	add_actors(1, "observer", run_observer, 0);
 }
 
 const struct scenario blocking_scenario = {
@@ -117,5 +117,5 @@ const struct scenario blocking_scenario = {
 	.about = "blocking calls, announced and not, sockets and pinning, with no EINTR",
 	.paths = BIT(SYSCALLS) | BIT(HANDOFFS) | BIT(MESSAGES) | BIT(PINS),
 	.quantum_ns = 500 * MICROSECOND,
-	.cast = cast_blocking,
+	.set_up = set_up_blocking,
 };

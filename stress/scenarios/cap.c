@@ -1,13 +1,13 @@
-/* Preemption with too few kernel threads to park every hog, watched by an observer. */
-#include "stress/scenario.h"
+/* Preemption with too few kernel threads to preempt every hog, watched by an observer. */
+#include "stress/harness/scenario.h"
 
-static void cast_cap(UNUSED struct actor *director)
+static void set_up_cap(UNUSED struct actor *coordinator)
 {
-	cast(board->workers + 3, "hog", play_hog, WATCHED);
-	cast(2, "libc hog", play_libc_hog, WATCHED);
-	cast(2, "wanderer", play_wanderer, WATCHED);
-	cast(1, "sleeper", play_sleeper, WATCHED);
-	cast(1, "plain observer", play_observer, PLAIN);
+	add_actors(shm->workers + 3, "hog", run_hog, WATCHED);
+	add_actors(2, "libc hog", run_libc_hog, WATCHED);
+	add_actors(2, "mixed", run_mixed, WATCHED);
+	add_actors(1, "sleeper", run_sleeper, WATCHED);
+	add_actors(1, "plain observer", run_observer, PLAIN);
 }
 
 const struct scenario cap_scenario = {
@@ -16,5 +16,5 @@ const struct scenario cap_scenario = {
 	.paths = BIT(CAP_HITS),
 	.spare_kernel_threads = 3,
 	.quantum_ns = MILLISECOND,
-	.cast = cast_cap,
+	.set_up = set_up_cap,
 };

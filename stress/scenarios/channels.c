@@ -1,10 +1,10 @@
 /* Channels and select under deadlines: each message arrives once, and in its sender's order. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #define CHANNELS 3
 #define SENDERS 4 /* and as many receivers */
 
-struct message {
+struct numbered_message {
 	uint64_t sender;
 	uint64_t number; /* counts up, for each sender */
 };
@@ -13,7 +13,7 @@ static grt_chan *channels[CHANNELS];
 static unsigned senders_left = SENDERS;
 static uint64_t balance; /* digests of all that was sent, less those of all that arrived */
 
-static uint64_t digest(struct message message)
+static uint64_t digest(struct numbered_message message)
 {
 	uint64_t mixed =
 		(message.number * ACTORS_MAX + message.sender) * UINT64_C(0x9e3779b97f4a7c15);
@@ -22,8 +22,8 @@ static uint64_t digest(struct message message)
 }
 
 /* On one channel, or on whichever of `open` is ready first. */
-static int transfer(struct actor *self, grt_chan *const *open, struct message *message, bool send,
-		    size_t *chosen, int64_t deadline)
+static int transfer(struct actor *self, grt_chan *const *open, struct numbered_message *message,
+		    bool send, size_t *chosen, int64_t deadline)
 {
 	struct grt_select_case cases[CHANNELS];
 
@@ -38,12 +38,12 @@ static int transfer(struct actor *self, grt_chan *const *open, struct message *m
 	return grt_select(cases, CHANNELS, chosen, deadline);
 }
 
-static void play_sender(struct actor *self)
+static void run_sender(struct actor *self)
 {
-	struct message message = { self->index, 1 };
+	struct numbered_message message = { self->index, 1 };
 	uint64_t sum = 0;
 
-	while (playing()) {
+	while (keep_running()) {
 		int64_t deadline = pick_deadline(self);
 		size_t chosen;
 
@@ -60,14 +60,14 @@ static void play_sender(struct actor *self)
 			must(self, grt_chan_close(channels[i]));
 }
 
-static void play_receiver(struct actor *self)
+static void run_receiver(struct actor *self)
 {
 	uint64_t latest[CHANNELS][SENDERS + 1] = { 0 }, sum = 0;
 	grt_chan *open[CHANNELS] = { channels[0], channels[1], channels[2] };
 
 	for (int left = CHANNELS; left;) {
 		int64_t deadline = pick_deadline(self);
-		struct message message;
+		struct numbered_message message;
 		size_t chosen;
 		int result = transfer(self, open, &message, false, &chosen, deadline);
 
@@ -82,30 +82,30 @@ static void play_receiver(struct actor *self)
 			       "a message arrived twice or out of order");
 			latest[chosen][message.sender] = message.number;
 			sum += digest(message);
-			tally(self, MESSAGES, 1);
+			count_event(self, MESSAGES, 1);
 		}
 	}
 	add_fetch(balance, -sum);
 }
 
-/* Senders are cast first, so their indexes are 1 to SENDERS. */
-static void cast_channels(struct actor *director)
+/* Senders are added first, so their indexes are 1 to SENDERS. */
+static void set_up_channels(struct actor *coordinator)
 {
 	static const size_t capacities[CHANNELS] = { 0, 1, 7 };
 
 	for (int i = 0; i < CHANNELS; i++)
-		must(director,
-		     grt_chan_create(&channels[i], sizeof(struct message), capacities[i]));
-	cast(SENDERS - 1, "sender", play_sender, WATCHED);
-	cast(1, "plain sender", play_sender, PLAIN);
-	cast(SENDERS - 1, "receiver", play_receiver, WATCHED);
-	cast(1, "plain receiver", play_receiver, PLAIN);
-	cast(1, "collector", play_collector, 0);
+		must(coordinator,
+		     grt_chan_create(&channels[i], sizeof(struct numbered_message), capacities[i]));
+	add_actors(SENDERS - 1, "sender", run_sender, WATCHED);
+	add_actors(1, "plain sender", run_sender, PLAIN);
+	add_actors(SENDERS - 1, "receiver", run_receiver, WATCHED);
+	add_actors(1, "plain receiver", run_receiver, PLAIN);
+	add_actors(1, "collector", run_collector, 0);
 }
 
-static void check_balance(struct actor *director)
+static void check_balance(struct actor *coordinator)
 {
-	expect_of(director, NULL, !balance, "what arrived is not what was sent");
+	expect_of(coordinator, NULL, !balance, "what arrived is not what was sent");
 	for (int i = 0; i < CHANNELS; i++)
 		grt_chan_destroy(channels[i]);
 }
@@ -115,6 +115,6 @@ const struct scenario channels_scenario = {
 	.about = "channels and select with deadlines, between green and plain threads",
 	.paths = BIT(MESSAGES) | BIT(TIMEOUTS),
 	.quantum_ns = 200 * MICROSECOND,
-	.cast = cast_channels,
+	.set_up = set_up_channels,
 	.finish = check_balance,
 };

@@ -1,14 +1,14 @@
 /* A wall clock that jumps both ways, under running, waiting, scanned and observed threads. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #include <unistd.h>
 
 /* Timers use the same clock, so it never falls far behind the latest time that it has shown. */
-static void play_jumper(struct actor *self)
+static void run_jumper(struct actor *self)
 {
 	int64_t base = 0;
 
-	while (playing()) {
+	while (keep_running()) {
 		if (!pick(self, 256))
 			base += 60 * SECOND; /* as after a suspended machine */
 		set_clock_error(base + pick(self, 1 << pick(self, 24)));
@@ -16,13 +16,13 @@ static void play_jumper(struct actor *self)
 	}
 }
 
-static void cast_clock(UNUSED struct actor *director)
+static void set_up_clock(UNUSED struct actor *coordinator)
 {
-	cast(2 * board->workers, "wanderer", play_wanderer, WATCHED);
-	cast(1, "hog", play_hog, WATCHED);
-	cast(1, "observer", play_observer, 0);
-	cast(1, "collector", play_collector, 0);
-	cast(1, "jumper", play_jumper, PLAIN);
+	add_actors(2 * shm->workers, "mixed", run_mixed, WATCHED);
+	add_actors(1, "hog", run_hog, WATCHED);
+	add_actors(1, "observer", run_observer, 0);
+	add_actors(1, "collector", run_collector, 0);
+	add_actors(1, "jumper", run_jumper, PLAIN);
 }
 
 const struct scenario clock_scenario = {
@@ -32,5 +32,5 @@ const struct scenario clock_scenario = {
 	.min_workers = 2,
 	.quantum_ns = MILLISECOND,
 	.clock_jumps = true,
-	.cast = cast_clock,
+	.set_up = set_up_clock,
 };

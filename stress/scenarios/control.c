@@ -1,5 +1,5 @@
 /* Budgets and weights that come and go under threads that yield, lock, hog and are scanned. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #define TENANTS 3
 
@@ -7,17 +7,17 @@ static grunning_account *tenants[TENANTS];
 static grt_mutex mutex;
 static const struct actor *holder;
 
-static void play_tenant(struct actor *self, void (*play)(struct actor *self))
+static void run_tenant(struct actor *self, void (*body)(struct actor *self))
 {
 	grunning_account *previous = grunning_account_enter(tenants[self->index % TENANTS]);
 
-	play(self);
+	body(self);
 	grunning_account_enter(previous);
 }
 
 static void lock_repeatedly(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		must(self, grt_mutex_lock(&mutex));
 		expect(self, !holder, "two threads hold one mutex");
 		holder = self;
@@ -25,23 +25,23 @@ static void lock_repeatedly(struct actor *self)
 		yield(self);
 		holder = NULL;
 		must(self, grt_mutex_unlock(&mutex));
-		tally(self, LOCKS, 1);
+		count_event(self, LOCKS, 1);
 	}
 }
 
-static void play_locker(struct actor *self)
+static void run_locker(struct actor *self)
 {
-	play_tenant(self, lock_repeatedly);
+	run_tenant(self, lock_repeatedly);
 }
 
-static void play_tenants_wanderer(struct actor *self)
+static void run_tenant_mixed(struct actor *self)
 {
-	play_tenant(self, play_wanderer);
+	run_tenant(self, run_mixed);
 }
 
-static void play_tenants_hog(struct actor *self)
+static void run_tenant_hog(struct actor *self)
 {
-	play_tenant(self, play_libc_hog);
+	run_tenant(self, run_libc_hog);
 }
 
 static void run_away(UNUSED void *unused)
@@ -56,9 +56,9 @@ static void await_cancellation(void *result)
 }
 
 /* Nothing but the limit ends either thread, and their account dies with them. */
-static void play_client(struct actor *self)
+static void run_client(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		struct grunning_budget budget = { .size = sizeof(budget),
 						  .limit_ns = 1 + pick(self, 200 * MICROSECOND) };
 		struct grt_spawn_opts opts = { .size = sizeof(opts) };
@@ -77,7 +77,7 @@ static void play_client(struct actor *self)
 		grunning_account_release(opts.account);
 		must(self, grt_join(waiter));
 		expect(self, result == -ECANCELED, "a wait in a spent account returned %d", result);
-		tally(self, CANCELS, 1);
+		count_event(self, CANCELS, 1);
 		step(self, "outlived a limit");
 	}
 }
@@ -85,22 +85,22 @@ static void play_client(struct actor *self)
 /* It is a tenant too, and so may be over its rate or its share while all others stand still. */
 static void stop_world_repeatedly(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		must(self, grt_stop_world());
 		work(self, 256);
 		yield(self);
 		must(self, grt_start_world());
-		tally(self, WORLD_STOPS, 1);
-		nap(self, 10 * MILLISECOND);
+		count_event(self, WORLD_STOPS, 1);
+		sleep_up_to(self, 10 * MILLISECOND);
 	}
 }
 
-static void play_stopper(struct actor *self)
+static void run_stopper(struct actor *self)
 {
-	play_tenant(self, stop_world_repeatedly);
+	run_tenant(self, stop_world_repeatedly);
 }
 
-static void set_terms(struct actor *self, bool rates, bool weights)
+static void set_policy(struct actor *self, bool rates, bool weights)
 {
 	for (int i = 0; i < TENANTS; i++) {
 		struct grunning_budget budget = { .size = sizeof(budget) };
@@ -118,37 +118,37 @@ static void count_throttled(struct actor *self)
 {
 	struct grunning_snapshot ledger;
 
-	for (struct actor *actor = board->cast; actor < board->cast + board->cast_size; actor++)
+	for (struct actor *actor = shm->actors; actor < shm->actors + shm->actor_count; actor++)
 		if ((actor->flags & WATCHED) &&
 		    audit_task(self, actor, grt_thread_task(actor->thread), &ledger))
-			tally(self, THROTTLED, ledger.state == GRUNNING_WAIT_THROTTLED);
+			count_event(self, THROTTLED, ledger.state == GRUNNING_WAIT_THROTTLED);
 }
 
-static void play_governor(struct actor *self)
+static void run_controller(struct actor *self)
 {
-	while (playing()) {
-		set_terms(self, pick(self, 4), pick(self, 2));
+	while (keep_running()) {
+		set_policy(self, pick(self, 4), pick(self, 2));
 		must(self, grt_sleep(pick(self, 20 * MILLISECOND) + 1));
 		count_throttled(self);
 	}
-	set_terms(self, false, false);
+	set_policy(self, false, false);
 }
 
-static void cast_control(struct actor *director)
+static void set_up_control(struct actor *coordinator)
 {
 	for (int i = 0; i < TENANTS; i++)
-		must(director, grunning_account_create(&tenants[i], cast_account, "tenant"));
-	cast(TENANTS, "locker", play_locker, WATCHED);
-	cast(TENANTS * board->workers, "wanderer", play_tenants_wanderer, WATCHED);
+		must(coordinator, grunning_account_create(&tenants[i], actors_account, "tenant"));
+	add_actors(TENANTS, "locker", run_locker, WATCHED);
+	add_actors(TENANTS * shm->workers, "mixed", run_tenant_mixed, WATCHED);
 	/* TSan holds back signals in pthread_mutex_lock(), so a second hog could not be stopped. */
-	cast(WITH_TSAN ? 1 : 2, "hog", play_tenants_hog, WATCHED);
-	cast(2, "client", play_client, 0);
-	cast(1, "stopper", play_stopper, 0);
-	cast(1, "collector", play_collector, 0);
-	cast(1, "governor", play_governor, PLAIN);
+	add_actors(WITH_TSAN ? 1 : 2, "hog", run_tenant_hog, WATCHED);
+	add_actors(2, "client", run_client, 0);
+	add_actors(1, "stopper", run_stopper, 0);
+	add_actors(1, "collector", run_collector, 0);
+	add_actors(1, "controller", run_controller, PLAIN);
 }
 
-static void release_tenants(UNUSED struct actor *director)
+static void release_tenants(UNUSED struct actor *coordinator)
 {
 	for (int i = 0; i < TENANTS; i++)
 		grunning_account_release(tenants[i]);
@@ -159,6 +159,6 @@ const struct scenario control_scenario = {
 	.about = "limits, rates and weights that come and go, beside locks, hogs and scans",
 	.paths = BIT(THROTTLED) | BIT(CANCELS) | BIT(LOCKS) | BIT(SCANS),
 	.quantum_ns = 200 * MICROSECOND,
-	.cast = cast_control,
+	.set_up = set_up_control,
 	.finish = release_tenants,
 };

@@ -1,5 +1,5 @@
 /* A semaphore made of a mutex and a condition. A lost wake-up leaves a waiter there for ever. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #define TOKENS 2
 
@@ -12,7 +12,7 @@ static void enter(struct actor *self)
 {
 	expect(self, !holder, "two threads hold one mutex");
 	holder = self;
-	tally(self, LOCKS, 1);
+	count_event(self, LOCKS, 1);
 }
 
 static void lock(struct actor *self)
@@ -61,9 +61,9 @@ static void return_token(struct actor *self)
 		grt_cond_broadcast(&returned);
 }
 
-static void play_contender(struct actor *self)
+static void run_contender(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		take_token(self);
 		work(self, 32);
 		yield(self);
@@ -71,16 +71,16 @@ static void play_contender(struct actor *self)
 	}
 }
 
-static void cast_locks(UNUSED struct actor *director)
+static void set_up_locks(UNUSED struct actor *coordinator)
 {
-	cast(4 * board->workers, "contender", play_contender, WATCHED);
-	cast(1, "plain contender", play_contender, PLAIN);
-	cast(1, "collector", play_collector, 0);
+	add_actors(4 * shm->workers, "contender", run_contender, WATCHED);
+	add_actors(1, "plain contender", run_contender, PLAIN);
+	add_actors(1, "collector", run_collector, 0);
 }
 
-static void count_tokens(struct actor *director)
+static void count_tokens(struct actor *coordinator)
 {
-	expect_of(director, NULL, tokens == TOKENS, "%u tokens are left of %u", tokens, TOKENS);
+	expect_of(coordinator, NULL, tokens == TOKENS, "%u tokens are left of %u", tokens, TOKENS);
 }
 
 const struct scenario locks_scenario = {
@@ -88,6 +88,6 @@ const struct scenario locks_scenario = {
 	.about = "a mutex and a condition with deadlines, between green and plain threads",
 	.paths = BIT(LOCKS) | BIT(TIMEOUTS),
 	.quantum_ns = 200 * MICROSECOND,
-	.cast = cast_locks,
+	.set_up = set_up_locks,
 	.finish = count_tokens,
 };

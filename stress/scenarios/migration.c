@@ -1,10 +1,10 @@
 /* Threads that keep changing kernel threads, whose CPU clocks have nothing in common. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 /* Workers keep running dry, so they keep stealing. */
-static void play_nomad(struct actor *self)
+static void run_nomad(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		bool yields = pick(self, 4);
 
 		work(self, 1 << pick(self, 10));
@@ -14,16 +14,16 @@ static void play_nomad(struct actor *self)
 		else
 			must(self, grt_sleep(pick(self, 20 * MICROSECOND) + 1));
 		expect(self, errno == (int)self->index, "it lost its errno in a switch");
-		tally(self, yields ? YIELDS : SLEEPS, 1);
+		count_event(self, yields ? YIELDS : SLEEPS, 1);
 		step(self, yields ? "yielded" : "slept");
 		expect(self, grt_self() == self->thread, "it takes itself for another thread");
 	}
 }
 
-static void cast_migration(UNUSED struct actor *director)
+static void set_up_migration(UNUSED struct actor *coordinator)
 {
-	cast(2 * board->workers, "nomad", play_nomad, WATCHED);
-	cast(1, "observer", play_observer, 0);
+	add_actors(2 * shm->workers, "nomad", run_nomad, WATCHED);
+	add_actors(1, "observer", run_observer, 0);
 }
 
 const struct scenario migration_scenario = {
@@ -32,5 +32,5 @@ const struct scenario migration_scenario = {
 	.paths = BIT(MIGRATIONS) | BIT(STEALS),
 	.min_workers = 3,
 	.quantum_ns = 200 * MICROSECOND,
-	.cast = cast_migration,
+	.set_up = set_up_migration,
 };

@@ -1,12 +1,12 @@
 /* Observers that read other threads' clocks in mid-slice, and as slices open and close. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
-static void cast_observers(UNUSED struct actor *director)
+static void set_up_observers(UNUSED struct actor *coordinator)
 {
-	cast(board->workers, "wanderer", play_wanderer, WATCHED);
-	cast(2, "yielder", play_yielder, WATCHED);
-	cast(1, "observer", play_observer, 0);
-	cast(1, "plain observer", play_observer, PLAIN);
+	add_actors(shm->workers, "mixed", run_mixed, WATCHED);
+	add_actors(2, "yielder", run_yielder, WATCHED);
+	add_actors(1, "observer", run_observer, 0);
+	add_actors(1, "plain observer", run_observer, PLAIN);
 }
 
 const struct scenario observers_scenario = {
@@ -14,5 +14,5 @@ const struct scenario observers_scenario = {
 	.about = "clocks, ledgers and accounts read from outside while their threads run",
 	.paths = BIT(IN_FLIGHT),
 	.quantum_ns = MILLISECOND,
-	.cast = cast_observers,
+	.set_up = set_up_observers,
 };

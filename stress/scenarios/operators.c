@@ -2,18 +2,18 @@
  * The fault as a database first met it: a pull-based tree of operators, each timing its Next()
  * calls, beside a collector that scans all the time.
  */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #define DEPTH 3
 #define OPERATORS ((2 << DEPTH) - 1) /* a complete binary tree, laid out as a heap */
 
-struct query {
+struct operator_tree {
 	struct actor *self;
 	grunning_stopwatch *watches[OPERATORS];
 };
 
 /* A leaf scans a row. Any other operator pulls from one input, or joins both. */
-static uint32_t next(struct query *query, unsigned node)
+static uint32_t next(struct operator_tree *query, unsigned node)
 {
 	struct actor *self = query->self;
 	unsigned left = 2 * node + 1;
@@ -33,7 +33,7 @@ static uint32_t next(struct query *query, unsigned node)
 }
 
 /* The operators' own times make up the root's, to the nanosecond. */
-static void check_plan(struct query *query)
+static void check_plan(struct operator_tree *query)
 {
 	struct grunning_stopwatch_times times = { .size = sizeof(times) };
 	struct actor *self = query->self;
@@ -50,13 +50,13 @@ static void check_plan(struct query *query)
 	       "the operators' times do not add up to the query's");
 }
 
-static void play_query(struct actor *self)
+static void run_query(struct actor *self)
 {
-	struct query query = { .self = self };
+	struct operator_tree query = { .self = self };
 
 	for (int node = 0; node < OPERATORS; node++)
 		must(self, grunning_stopwatch_create(&query.watches[node]));
-	while (playing()) {
+	while (keep_running()) {
 		for (unsigned rows = pick(self, 64); rows; rows--)
 			next(&query, 0);
 		check_plan(&query);
@@ -68,10 +68,10 @@ static void play_query(struct actor *self)
 }
 
 /* A processor each, so that scans find their victims running. */
-static void cast_operators(UNUSED struct actor *director)
+static void set_up_operators(UNUSED struct actor *coordinator)
 {
-	cast(board->workers - 1, "query", play_query, WATCHED);
-	cast(1, "collector", play_collector, 0);
+	add_actors(shm->workers - 1, "query", run_query, WATCHED);
+	add_actors(1, "collector", run_collector, 0);
 }
 
 const struct scenario operators_scenario = {
@@ -79,5 +79,5 @@ const struct scenario operators_scenario = {
 	.about = "a tree of operators that time each Next(), beside a collector",
 	.paths = BIT(SCANS) | BIT(STOPS),
 	.min_workers = 2,
-	.cast = cast_operators,
+	.set_up = set_up_operators,
 };

@@ -1,13 +1,13 @@
 /* More workers than CPUs, so that the OS stops owners and observers at any instruction. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
-static void cast_oversubscribed(UNUSED struct actor *director)
+static void set_up_oversubscribed(UNUSED struct actor *coordinator)
 {
-	cast(2 * board->workers, "wanderer", play_wanderer, WATCHED);
-	cast(board->workers, "yielder", play_yielder, WATCHED);
-	cast(2, "hog", play_hog, WATCHED);
-	cast(2, "observer", play_observer, 0);
-	cast(1, "collector", play_collector, 0);
+	add_actors(2 * shm->workers, "mixed", run_mixed, WATCHED);
+	add_actors(shm->workers, "yielder", run_yielder, WATCHED);
+	add_actors(2, "hog", run_hog, WATCHED);
+	add_actors(2, "observer", run_observer, 0);
+	add_actors(1, "collector", run_collector, 0);
 }
 
 const struct scenario oversubscribed_scenario = {
@@ -16,5 +16,5 @@ const struct scenario oversubscribed_scenario = {
 	.paths = BIT(IN_FLIGHT) | BIT(STOPS) | BIT(MIGRATIONS),
 	.min_workers_per_cpu = 4,
 	.quantum_ns = MILLISECOND,
-	.cast = cast_oversubscribed,
+	.set_up = set_up_oversubscribed,
 };

@@ -1,14 +1,14 @@
 /* Several collectors at once, whose victims switch, sleep, block, hold locks and are preempted. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
-static void cast_scans(UNUSED struct actor *director)
+static void set_up_scans(UNUSED struct actor *coordinator)
 {
-	cast(2 * board->workers, "wanderer", play_wanderer, WATCHED);
-	cast(2, "yielder", play_yielder, WATCHED);
-	cast(1, "sleeper", play_sleeper, WATCHED);
-	cast(2, "libc hog", play_libc_hog, WATCHED);
-	cast(1, "collector", play_collector, 0);
-	cast(1, "plain collector", play_collector, PLAIN);
+	add_actors(2 * shm->workers, "mixed", run_mixed, WATCHED);
+	add_actors(2, "yielder", run_yielder, WATCHED);
+	add_actors(1, "sleeper", run_sleeper, WATCHED);
+	add_actors(2, "libc hog", run_libc_hog, WATCHED);
+	add_actors(1, "collector", run_collector, 0);
+	add_actors(1, "plain collector", run_collector, PLAIN);
 }
 
 const struct scenario scans_scenario = {
@@ -16,5 +16,5 @@ const struct scenario scans_scenario = {
 	.about = "collectors that race with each other and with every kind of switch",
 	.paths = BIT(SCANS) | BIT(STOPS) | BIT(YIELDS) | BIT(SYSCALLS),
 	.quantum_ns = MILLISECOND,
-	.cast = cast_scans,
+	.set_up = set_up_scans,
 };

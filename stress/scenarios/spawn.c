@@ -1,22 +1,22 @@
 /* Spawn and exit churn, beside a thread that lists tasks while their memory is being reused. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #include <grunning/embed.h>
 
 #define BROOD_MAX 48
 
-struct child {
+struct spawned_child {
 	grt_thread *thread;
 	unsigned yields;
 	int64_t time; /* its last reading */
 	int64_t cpu;
 };
 
-static grt_waitgroup orphans;
+static grt_waitgroup detached;
 
-static void live(void *arg)
+static void child_main(void *arg)
 {
-	struct child *child = arg;
+	struct spawned_child *child = arg;
 
 	for (unsigned i = 0; i < child->yields; i++)
 		grt_yield();
@@ -24,9 +24,9 @@ static void live(void *arg)
 	child->cpu = grunning_cpu_time();
 }
 
-static void live_detached(UNUSED void *arg)
+static void detached_main(UNUSED void *arg)
 {
-	grt_waitgroup_add(&orphans, -1);
+	grt_waitgroup_add(&detached, -1);
 }
 
 static uint64_t clamps(struct actor *self)
@@ -37,20 +37,21 @@ static uint64_t clamps(struct actor *self)
 	return stats.observer_clamps;
 }
 
-/* Whether the brood's ledgers add up to its account. Each may round away a nanosecond. */
-static bool adds_up(const struct child *brood, unsigned size, const grunning_account *account)
+/* Whether the children's ledgers add up to its account. Each may round away a nanosecond. */
+static bool adds_up(const struct spawned_child *children, unsigned size,
+		    const grunning_account *account)
 {
 	int64_t time = 0, cpu = 0;
 
 	for (unsigned i = 0; i < size; i++) {
-		time += grt_thread_time(brood[i].thread);
-		cpu += grunning_task_cpu_time(grt_thread_task(brood[i].thread));
+		time += grt_thread_time(children[i].thread);
+		cpu += grunning_task_cpu_time(grt_thread_task(children[i].thread));
 	}
 	return grunning_difference(time, grunning_account_time(account)) <= size &&
 	       grunning_difference(cpu, grunning_account_cpu_time(account)) <= size;
 }
 
-static void bury(struct actor *self, struct child *child)
+static void join_child(struct actor *self, struct spawned_child *child)
 {
 	struct grunning_snapshot ledger;
 
@@ -62,55 +63,56 @@ static void bury(struct actor *self, struct child *child)
 	check_forward(self, NULL, "a child's running time", &child->time,
 		      ledger.state_ns[GRUNNING_RUNNING]);
 	check_forward(self, NULL, "a child's CPU time", &child->cpu, ledger.cpu_ns);
-	tally(self, SWITCHES, ledger.switches);
+	count_event(self, SWITCHES, ledger.switches);
 }
 
-static void raise_brood(struct actor *self)
+static void spawn_and_join(struct actor *self)
 {
 	struct grt_spawn_opts opts = { .size = sizeof(opts) };
-	struct child brood[BROOD_MAX];
+	struct spawned_child children[BROOD_MAX];
 	unsigned size = pick(self, BROOD_MAX) + 1;
 
-	must(self, grunning_account_create(&opts.account, cast_account, "brood"));
+	must(self, grunning_account_create(&opts.account, actors_account, "children"));
 	for (unsigned i = 0; i < size; i++) {
-		brood[i].yields = pick(self, 3);
+		children[i].yields = pick(self, 3);
 		opts.stack_size = pick(self, 8) ? 0 : (size_t)128 * 1024 << pick(self, 4);
-		must(self, grt_spawn(&brood[i].thread, live, &brood[i], &opts));
+		must(self, grt_spawn(&children[i].thread, child_main, &children[i], &opts));
 	}
 	for (unsigned i = 0; i < size; i++)
-		bury(self, &brood[i]);
+		join_child(self, &children[i]);
 
 	/* A ledger reads high if an observer left its mark there, and then each read is counted. */
-	if (!adds_up(brood, size, opts.account)) {
+	if (!adds_up(children, size, opts.account)) {
 		uint64_t before = clamps(self);
 
-		expect(self, !adds_up(brood, size, opts.account) && clamps(self) > before,
+		expect(self, !adds_up(children, size, opts.account) && clamps(self) > before,
 		       "its children's ledgers do not add up to their account");
 	}
 	grunning_account_release(opts.account);
 	for (unsigned i = 0; i < size; i++)
-		must(self, pick(self, 4) ? grt_join(brood[i].thread) : grt_detach(brood[i].thread));
-	tally(self, SPAWNS, size);
+		must(self,
+		     pick(self, 4) ? grt_join(children[i].thread) : grt_detach(children[i].thread));
+	count_event(self, SPAWNS, size);
 	step(self, "joined its children");
 }
 
-static void abandon(struct actor *self)
+static void spawn_detached(struct actor *self)
 {
 	grt_thread *child;
 	bool at_birth = pick(self, 2);
 
-	must(self, grt_waitgroup_add(&orphans, 1));
-	must(self, grt_spawn(at_birth ? NULL : &child, live_detached, NULL, NULL));
+	must(self, grt_waitgroup_add(&detached, 1));
+	must(self, grt_spawn(at_birth ? NULL : &child, detached_main, NULL, NULL));
 	if (!at_birth)
 		must(self, grt_detach(child));
-	tally(self, SPAWNS, 1);
+	count_event(self, SPAWNS, 1);
 }
 
-static void play_parent(struct actor *self)
+static void run_parent(struct actor *self)
 {
-	while (playing()) {
-		abandon(self);
-		raise_brood(self);
+	while (keep_running()) {
+		spawn_detached(self);
+		spawn_and_join(self);
 	}
 }
 
@@ -122,30 +124,30 @@ static int audit_listed(grunning_task *task, void *self)
 	return 0;
 }
 
-static void play_lister(struct actor *self)
+static void run_lister(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		grunning_task_foreach(audit_listed, self);
-		nap(self, 50 * MICROSECOND);
+		sleep_up_to(self, 50 * MICROSECOND);
 	}
 }
 
-static void cast_spawn(UNUSED struct actor *director)
+static void set_up_spawn(UNUSED struct actor *coordinator)
 {
-	cast(2 * board->workers, "parent", play_parent, 0);
-	cast(1, "plain parent", play_parent, PLAIN);
-	cast(1, "lister", play_lister, PLAIN);
+	add_actors(2 * shm->workers, "parent", run_parent, 0);
+	add_actors(1, "plain parent", run_parent, PLAIN);
+	add_actors(1, "lister", run_lister, PLAIN);
 }
 
-static void await_orphans(struct actor *director)
+static void await_detached(struct actor *coordinator)
 {
-	must(director, grt_waitgroup_wait(&orphans, GRT_FOREVER));
+	must(coordinator, grt_waitgroup_wait(&detached, GRT_FOREVER));
 }
 
 const struct scenario spawn_scenario = {
 	.name = "spawn",
 	.about = "threads that are spawned, joined and detached while another lists them",
 	.paths = BIT(SPAWNS),
-	.cast = cast_spawn,
-	.finish = await_orphans,
+	.set_up = set_up_spawn,
+	.finish = await_detached,
 };

@@ -1,14 +1,14 @@
 /* Nothing but switches, with both clocks read after each. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
-static void cast_switches(UNUSED struct actor *director)
+static void set_up_switches(UNUSED struct actor *coordinator)
 {
-	cast(4 * board->workers, "yielder", play_yielder, 0);
+	add_actors(4 * shm->workers, "yielder", run_yielder, 0);
 }
 
 const struct scenario switches_scenario = {
 	.name = "switches",
 	.about = "threads that yield as fast as they can",
 	.paths = BIT(SWITCHES) | BIT(YIELDS),
-	.cast = cast_switches,
+	.set_up = set_up_switches,
 };

@@ -1,5 +1,5 @@
 /* Stopping and dumping the world, from green and plain threads, while threads come and go. */
-#include "stress/scenario.h"
+#include "stress/harness/scenario.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -8,11 +8,11 @@
 static void stop_and_inspect(struct actor *self)
 {
 	must(self, grt_stop_world());
-	for (unsigned i = 0; i < board->cast_size; i++)
-		if (board->cast[i].flags & WATCHED)
-			inspect_stopped(self, &board->cast[i]);
+	for (unsigned i = 0; i < shm->actor_count; i++)
+		if (shm->actors[i].flags & WATCHED)
+			inspect_stopped(self, &shm->actors[i]);
 	must(self, grt_start_world());
-	tally(self, WORLD_STOPS, 1);
+	count_event(self, WORLD_STOPS, 1);
 	step(self, "stopped the world");
 }
 
@@ -26,22 +26,22 @@ static void dump(struct actor *self)
 	off_t size = lseek(fd, 0, SEEK_CUR);
 	char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	expect(self, text != MAP_FAILED && memmem(text, size, "director", strlen("director")),
-	       "a dump left out the director");
+	expect(self, text != MAP_FAILED && memmem(text, size, "coordinator", strlen("coordinator")),
+	       "a dump left out the coordinator");
 	munmap(text, size);
 	close(fd);
-	tally(self, DUMPS, 1);
+	count_event(self, DUMPS, 1);
 	step(self, "dumped all threads");
 }
 
-static void play_stopper(struct actor *self)
+static void run_stopper(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		if (pick(self, 8))
 			stop_and_inspect(self);
 		else
 			dump(self);
-		nap(self, 500 * MICROSECOND);
+		sleep_up_to(self, 500 * MICROSECOND);
 	}
 }
 
@@ -50,26 +50,26 @@ static void yield_once(UNUSED void *arg)
 	grt_yield();
 }
 
-static void play_parent(struct actor *self)
+static void run_parent(struct actor *self)
 {
-	while (playing()) {
+	while (keep_running()) {
 		grt_thread *child;
 
 		must(self, grt_spawn(&child, yield_once, NULL, NULL));
 		must(self, grt_join(child));
-		tally(self, SPAWNS, 1);
+		count_event(self, SPAWNS, 1);
 		step(self, "joined");
 	}
 }
 
-static void cast_world(UNUSED struct actor *director)
+static void set_up_world(UNUSED struct actor *coordinator)
 {
-	cast(2 * board->workers, "wanderer", play_wanderer, WATCHED);
-	cast(1, "libc hog", play_libc_hog, WATCHED);
-	cast(1, "parent", play_parent, WATCHED);
-	cast(1, "collector", play_collector, 0);
-	cast(1, "stopper", play_stopper, 0);
-	cast(1, "plain stopper", play_stopper, PLAIN);
+	add_actors(2 * shm->workers, "mixed", run_mixed, WATCHED);
+	add_actors(1, "libc hog", run_libc_hog, WATCHED);
+	add_actors(1, "parent", run_parent, WATCHED);
+	add_actors(1, "collector", run_collector, 0);
+	add_actors(1, "stopper", run_stopper, 0);
+	add_actors(1, "plain stopper", run_stopper, PLAIN);
 }
 
 const struct scenario world_scenario = {
@@ -77,5 +77,5 @@ const struct scenario world_scenario = {
 	.about = "stop-the-world and dumps, racing with each other, with scans and with spawns",
 	.paths = BIT(WORLD_STOPS) | BIT(DUMPS) | BIT(STOPS),
 	.quantum_ns = MILLISECOND,
-	.cast = cast_world,
+	.set_up = set_up_world,
 };

@@ -1,4 +1,4 @@
-/* What the runtime books, for every way in which a thread can leave and regain its processor. */
+/* What the runtime records, for every way in which a thread can leave and regain its processor. */
 #include "tests/runtime/harness.h"
 
 #include "libgrunning/seam.h"
@@ -198,7 +198,7 @@ static void try_ways(const struct way *ways, size_t count, unsigned workers)
 	grt_chan_destroy(chan);
 }
 
-TEST(books, five_ms_then_any_wait_then_one_ms_is_exactly_six)
+TEST(accounting, five_ms_then_any_wait_then_one_ms_is_exactly_six)
 {
 	static const struct way ways[] = {
 		{ GRUNNING_RUNNABLE, by_yield, with_flag },
@@ -217,13 +217,13 @@ TEST(books, five_ms_then_any_wait_then_one_ms_is_exactly_six)
 	try_ways(ways, ARRAY_SIZE(ways), 1);
 }
 
-TEST(books, five_ms_then_forced_preemption_then_one_ms_is_exactly_six)
+TEST(accounting, five_ms_then_forced_preemption_then_one_ms_is_exactly_six)
 {
 	need_signals();
 	try_ways(&(struct way){ GRUNNING_PREEMPTED, by_force, with_flag }, 1, 1);
 }
 
-TEST(books, five_ms_then_a_scan_then_one_ms_is_exactly_six)
+TEST(accounting, five_ms_then_a_scan_then_one_ms_is_exactly_six)
 {
 	static const struct way ways[] = {
 		{ GRUNNING_WAIT_SUSPENDED, by_force, with_flag },
@@ -278,7 +278,7 @@ static void wake_in_two_ways(UNUSED void *unused)
 	with_send();
 }
 
-GREEN_TEST(books, a_burn_is_billed_after_each_kind_of_wake_up, .workers = 2)
+GREEN_TEST(accounting, a_burn_is_billed_after_each_kind_of_wake_up, .workers = 2)
 {
 	chan = new_chan(0, 0);
 	equal(pipe(ends), 0);
@@ -336,7 +336,7 @@ static void bill_ten_threads(UNUSED void *unused)
 	grunning_account_release(tenant);
 }
 
-TEST(books, work_of_one_to_ten_is_billed_one_to_ten_with_more_workers_than_cores)
+TEST(accounting, work_of_one_to_ten_is_billed_one_to_ten_with_more_workers_than_cores)
 {
 	need_bare_machine("the tool's own work is billed too");
 	equal(grt_run(bill_ten_threads, NULL,
@@ -351,7 +351,7 @@ static void check_inherited(void *account)
 	check(!strcmp(snapshot_of(grt_self()).account, "a"));
 }
 
-GREEN_TEST(books, a_spawned_thread_inherits_its_account_and_keeps_it_alive, .workers = 2)
+GREEN_TEST(accounting, a_spawned_thread_inherits_its_account_and_keeps_it_alive, .workers = 2)
 {
 	struct grunning_stats stats = { .size = sizeof(stats) };
 	grunning_account *account;

@@ -23,26 +23,26 @@ static grunning_account *account_with(int64_t limit, int64_t rate, int64_t burst
 	return account;
 }
 
-static void note_parking(void *can_park)
+static void note_can_preempt(void *can_park)
 {
 	*(bool *)can_park = stats_now().can_park;
 }
 
 /* For tests whose threads reach no checkpoint. */
-static void run_with_parking(void (*fn)(void *), unsigned workers)
+static void run_with_preemption(void (*fn)(void *), unsigned workers)
 {
 	struct grt_opts opts = { .size = sizeof(opts), .workers = workers, .quantum_ns = MS };
 	bool can_park;
 
 	need_signals();
-	equal(grt_run(note_parking, &can_park, NULL), 0);
+	equal(grt_run(note_can_preempt, &can_park, NULL), 0);
 	if (!can_park)
-		skip("this kernel cannot park a thread");
+		skip("this kernel cannot preempt by force");
 	stop = false;
 	equal(grt_run(fn, NULL, &opts), 0);
 }
 
-static void play_member(void *role)
+static void member_main(void *role)
 {
 	while (!load(stop))
 		((void (*)(void))role)();
@@ -54,7 +54,7 @@ static void add_crowd(grunning_account *account, int count, void (*role)(void))
 {
 	equal(grt_waitgroup_add(&crowd, count), 0);
 	while (count--)
-		equal(grt_detach(spawn_as(NULL, account, play_member, (void *)role)), 0);
+		equal(grt_detach(spawn_as(NULL, account, member_main, (void *)role)), 0);
 }
 
 static void disperse(grunning_account *throttled)
@@ -177,7 +177,7 @@ static void throttle_hogs(UNUSED void *unused)
 
 TEST(rates, so_is_a_hog_that_reaches_no_checkpoint)
 {
-	run_with_parking(throttle_hogs, 1);
+	run_with_preemption(throttle_hogs, 1);
 }
 
 static grt_mutex green_mutex;
@@ -210,7 +210,7 @@ static void throttle_plain_lockers(UNUSED void *unused)
 
 TEST(rates, nor_is_fighting_over_its_own_pthread_mutex)
 {
-	run_with_parking(throttle_plain_lockers, 2);
+	run_with_preemption(throttle_plain_lockers, 2);
 }
 
 static void hold_green_mutex(UNUSED void *unused)
@@ -243,7 +243,7 @@ static void hold_plain_mutex(UNUSED void *unused)
 	pthread_mutex_unlock(&plain_mutex);
 }
 
-static void wait_for_parked_holder(UNUSED void *unused)
+static void wait_for_preempted_holder(UNUSED void *unused)
 {
 	grunning_account *tenant = account_with(0, TRICKLE, 20 * MS);
 	grt_thread *holder = spawn_as("holder", tenant, hold_plain_mutex, NULL);
@@ -257,12 +257,12 @@ static void wait_for_parked_holder(UNUSED void *unused)
 	join(holder);
 }
 
-TEST(rates, so_does_a_parked_holder_of_a_pthread_mutex)
+TEST(rates, so_does_a_preempted_holder_of_a_pthread_mutex)
 {
 	if (under_emulator())
 		skip("/proc shows the host's number for the call that a thread is blocked in");
-	run_with_parking(wait_for_parked_holder, 1);
-	run_with_parking(wait_for_parked_holder, 2);
+	run_with_preemption(wait_for_preempted_holder, 1);
+	run_with_preemption(wait_for_preempted_holder, 2);
 }
 
 /*
@@ -323,7 +323,7 @@ static void share_among_hogs(UNUSED void *unused)
 
 TEST(weights, they_hold_for_hogs)
 {
-	run_with_parking(share_among_hogs, 1);
+	run_with_preemption(share_among_hogs, 1);
 }
 
 /* It would get half at most if its two threads took turns on one processor. */

@@ -1,7 +1,7 @@
 /* Quanta, forced preemption, blocking calls and pinning. Most of these hang if they fail. */
 #include "tests/runtime/harness.h"
 
-#include "runtime/runtime.h"
+#include "runtime/core/runtime.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -212,7 +212,7 @@ static void announce_without_switching(UNUSED void *unused)
 	equal(grt_noswitch_begin(), 0);
 
 	/* On a busy machine the monitor would catch us anyway, whenever the OS held us up. */
-	const struct worker *worker = load(grt_self()->worker);
+	const struct rt_worker *worker = load(grt_self()->worker);
 	uint32_t slices = load(worker->slices);
 
 	repeat_until_stopped(announce_a_call);
@@ -283,7 +283,7 @@ static void run_more_hogs_than_kernel_threads(UNUSED void *unused)
 	equal(arrived, 8);
 }
 
-TEST(preempt, at_the_cap_parked_threads_rotate_and_the_rest_wait)
+TEST(preempt, at_the_cap_preempted_threads_rotate_and_the_rest_wait)
 {
 	need_signals();
 	equal(grt_run(run_more_hogs_than_kernel_threads, NULL,

@@ -252,7 +252,7 @@ static void dump_spinners(UNUSED void *unused)
 		join(spinners[i]);
 }
 
-TEST(dump, shows_running_and_parked_threads)
+TEST(dump, shows_running_and_preempted_threads)
 {
 	need_signals();
 	equal(grt_run(dump_spinners, NULL,

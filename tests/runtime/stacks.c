@@ -174,7 +174,7 @@ GREEN_TEST(stacks, one_is_reused_at_once_and_loses_its_pages_when_idle, .workers
 		join(spawn(dirty_the_stack, NULL));
 		first = dirtied;
 		join(spawn(dirty_the_stack, NULL));
-	} while (dirtied != first); /* The keeper's sweep may have come in between. */
+	} while (dirtied != first); /* A housekeeping sweep may have come in between. */
 	while (is_resident(first))
 		grt_sleep(50 * MILLISECOND);
 }

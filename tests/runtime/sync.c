@@ -138,7 +138,7 @@ GREEN_TEST(waitgroup, waits_for_zero_and_stays_in_range, .workers = 2)
 	equal(total, 100);
 }
 
-struct message {
+struct test_item {
 	int sequence;
 	char padding[9];
 };
@@ -146,16 +146,16 @@ struct message {
 static void send_in_order(void *chan)
 {
 	for (int i = 0; i < 2000; i++)
-		equal(grt_chan_send(chan, &(struct message){ i, "intact" }, GRT_FOREVER), 0);
+		equal(grt_chan_send(chan, &(struct test_item){ i, "intact" }, GRT_FOREVER), 0);
 	equal(grt_chan_close(chan), 0);
 }
 
 GREEN_TEST(chan, keeps_order_at_any_capacity_and_drains_after_close, .workers = 2)
 {
 	for (size_t capacity = 0; capacity < 30; capacity = 3 * capacity + 1) {
-		grt_chan *chan = new_chan(sizeof(struct message), capacity);
+		grt_chan *chan = new_chan(sizeof(struct test_item), capacity);
 		grt_thread *sender = spawn(send_in_order, chan);
-		struct message message;
+		struct test_item message;
 
 		for (int i = 0; i < 2000; i++) {
 			equal(grt_chan_recv(chan, &message, GRT_FOREVER), 0);
@@ -283,7 +283,7 @@ GREEN_TEST(chan, a_pair_that_wakes_each_other_does_not_starve_a_third, .workers 
 
 static int64_t passes;
 
-/* Leaves the worker alone for long enough to earn the channel's favour, and then uses it too. */
+/* Leaves the worker alone for long enough to bias the channel's lock, and then uses it too. */
 static void *intrude(UNUSED void *unused)
 {
 	for (int i = 0; i < INTRUSIONS; i++) {
@@ -299,7 +299,7 @@ static void *intrude(UNUSED void *unused)
 	return NULL;
 }
 
-GREEN_TEST(chan, one_that_favours_a_worker_still_excludes_others, .workers = 1)
+GREEN_TEST(chan, one_biased_towards_a_worker_still_excludes_others, .workers = 1)
 {
 	int64_t value = 0, sum = 0;
 

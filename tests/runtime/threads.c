@@ -2,8 +2,8 @@
 #include "tests/runtime/harness.h"
 
 #include "base/time.h"
+#include "runtime/core/runtime.h"
 #include "runtime/options.h"
-#include "runtime/runtime.h"
 
 #include <fenv.h>
 #include <sched.h>
@@ -291,7 +291,7 @@ static grt_thread *latecomer;
 static void wait_too_late(void *arg)
 {
 	grt_thread *thread = arg;
-	int expected = thread->heir ? -EINVAL : 0;
+	int expected = thread->joiner ? -EINVAL : 0;
 
 	equal(grt_wait(thread, GRT_FOREVER), expected);
 }
@@ -301,12 +301,12 @@ static void admit_a_latecomer(UNUSED void *unused)
 {
 	grt_thread *self = grt_self();
 
-	while (!load(self->spoken_for))
+	while (!load(self->handle_taken))
 		grt_yield();
-	store(self->spoken_for, false);
+	store(self->handle_taken, false);
 	latecomer = spawn(wait_too_late, self);
 	await_state(latecomer, GRUNNING_WAIT_JOIN);
-	store(self->spoken_for, true);
+	store(self->handle_taken, true);
 }
 
 GREEN_TEST(threads, a_wait_that_a_join_overtakes_is_refused_and_not_lost, .workers = 1)

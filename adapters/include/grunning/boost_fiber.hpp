@@ -42,7 +42,7 @@ using boost::fibers::context;
 
 /*
  * A fiber's task is in its fiber-specific storage. That leaves the properties to the algorithm, and
- * the cleanup is the only word that Boost gives of a fiber's end.
+ * the cleanup is the only notice that Boost gives of a fiber's end.
  */
 class fiber_tasks final : public boost::fibers::detail::fss_cleanup_function
 {
@@ -118,7 +118,7 @@ template <typename Context> bool may_wait(const Context *, long) noexcept
 /*
  * Stands between one kernel thread's scheduler and its algorithm.
  *
- * Boost switches to whatever pick_next() returns, and only afterwards lets go of the fiber that
+ * Boost switches to whatever pick_next() returns, and only afterwards releases the fiber that
  * left: by awakened() if it yielded, or by unlocking the queue that it waits in. So this thread
  * owns both tasks in pick_next(), and a task in awakened() until the algorithm has it. The
  * dispatcher is the scheduler's own code, and has no task.
@@ -259,7 +259,8 @@ private:
 
 	void wake(context *fiber) noexcept
 	{
-		/* launch::dispatch went to the child behind our back, and now queues the parent. */
+		/* launch::dispatch went to the child without pick_next(), and now queues the
+		 * parent. */
 		if (fiber == running)
 			switch_to(context::active(), GRUNNING_RUNNABLE);
 		else if (grunning_task *task = task_of(fiber))
@@ -269,7 +270,7 @@ private:
 	algorithm::ptr_t inner;
 	fiber_tasks::ptr_t tasks;   /* Each fiber holds it too, and may outlive this thread. */
 	context *running = nullptr; /* null for the dispatcher */
-	context *yielder = nullptr; /* booked as runnable, and not yet queued */
+	context *yielder = nullptr; /* recorded as runnable, and not yet queued */
 	context *main_fiber = nullptr;
 	grunning_task *main_task = nullptr; /* Boost never cleans up the main fiber's storage. */
 };

@@ -1,5 +1,5 @@
 /*
- * Green threads on a few kernel threads, with every transition booked in <grunning/grunning.h>.
+ * Green threads on a few kernel threads, with every transition counted in <grunning/grunning.h>.
  *
  * Calls return 0 or -errno, and times are nanoseconds. A struct that starts with `size` may grow:
  * zero it and set `size` to its sizeof. Plain pthreads may make any call that does not say "green
@@ -81,7 +81,7 @@ struct grt_stats {
 	unsigned workers;
 	unsigned kernel_threads; /* that can run green threads */
 	const char *guards;	 /* how stacks are guarded: "madvise" or "mprotect" */
-	bool can_park;		 /* whether the kernel lets us stop a thread without EINTR */
+	bool can_park;		 /* whether the kernel allows forced preemption, without EINTR */
 	uint64_t threads;	 /* spawned and not yet ended */
 	uint64_t steals;	 /* threads that an idle processor took from a busy one */
 	uint64_t retakes;	 /* processors taken from threads that ignored the quantum */
@@ -164,7 +164,7 @@ typedef struct {
 /* Begins the first grant. A pacer is for the thread that began it. -EINVAL. */
 int grt_pacer_init(grt_pacer *pacer, int64_t grant_ns);
 
-/* For a caller that has to let go of something before grt_pace(). Never switches. */
+/* For a caller that has to release something before grt_pace(). Never switches. */
 bool grt_pacer_spent(const grt_pacer *pacer);
 
 /* Once the grant is spent: yields, begins the next, returns true. Else a checkpoint. May switch. */
@@ -182,7 +182,7 @@ int grt_noswitch_end(void);
 
 /*
  * Announce a call that may block in the kernel, and make no other grt_ call in between. Its wall
- * time is booked as SYSCALL, its CPU time is charged, and other threads get the processor sooner
+ * time counts as SYSCALL, its CPU time is charged, and other threads get the processor sooner
  * than if it were not announced. The end keeps errno, and may switch.
  */
 void grt_blocking_begin(void);
@@ -298,7 +298,7 @@ ssize_t grt_write(grt_io *io, const void *buffer, size_t size, int64_t deadline)
 int grt_wait_fd(int fd, int events, int64_t deadline);
 
 /*
- * Scans. A stopped thread may hold any lock, malloc's too. So until it is let go, use only
+ * Scans. A stopped thread may hold any lock, malloc's too. So until it resumes, use only
  * async-signal-safe functions, the clocks, snapshots and the calls of this section. Stopping a
  * thread that is blocked in the kernel may give it EINTR; so, rarely, may stopping the thread that
  * ran there just before. A thread that blocks the runtime's signal stops only at a checkpoint.

@@ -1,0 +1,156 @@
+/* Who gets a processor when its worker cannot go on, and how a bound thread waits for one. */
+#include "runtime/core/handoff.h"
+
+#include "base/futex.h"
+#include "runtime/core/hooks.h"
+#include "runtime/core/queue.h"
+#include "runtime/core/wake.h"
+#include "runtime/core/worker.h"
+
+static struct rt_worker *grant(struct processor *proc, struct rt_worker *worker)
+{
+	store_release(proc->worker, worker);
+	store(worker->proc, proc);
+	return worker;
+}
+
+struct rt_worker *rt_grant_bound(struct processor *proc, grt_thread *thread)
+{
+	struct rt_worker *worker = thread->bound;
+
+	thread->bound = NULL;
+	store(thread->worker, worker);
+	store_release(worker->thread, thread);
+	store(worker->preempted, NULL);
+	store(worker->sleeps_on, NULL);
+	clear_requests(worker);
+	return grant(proc, worker);
+}
+
+void rt_loan_return(struct processor *proc)
+{
+	store_release(proc->worker, proc->lent_by);
+	proc->lent_by = NULL;
+}
+
+/* Where a sleeping worker's thread is queued, if it could run. A hint. */
+static struct processor *queue_of(const grt_thread *thread)
+{
+	return thread && !load(thread->suspends) ? load(thread->queued_on) : NULL;
+}
+
+grt_thread *rt_last_preempted(void)
+{
+	grt_thread *found = NULL;
+	uint64_t latest = 0;
+
+	for_each_worker(worker) {
+		grt_thread *thread = load(worker->preempted);
+		uint64_t order = load(worker->preempt_order);
+
+		if (queue_of(thread) && order > latest) {
+			found = thread;
+			latest = order;
+		}
+	}
+	return found;
+}
+
+/* The bound thread that has waited longest here. Pinned ones count only if no spare can start. */
+static grt_thread *find_bound(const struct processor *proc)
+{
+	bool pinned_too = rt_spares_are_out();
+	grt_thread *found = NULL;
+	int64_t earliest = INT64_MAX;
+
+	for_each_worker(worker) {
+		grt_thread *thread = pinned_too ? load(worker->sleeps_on) : load(worker->preempted);
+		int64_t since = load(worker->sleeps_since);
+		struct processor *queue = queue_of(thread);
+
+		if ((queue == proc || queue == &rt_shared) && since < earliest) {
+			found = thread;
+			earliest = since;
+		}
+	}
+	return found;
+}
+
+struct rt_worker *rt_hand_off(struct processor *proc)
+{
+	grt_thread *next = rt_queue_pick(proc);
+
+	if (next && next->bound)
+		return rt_grant_bound(proc, next);
+	if (next)
+		rt_queue_put_back(proc, next);
+
+	struct rt_worker *spare = rt_spare_take();
+
+	if (spare)
+		return grant(proc, spare);
+	if (load(rt_state.world_stopped))
+		return NULL;
+
+	/* Others must wait, but bound threads keep rotating: one may hold what all need. */
+	next = find_bound(proc);
+	if (!next)
+		return NULL;
+	if (load(next->queued_on) == proc)
+		queue_remove(proc, next);
+	else if (!rt_queue_take_from(&rt_shared, next))
+		return NULL;
+	if (!next->bound || load_acquire(next->suspends)) { /* The hint was stale. */
+		queue_push(proc, next, LANE_FIFO);
+		return NULL;
+	}
+	bump(proc->turn, 1);
+	proc->turn_over = false;
+	return rt_grant_bound(proc, next);
+}
+
+static void give_up_and_sleep(void *arg)
+{
+	struct rt_worker *worker = arg;
+	struct processor *proc = worker->proc;
+
+	worker->thread->bound = worker;
+	store(worker->sleeps_since, grt_now());
+	store(worker->sleeps_on, worker->thread);
+	store(worker->thread->worker, NULL);
+	store(worker->thread, NULL);
+	store(worker->granted, 0);
+
+	if (proc->worker == worker) {
+		struct rt_worker *new_owner = rt_hand_off(proc);
+
+		if (!new_owner && proc->lent_by)
+			rt_loan_return(proc);
+		else if (!new_owner) /* The monitor will find it a worker. */
+			store(proc->worker, NULL);
+		processor_unlock(proc);
+		if (new_owner == worker)
+			return;
+		if (new_owner)
+			rt_worker_wake(new_owner);
+	} else {
+		rt_loan_forget(proc, worker);
+		unlock_and_notify(proc);
+	}
+	grunning_worker_idle(true);
+	while (!load_acquire(worker->granted))
+		futex_wait(&worker->granted, 0, GRT_FOREVER);
+}
+
+void rt_sleep_bound(struct rt_worker *worker, struct processor *proc, enum grunning_state why)
+{
+	grt_thread *self = worker->thread;
+
+	context(processor_is_locked(proc) && worker->proc == proc && worker->in_runtime);
+
+	if (load(rt_state.weighted))
+		rt_hooks.charge(self);
+	grunning_switch(NULL, why);
+	rt_context_save(&self->sp, give_up_and_sleep, worker);
+	grunning_switch(self->task, GRUNNING_RUNNABLE);
+}

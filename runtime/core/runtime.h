@@ -1,0 +1,290 @@
+/*
+ * The runtime's vocabulary and its shared state. docs/runtime.md has a map of the folders.
+ *
+ *     thread        a green thread: a stack, and a task in libgrunning (Go's G)
+ *     worker        a kernel thread that runs threads (Go's M). Between threads it runs the
+ *                   scheduler, on its own stack.
+ *     processor     the right to run threads, with a run queue and timers (Go's P). One worker owns
+ *                   it at a time. The public option `workers` is the number of processors.
+ *     spare         a worker with no processor and no thread
+ *     monitor       the caller of grt_run(). It enforces quanta and policy, and never allocates.
+ *     slice         the time from one call that could switch to the next
+ *     turn          a quantum, shared by a thread from the FIFO and the threads that it wakes
+ *     bound thread  one that is pinned or was preempted by force, and so must resume on the same
+ *                   worker. That worker sleeps on the thread's stack until it gets a processor.
+ *
+ * The monitor can retake a processor from a worker that is running a thread. The thread runs on,
+ * and its worker finds out at the next switch, where proc->worker != worker.
+ *
+ * Who owns a thread, and so its stack and its ledger:
+ *
+ *     running    its worker            thread->worker is set
+ *     queued     the processor's lock  thread->queued_on
+ *     waiting    the processor's lock  wait->proc, where it began to wait; then whoever claims it
+ *     joining    the joined thread     that thread's `joiner`
+ *     suspended  the processor's lock  thread->suspended_on: it was picked while suspended
+ *     throttled  the monitor           thread->throttled_on: it was picked while over its rate
+ *
+ * One lock guards all of a processor, against thieves, wakers, scanners and the monitor. It is
+ * biased towards a busy owner, which takes it without an atomic instruction (core/lock.h). It is
+ * held across the switch of stacks and released by the thread that resumes, so nobody sees a thread
+ * as queued or waiting while its stack is in use. A lock-free queue would cost the owner more: one
+ * atomic instruction to pop, and another to guard against the monitor.
+ *
+ * Lock order: scan, then a condition, then any other object that threads wait on (several channels
+ * by address), then one processor, then the spares or the stack pool. Only the monitor, at the end,
+ * holds two processors. A holder of any of these is never preempted; see runtime_enter().
+ */
+#ifndef GRT_RUNTIME_H
+#define GRT_RUNTIME_H
+
+#include "base/fatal.h"
+#include "base/list.h"
+#include "base/spinlock.h"
+#include "runtime/arch/context.h"
+#include "runtime/stack/stack.h"
+
+#include <grunning/embed.h>
+#include <grunning/rt.h>
+#include <pthread.h>
+
+#define PROCESSORS_MAX 1024
+
+/* Lives in its task's data, so a stale pointer to one is always safe to read. */
+struct grt_thread {
+	/* What a switch touches: one line. */
+	void *sp;		     /* while it is not running; NULL before its first run */
+	grunning_task *task;	     /* its ledger */
+	struct rt_worker *worker;    /* that runs it now */
+	struct rt_worker *bound;     /* that sleeps until it may run it again */
+	struct processor *queued_on; /* whose queue holds it */
+	struct link link;	     /* in that queue */
+	uint32_t suspends;	     /* grt_suspend() calls not yet undone */
+	uint16_t pins;	/* reasons not to stay bound, `noswitch` and `announced` included */
+	bool urgent;	/* it is in the processor's urgent lane */
+	bool cancelled; /* by grt_cancel(); never cleared */
+
+	uint16_t noswitch;		/* depth of no-switch sections */
+	bool announced;			/* between grt_blocking_begin() and its end */
+	bool awaits_io;			/* so the outside world may wake it */
+	struct wait *wait;		/* its wait, if that can be cancelled */
+	struct processor *waits_on;	/* ... and the processor that guards it */
+	struct processor *suspended_on; /* where it was picked while suspended */
+
+	struct processor *throttled_on; /* where it was picked while over its rate */
+	struct share *share;		/* whose list holds it, in the shared queue */
+	int64_t charged;		/* its CPU time, as far as shares have been charged */
+	uint32_t mutexes;		/* that it holds */
+	bool awaited;			/* others wait on its mutex, so it is not throttled */
+	bool exempt;			/* from budgets and shares, at its next pick */
+
+	spinlock lock;	     /* guards the next four, unless `joiner` is set */
+	bool ended;	     /* its ledger is closed, and nobody uses its stack */
+	bool detached;	     /* it frees itself */
+	bool handle_taken;   /* detached, or being joined */
+	struct list waiters; /* for its end */
+	grt_thread *joiner;  /* waits for it without the lock; see join_queued() */
+
+	void (*fn)(void *);	      /* what it runs */
+	void *arg;		      /* ... and on what */
+	uint64_t fp_control;	      /* inherited from its spawner */
+	struct stack *stack;	      /* NULL once it has ended */
+	void **values;		      /* per-thread storage, allocated on first use */
+	const void *magic;	      /* &rt_state while the handle is valid */
+	struct sanitizer_fiber fiber; /* what sanitizers know of it */
+};
+
+_Static_assert(offsetof(grt_thread, noswitch) == CACHE_LINE, "a switch touches one line");
+_Static_assert(sizeof(grt_thread) <= GRUNNING_TASK_DATA_SIZE, "a thread fits in its task");
+
+/* Whether and where an idle processor sleeps. The word is also its futex. */
+enum idle_state {
+	AWAKE,
+	SEARCHING, /* woken to look for work, and already counted in rt_state.searching */
+	ASLEEP,
+	POLLING, /* asleep in epoll */
+};
+
+/* All under its lock; see core/lock.h. Others read single fields without it, as hints. */
+struct processor {
+	spinlock lock;
+	bool slow_path;		     /* the next switch must take the slow path */
+	bool turn_over;		     /* the monitor says that the quantum is spent */
+	bool open;		     /* to spawns, which may have chosen it in an earlier run */
+	struct rt_worker *biased_to; /* who may lock it without `lock` */
+	spinlock *held_by;	     /* `lock`, or the biased worker's `in_processor` */
+	struct rt_worker *worker;    /* that owns it; NULL while no worker can be had */
+	grt_thread *next;	     /* woken by the running thread, and sharing its turn */
+	struct list fifo;	     /* all other runnable threads; each starts a new turn */
+	uint32_t length;	     /* of both lists */
+	uint32_t turn;		     /* counts turns */
+
+	struct wait *timers;	   /* the root of a heap */
+	uint32_t idle_state;	   /* an enum idle_state */
+	struct list urgent;	   /* woken by timers: they run first, within the present turn */
+	struct rt_worker *lent_by; /* the worker that lent it to them, and gets it back */
+	uint32_t bias_count;	   /* switches towards BIAS_THRESHOLD */
+	uint64_t spawned;
+	uint64_t ended;
+	uint64_t steals;
+	uint64_t idle_count; /* counts times that it ran out of work */
+	struct stack_cache stacks;
+} __attribute__((aligned(2 * CACHE_LINE)));
+
+_Static_assert(offsetof(struct processor, timers) == CACHE_LINE, "a switch touches one line");
+
+/* What the monitor remembers of a worker from tick to tick. */
+struct slice_watch {
+	uint32_t slices;
+	uint64_t preempt_order; /* changes at a forced preemption, which `slices` does not */
+	int64_t seen_at;	/* the last tick that found it in this slice */
+	int64_t cpu;		/* its CPU clock then; 0 if that was not read */
+	int64_t flagged_at;	/* when it was first asked to yield; 0 if it has not been */
+	int64_t flagged_cpu;	/* its CPU clock then */
+	int64_t armed_cpu;	/* its CPU clock when its timer was armed; 0 if it has not been */
+};
+
+/* What the stall watch remembers of a worker. */
+struct stall_watch {
+	uint32_t slices;
+	uint64_t thread_id;
+	int64_t running; /* that thread's running time when this slice was first seen */
+	bool reported;
+};
+
+/* Never freed: a later grt_run() uses it again. */
+struct rt_worker {
+	/* These two change under the processor's lock. */
+	struct processor *proc; /* that it owns, or owned last */
+	grt_thread *thread;	/* that it runs; NULL in the scheduler and while it sleeps */
+
+	int *errno_location;
+	uint32_t slices;       /* counts calls that could switch; forced preemption is not one */
+	spinlock in_processor; /* it holds a processor's lock through the bias */
+	spinlock in_channel;   /* ... or a channel's */
+	bool in_runtime;       /* see runtime_enter() */
+	bool preempt;	       /* the flag that checkpoints test */
+	bool evicted;	       /* it is to give up its processor, even if its turn is not over */
+
+	void *scheduler_sp;    /* while it runs a thread */
+	uint32_t granted;      /* a futex: it has been given `proc` */
+	grt_thread *stopped;   /* `thread`, while that is stopped in the signal handler */
+	grt_thread *preempted; /* the thread on whose stack it sleeps, after forced preemption */
+	uint64_t preempt_order;
+	grt_thread *sleeps_on; /* the same, or a pinned thread */
+	int64_t sleeps_since;
+
+	bool alive;
+	pid_t tid;
+	pthread_t pthread;
+	clockid_t cpu_clock;
+	timer_t cpu_timer;
+	struct stack *signal_stack;
+	struct rt_worker *next; /* of all workers; fixed */
+	struct rt_worker *next_spare;
+	struct sanitizer_fiber fiber; /* the scheduler's */
+
+	struct slice_watch watch CACHE_ALIGNED;
+	int64_t cpu_when_checked; /* for locks */
+	struct stall_watch stall;
+};
+
+struct runtime_state {
+	/* Fixed while it runs. */
+	struct grt_opts opts; /* with the defaults filled in */
+	unsigned processors;
+	unsigned stack_class;
+	bool can_preempt;
+	bool can_bias;
+	bool open;		   /* it runs; changes under every processor's lock */
+	bool stopping;		   /* workers are to exit */
+	bool start_failed;	   /* the last attempt to start a worker failed */
+	struct rt_worker *workers; /* only grows */
+
+	int64_t weighted_since; /* when `weighted` last became true */
+
+	bool budgeted; /* some account has a budget, as of the last tick */
+	bool weighted; /* ... or a weight */
+	bool world_stopped;
+	grt_thread *world_stopper; /* who may still run; NULL if a plain pthread did it */
+
+	uint32_t idle CACHE_ALIGNED; /* processors that are ASLEEP or POLLING */
+	uint32_t searching;	     /* processors that look for threads to steal */
+
+	struct grt_stats counts CACHE_ALIGNED; /* the counters of rare events */
+};
+
+extern HIDDEN struct runtime_state rt_state;
+extern HIDDEN struct processor rt_processors[PROCESSORS_MAX];
+extern HIDDEN THREAD_LOCAL struct rt_worker *rt_this_worker;
+
+/*
+ * The run queue of all processors while any account has a weight (policy/shares.c). Only its lock
+ * and length are used, and its address as `queued_on`. Its lock comes after a processor's.
+ */
+extern HIDDEN struct processor rt_shared;
+
+#define for_each_processor(proc)                        \
+	for (struct processor * (proc) = rt_processors; \
+	     (proc) < rt_processors + load(rt_state.processors); (proc)++)
+
+#define for_each_worker(worker)                                                      \
+	for (struct rt_worker * (worker) = load_acquire(rt_state.workers); (worker); \
+	     (worker) = (worker)->next)
+
+/* NULL on a plain pthread. Stale after any call that may switch. */
+static ALWAYS_INLINE struct rt_worker *this_worker(void)
+{
+	struct rt_worker *worker;
+
+	tls_load(rt_this_worker, worker);
+	return worker;
+}
+
+/* Until runtime_leave(), our signal handler leaves the caller running. Does not nest. */
+static ALWAYS_INLINE struct rt_worker *runtime_enter(void)
+{
+	struct rt_worker *worker = this_worker();
+
+	if (likely(worker)) {
+		store(worker->in_runtime, true);
+		signal_fence();
+	}
+	return worker;
+}
+
+/* A switch happens inside the runtime, so this looks up the worker again. */
+static ALWAYS_INLINE void runtime_leave(void)
+{
+	struct rt_worker *worker = this_worker();
+
+	if (likely(worker)) {
+		signal_fence();
+		store(worker->in_runtime, false);
+	}
+}
+
+static ALWAYS_INLINE grt_thread *this_thread(void)
+{
+	struct rt_worker *worker = this_worker();
+
+	return worker ? worker->thread : NULL;
+}
+
+static inline bool is_thread(const grt_thread *thread)
+{
+	return thread && load_acquire(thread->magic) == &rt_state;
+}
+
+/* The thread that lives in a task, or NULL if the task is another library's. */
+static inline grt_thread *thread_of(grunning_task *task)
+{
+	grt_thread *thread = grunning_task_data(task);
+
+	return is_thread(thread) ? thread : NULL;
+}
+
+/* Spawned and not yet ended. Exact if the caller holds every processor's lock. */
+uint64_t rt_threads_alive(void);
+
+#endif

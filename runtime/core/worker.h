@@ -1,0 +1,31 @@
+/* Workers: starting and stopping them, idling, and the pool of spares. */
+#ifndef GRT_WORKER_H
+#define GRT_WORKER_H
+
+#include "runtime/core/runtime.h"
+
+/* Starts a worker, and waits until it is a spare. One caller at a time. */
+int rt_worker_start(void);
+
+/* Ends all workers, once no thread is left. */
+void rt_workers_stop(void);
+
+/* Called without the lock. Returns when the processor may have work, or the runtime stops. */
+void rt_idle(struct processor *proc);
+
+/* Adds the calling worker to the pool. False if the runtime stops. */
+bool rt_spare_put(struct rt_worker *worker);
+
+/* A sleeping spare for the caller to grant a processor, or NULL. Safe in our signal handler. */
+struct rt_worker *rt_spare_take(void);
+
+/* Whether the housekeeping thread should start another. */
+bool rt_spares_are_low(void);
+
+/* Whether no more can be started, for the cap or for the system's limits. */
+bool rt_spares_are_out(void);
+
+/* Sets rt_state.stopping, and wakes every spare so that it exits. */
+void rt_spares_stop(void);
+
+#endif

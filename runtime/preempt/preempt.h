@@ -1,0 +1,42 @@
+/* Preemption, for the monitor, the workers and scans. retake.c has the protocol. */
+#ifndef GRT_PREEMPT_H
+#define GRT_PREEMPT_H
+
+#include "runtime/core/runtime.h"
+
+/* The monitor's work on one processor, at each tick. Returns the longest that the monitor should
+ * wait before the next. */
+int64_t rt_retake(struct processor *proc, int64_t now);
+
+/*
+ * Has the likely holder run next on the blocked worker's processor. True if the worker will make
+ * way by itself; otherwise the caller takes the processor.
+ */
+bool rt_boost_lock_holder(struct processor *proc, struct rt_worker *blocked);
+
+/* Whether any thread is blocked on a futex without having announced it. */
+bool rt_any_worker_awaits_a_lock(void);
+
+int rt_signals_install(void);
+void rt_signals_restore(void);
+
+/* Called by each worker: its signal stack, its mask and its CPU-time timer. */
+int rt_signals_attach(struct rt_worker *worker);
+void rt_signals_detach(struct rt_worker *worker);
+
+/* Whether this kernel raises a CPU timer's signal only on the way back to user mode. */
+bool rt_kernel_can_preempt(void);
+
+/* Arms the worker's timer. At its next kernel tick on a CPU, it is preempted if that is due. */
+void rt_preempt_arm(struct rt_worker *worker);
+
+/* Interrupts a worker now, so that it sees a scan or an eviction. */
+void rt_signal_send(struct rt_worker *worker);
+
+/* For the handler: blocks for as long as a scan wants the worker's thread stopped. */
+void rt_stop_if_scanned(struct rt_worker *worker);
+
+/* After a resume or a start of the world: makes every stopped worker check again. */
+void rt_release_stopped(void);
+
+#endif

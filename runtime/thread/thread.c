@@ -1,0 +1,349 @@
+/* Spawning, ending, joining and detaching threads. */
+#include "runtime/thread/thread.h"
+
+#include "base/sized.h"
+#include "runtime/sync/wait.h"
+
+static void destroy(grt_thread *thread)
+{
+	store(thread->magic, NULL);
+	grunning_task_destroy(thread->task);
+}
+
+/* For a plain pthread: a processor that sleeps if there is one, or else each in turn. */
+static struct processor *processor_for_pthread(void)
+{
+	static unsigned turn;
+	unsigned processors = load(rt_state.processors);
+
+	for_each_processor(proc)
+		if (load(proc->idle_state) >= ASLEEP)
+			return proc;
+	return &rt_processors[processors ? add_fetch(turn, 1) % processors : 0];
+}
+
+/* Field by field, because stale pointers to the last thread that lived here may still be read. */
+static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), void *arg)
+{
+	thread->sp = NULL;
+	/* If a thread used this memory before, a late waiter may still hold its lock. */
+	if (unlikely(thread->task != task))
+		thread->lock.held = 0;
+	store(thread->task, task);
+	store(thread->worker, NULL);
+	thread->bound = NULL;
+	store(thread->queued_on, NULL);
+	store(thread->suspends, 0);
+	thread->pins = thread->noswitch = 0;
+	thread->urgent = thread->cancelled = false;
+	store(thread->announced, false);
+	store(thread->awaits_io, false);
+	store(thread->waits_on, NULL);
+	store(thread->suspended_on, NULL);
+	thread->ended = false;
+	thread->joiner = NULL;
+	thread->waiters.first = NULL;
+	thread->fn = fn;
+	thread->arg = arg;
+	thread->fp_control = fp_control_read();
+	thread->values = NULL;
+	thread->throttled_on = NULL;
+	thread->charged = 0;
+	thread->mutexes = 0;
+	thread->exempt = false;
+	store(thread->awaited, false);
+}
+
+static int launch(struct processor *proc, grt_thread *thread, size_t size, grt_thread **out)
+{
+	processor_lock(proc);
+
+	unsigned size_class = size ? stack_class(size) : rt_state.stack_class;
+
+	thread->stack = likely(proc->open) ? stack_get(&proc->stacks, size_class) : NULL;
+	if (unlikely(!thread->stack)) {
+		int error = proc->open ? -ENOMEM : -ESRCH;
+
+		processor_unlock(proc);
+		return error;
+	}
+	thread->detached = !out;
+	store(thread->handle_taken, !out);
+	store_release(thread->magic, (const void *)&rt_state);
+	if (out) /* Before the thread can run, since it may look there. */
+		*out = thread;
+	bump(proc->spawned, 1);
+	queue_push(proc, thread, LANE_FIFO);
+	unlock_and_notify(proc);
+	return 0;
+}
+
+static int spawn(grt_thread **out, void (*fn)(void *), void *arg,
+		 const struct grunning_task_opts *task_opts, size_t size)
+{
+	struct rt_worker *worker = runtime_enter();
+	grunning_task *task;
+	int error = likely(fn) ? grunning_task_create(&task, task_opts) : -EINVAL;
+
+	if (likely(!error)) {
+		grt_thread *thread = grunning_task_data(task);
+
+		init(thread, task, fn, arg);
+		error = launch(likely(worker) ? worker->proc : processor_for_pthread(), thread,
+			       size, out);
+		if (unlikely(error))
+			grunning_task_destroy(task);
+	}
+	runtime_leave();
+	return error;
+}
+
+EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
+		     const struct grt_spawn_opts *opts)
+{
+	if (!opts)
+		return spawn(out, fn, arg, NULL, 0);
+
+	struct grt_spawn_opts options;
+	int error = sized_read(&options, sizeof(options), opts);
+	struct grunning_task_opts task_opts = { sizeof(task_opts), options.name, options.account };
+
+	if (!error && options.stack_size > stack_size(STACK_CLASSES - 1))
+		error = -EINVAL;
+	return error ? error : spawn(out, fn, arg, &task_opts, options.stack_size);
+}
+
+/* Whether the worker, with its processor locked, may switch to a thread and pass the queue by. */
+static ALWAYS_INLINE bool may_run_at_once(const struct rt_worker *worker,
+					  const struct processor *proc, const grt_thread *thread)
+{
+	return proc->worker == worker && !proc->slow_path && is_plain(thread);
+}
+
+/* Queues the green waiters, who cannot run before the processor is unlocked. Returns the others. */
+static struct wait *queue_waiters(struct processor *proc, struct wait *claimed)
+{
+	struct wait *pthreads = NULL;
+
+	for (struct wait *wait = claimed, *next; wait; wait = next) {
+		next = wait->next_claimed;
+		if (wait->thread) {
+			queue_ready(proc, wait->thread, LANE_NEXT);
+		} else {
+			wait->next_claimed = pthreads;
+			pthreads = wait;
+		}
+	}
+	return pthreads;
+}
+
+/* Records the end, with the processor locked. The stack is in use until that is unlocked. */
+static ALWAYS_INLINE void record_exit(struct rt_worker *worker, struct processor *proc,
+				      grt_thread *self, grt_thread *next)
+{
+	if (next)
+		dispatch(worker, proc, next, GRUNNING_DEAD);
+	else
+		grunning_switch(NULL, GRUNNING_DEAD);
+	stack_put(&proc->stacks, self->stack);
+	self->stack = NULL;
+	store(self->worker, NULL);
+	store(worker->thread, NULL);
+	bump_release(proc->ended, 1);
+}
+
+/*
+ * join_queued() does not lock the thread, so a wait or a second join may have begun at the same
+ * time. That caller locked the thread before it saw `handle_taken` clear, so it is visible by now.
+ */
+static ALWAYS_INLINE void reject_late_waiters(grt_thread *self)
+{
+	if (unlikely(load_acquire(self->lock.held) || load(self->waiters.first))) {
+		spin_lock(&self->lock);
+		rt_unlock_and_wake_all(&self->lock, &self->waiters, -EINVAL);
+	}
+}
+
+/* Both of these return the successor, or NULL for the scheduler, with the processor locked. */
+static ALWAYS_INLINE grt_thread *exit_to_joiner(struct rt_worker *worker, grt_thread *self)
+{
+	reject_late_waiters(self);
+
+	struct processor *proc = lock_for_switch(worker);
+	grt_thread *next = self->joiner;
+
+	if (unlikely(!may_run_at_once(worker, proc, next))) {
+		queue_ready(proc, next, LANE_NEXT);
+		next = rt_pick_at_end(worker, proc);
+	}
+	record_exit(worker, proc, self, next);
+	return next;
+}
+
+/* Once its lock is dropped, a joiner may free the thread. From there on we use only its stack. */
+static NOINLINE grt_thread *exit_and_wake(struct rt_worker *worker, grt_thread *self)
+{
+	struct claims claims = { 0 };
+
+	spin_lock(&self->lock);
+	if (self->waiters.first)
+		rt_claim_all(&self->waiters, 0, &claims);
+
+	struct processor *proc = lock_for_switch(worker);
+
+	claims.first = queue_waiters(proc, claims.first);
+
+	grt_thread *next = rt_pick_at_end(worker, proc);
+	bool detached = self->detached;
+
+	record_exit(worker, proc, self, next);
+	self->ended = true;
+	spin_unlock(&self->lock);
+	if (detached)
+		destroy(self);
+	if (unlikely(claims.first))
+		rt_wake_all(&claims, NULL);
+	return next;
+}
+
+static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
+{
+	struct rt_worker *worker = runtime_enter();
+	UNUSED struct sanitizer_fiber fiber = self->fiber;
+	grt_thread *next =
+		self->joiner ? exit_to_joiner(worker, self) : exit_and_wake(worker, self);
+	void *sp = next ? next->sp : worker->scheduler_sp;
+
+	fiber_leave(&fiber, next ? &next->fiber : &worker->fiber, true);
+	context_exit(sp, worker);
+}
+
+void rt_thread_main(struct rt_worker *worker, void *thread)
+{
+	grt_thread *self = thread;
+
+	arrive(worker, self);
+	*worker->errno_location = 0;
+	runtime_leave();
+
+	self->fn(self->arg);
+
+	if (unlikely(self->values))
+		rt_keys_destroy(self);
+	if (unlikely(self->announced))
+		misuse("a thread ended between grt_blocking_begin() and grt_blocking_end()");
+	if (unlikely(load(rt_state.world_stopper) == self))
+		misuse("a thread ended between grt_stop_world() and grt_start_world()");
+	end(self);
+}
+
+/*
+ * A joined thread that is queued here runs at once, in our turn. So a tree of spawns and joins is
+ * walked depth first, on a handful of warm stacks. It cannot end while it is in our queue, so this
+ * needs neither its lock nor a wait: we become its `joiner`, which it resumes when it ends.
+ */
+static ALWAYS_INLINE bool join_queued(struct rt_worker *worker, grt_thread *thread)
+{
+	grt_thread *self = worker->thread;
+
+	if (load(thread->queued_on) != worker->proc || self->pins)
+		return false;
+
+	struct processor *proc = lock_for_switch(worker);
+	bool first_run;
+
+	if (unlikely(load(thread->queued_on) != proc || !may_run_at_once(worker, proc, thread) ||
+		     load(thread->handle_taken) || load(thread->waiters.first))) {
+		processor_unlock(proc);
+		return false;
+	}
+	store(thread->handle_taken, true);
+	thread->joiner = self;
+	first_run = !thread->sp;
+	queue_remove(proc, thread);
+	queue_expose_next(proc);
+	dispatch(worker, proc, thread, GRUNNING_WAIT_JOIN);
+	switch_stacks(worker, self, thread->sp, &thread->fiber, first_run);
+	return true;
+}
+
+/* Called with the thread's lock, and returns without. */
+static int wait_for_end(struct rt_worker *worker, grt_thread *thread, int64_t deadline,
+			bool uncancellable)
+{
+	if (thread->ended) {
+		spin_unlock(&thread->lock);
+		return 0;
+	}
+	return wait_on(worker, &thread->lock, &thread->waiters,
+		       (struct wait_opts){ .reason = GRUNNING_WAIT_JOIN,
+					   .deadline = deadline,
+					   .uncancellable = uncancellable,
+					   .first = thread });
+}
+
+/* Enters the runtime and locks the thread, if the handle may still be ended. */
+static bool lock_handle(grt_thread *thread)
+{
+	if (unlikely(!is_thread(thread)))
+		return false;
+	runtime_enter();
+	spin_lock(&thread->lock);
+	if (likely(!load(thread->handle_taken)))
+		return true;
+	spin_unlock(&thread->lock);
+	runtime_leave();
+	return false;
+}
+
+EXPORT int grt_join(grt_thread *thread)
+{
+	if (unlikely(!is_thread(thread)))
+		return -EINVAL;
+	if (unlikely(thread == this_thread()))
+		return -EDEADLK;
+
+	struct rt_worker *worker = runtime_enter();
+	int result = 0;
+
+	if (!worker || !join_queued(worker, thread)) {
+		runtime_leave();
+		if (!lock_handle(thread))
+			return -EINVAL;
+		store(thread->handle_taken, true);
+		result = wait_for_end(this_worker(), thread, GRT_FOREVER, true);
+	}
+	if (likely(!result))
+		destroy(thread);
+	runtime_leave();
+	return result;
+}
+
+EXPORT int grt_wait(grt_thread *thread, int64_t deadline)
+{
+	if (thread && thread == this_thread())
+		return -EDEADLK;
+	if (!lock_handle(thread))
+		return -EINVAL;
+
+	int result = wait_for_end(this_worker(), thread, deadline, false);
+
+	runtime_leave();
+	return result;
+}
+
+EXPORT int grt_detach(grt_thread *thread)
+{
+	if (!lock_handle(thread))
+		return -EINVAL;
+
+	bool ended = thread->ended;
+
+	thread->detached = true;
+	store(thread->handle_taken, true);
+	spin_unlock(&thread->lock);
+	if (ended)
+		destroy(thread);
+	runtime_leave();
+	return 0;
+}
