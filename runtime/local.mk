@@ -31,11 +31,9 @@ runtime_libgrunning_rt_la_SOURCES = \
 	runtime/policy/throttle.c \
 	runtime/preempt/locks.c \
 	runtime/preempt/preempt.h \
-	runtime/preempt/procfs.c runtime/preempt/procfs.h \
 	runtime/preempt/retake.c \
 	runtime/preempt/signal.c \
 	runtime/preempt/stop.c \
-	runtime/preempt/text.h \
 	runtime/scan/backtrace.c \
 	runtime/scan/deadlock.c \
 	runtime/scan/dump.c \

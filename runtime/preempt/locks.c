@@ -9,12 +9,12 @@
  */
 #include "runtime/preempt/preempt.h"
 
+#include "base/proc.h"
 #include "base/time.h"
 #include "runtime/core/handoff.h"
 #include "runtime/core/queue.h"
 #include "runtime/core/wake.h"
 #include "runtime/policy/policy.h"
-#include "runtime/preempt/procfs.h"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -23,13 +23,41 @@
 /* After this many evictions in a row for one holder, the waiter is left to contend. */
 #define STREAK_MAX 4
 
+struct blocked_call {
+	long number;
+	unsigned long args[4];
+};
+
+bool rt_kernel_thread_sleeps(pid_t tid)
+{
+	struct proc_stat stat;
+
+	return !proc_read_stat(0, tid, &stat) || stat.state != 'R';
+}
+
+/* The system call in which it is blocked. False if it is in none, or /proc cannot say. */
+static bool read_blocked_call(pid_t tid, struct blocked_call *call)
+{
+	char path[64], text[256], *rest;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", (int)tid);
+	if (!read_small_file(path, text, sizeof(text)))
+		return false;
+	call->number = strtol(text, &rest, 10);
+	if (rest == text || call->number < 0)
+		return false;
+	for (int i = 0; i < 4; i++)
+		call->args[i] = strtoul(rest, &rest, 16);
+	return true;
+}
+
 /* The kernel thread that owns the pthread mutex on which the worker is blocked, or 0. */
 static pid_t awaited_owner(const struct rt_worker *worker)
 {
 	struct blocked_call call;
 	pthread_mutex_t copy;
 
-	if (!rt_kernel_thread_call(worker->tid, &call) || call.number != SYS_futex ||
+	if (!read_blocked_call(worker->tid, &call) || call.number != SYS_futex ||
 	    call.args[1] != FUTEX_WAIT_PRIVATE || call.args[2] != 2 || call.args[3])
 		return 0;
 
@@ -112,8 +140,7 @@ bool rt_any_worker_awaits_a_lock(void)
 
 		/* If /proc cannot say what it waits for, suppose the worst. */
 		if (cpu == worker->cpu_when_checked && rt_kernel_thread_sleeps(worker->tid))
-			found = !rt_kernel_thread_call(worker->tid, &call) ||
-				call.number == SYS_futex;
+			found = !read_blocked_call(worker->tid, &call) || call.number == SYS_futex;
 		worker->cpu_when_checked = cpu;
 	}
 	return found;

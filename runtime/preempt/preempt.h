@@ -4,8 +4,7 @@
 
 #include "runtime/core/runtime.h"
 
-/* The monitor's work on one processor, at each tick. Returns the longest that the monitor should
- * wait before the next. */
+/* One tick's work on a processor. Returns the longest that the monitor should then sleep. */
 int64_t rt_retake(struct processor *proc, int64_t now);
 
 /*
@@ -16,6 +15,9 @@ bool rt_boost_lock_holder(struct processor *proc, struct rt_worker *blocked);
 
 /* Whether any thread is blocked on a futex without having announced it. */
 bool rt_any_worker_awaits_a_lock(void);
+
+/* Whether it is blocked, and not merely waiting for a CPU. True if /proc cannot say. */
+bool rt_kernel_thread_sleeps(pid_t tid);
 
 int rt_signals_install(void);
 void rt_signals_restore(void);

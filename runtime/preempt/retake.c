@@ -24,7 +24,6 @@
 #include "runtime/core/timer.h"
 #include "runtime/core/wake.h"
 #include "runtime/policy/policy.h"
-#include "runtime/preempt/procfs.h"
 
 #define GRACE_CPU (500 * MICROSECOND)	   /* to reach a checkpoint, at the end of a quantum */
 #define GRACE_TIMER (200 * MICROSECOND)	   /* the same, when a timer is due */

@@ -4,11 +4,11 @@
  */
 #include "runtime/preempt/preempt.h"
 
+#include "base/escape.h"
 #include "libgrunning/seam.h"
 #include "runtime/core/handoff.h"
 #include "runtime/core/queue.h"
 #include "runtime/core/wake.h"
-#include "runtime/preempt/text.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -4,9 +4,9 @@
  */
 #include "runtime/scan/scan.h"
 
+#include "base/proc.h"
 #include "runtime/core/lock.h"
 #include "runtime/policy/policy.h"
-#include "runtime/preempt/procfs.h"
 
 #define THREADS_SHOWN 100
 
@@ -14,8 +14,10 @@ static bool plain_pthreads_exist(void)
 {
 	long ours = load(rt_state.counts.kernel_threads) + 2 /* monitor and housekeeping */ +
 		    (rt_state.opts.on_stall != NULL);
+	struct proc_stat stat;
 
-	return !(rt_state.opts.flags & GRT_NO_FOREIGN_WAKERS) && rt_kernel_thread_count() != ours;
+	return !(rt_state.opts.flags & GRT_NO_FOREIGN_WAKERS) &&
+	       (!proc_read_stat(0, 0, &stat) || stat.threads != ours);
 }
 
 static int awaits_io(grunning_task *task, UNUSED void *arg)

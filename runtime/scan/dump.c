@@ -1,7 +1,7 @@
 /* A dump has two halves: copy with the world stopped and no lock taken, then name and print. */
 #include "runtime/scan/scan.h"
 
-#include "runtime/preempt/text.h"
+#include "base/escape.h"
 #include "runtime/scan/symbols.h"
 
 #include <inttypes.h>

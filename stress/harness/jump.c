@@ -2,11 +2,11 @@
  * A clock that jumps. The libraries find this clock_gettime() before libc's, so an installed
  * libgrunning can be tested against a bad clock with no hook of its own.
  */
+#include "base/time.h"
 #include "stress/harness/scenario.h"
 
 #include <dlfcn.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 static int (*libc_clock_gettime)(clockid_t, struct timespec *);
@@ -30,10 +30,7 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
 					: (int)syscall(SYS_clock_gettime, clock, time);
 	int64_t error = load(clock_error);
 
-	if (error && !result && clock == CLOCK_MONOTONIC) {
-		int64_t nanos = time->tv_sec * SECOND + time->tv_nsec + error;
-
-		*time = (struct timespec){ .tv_sec = nanos / SECOND, .tv_nsec = nanos % SECOND };
-	}
+	if (error && !result && clock == CLOCK_MONOTONIC)
+		*time = to_timespec(time->tv_sec * SECOND + time->tv_nsec + error);
 	return result;
 }
