@@ -6,7 +6,7 @@
  * still points the same way afterwards. If the anchor died, the one before it takes over. Ids rise
  * along the list, which lets us skip what we have, and makes a cycle show.
  */
-#include "probes/inspect/process.h"
+#include "probes/inspect/reader.h"
 
 #include "base/buffer.h"
 
@@ -17,33 +17,35 @@
 /* Threads that were born since the workers were read, and accounts that are dying at once. */
 #define SLACK 1024
 
-struct anchor {
-	const struct cds_list_head *link;
+struct list_anchor {
+	uintptr_t link;
 	uint64_t id; /* 0 for the head */
 };
 
-struct walk {
-	struct reader *reader;
+struct account_walk {
+	struct ledger_reader *reader;
 	struct buffer list;    /* of struct target_account */
 	struct buffer anchors; /* a stack */
 	uint64_t last_id;
 };
 
-static const grunning_account *account_of(const struct cds_list_head *link)
+static uintptr_t account_of(const struct target *target, uintptr_t link)
 {
-	return (const grunning_account *)((uintptr_t)link - offsetof(grunning_account, link));
+	return link - target->offsets.account.link;
 }
 
-const char *read_path(struct reader *reader, const grunning_account *address,
-		      const grunning_account *copy)
+const char *read_path(struct ledger_reader *reader, uintptr_t address,
+		      const struct account_copy *copy)
 {
-	struct intern *paths = &reader->books->paths;
+	const struct target *target = reader->target;
+	struct intern *paths = &reader->ledger->paths;
 	char path[PATH_BYTES_MAX];
 	size_t length = copy->path_length;
 
 	if (length >= sizeof(path) || copy->depth > GRUNNING_ACCOUNT_DEPTH_MAX ||
 	    paths->bytes > PATHS_MEMORY_MAX ||
-	    target_read(reader->target, address->path, path, length + 1) ||
+	    remote_read(&target->process, address + target->offsets.account.path, path,
+			length + 1) ||
 	    strnlen(path, length + 1) != length)
 		return NULL;
 
@@ -52,17 +54,17 @@ const char *read_path(struct reader *reader, const grunning_account *address,
 	return index < 0 ? NULL : intern_key(paths, index);
 }
 
-static bool read_times(struct reader *reader, const grunning_account *address,
-		       const grunning_account *copy, struct target_account *out)
+static bool read_times(struct ledger_reader *reader, uintptr_t address,
+		       const struct account_copy *copy, struct target_account *out)
 {
-	struct cell cell = { .next = copy->cells };
+	struct cell_copy cell = { .next = copy->cells };
 	struct cell_now total = { 0 };
 
 	for (size_t count = 0; cell.next; count++) {
 		const struct cell_now *open = value_at(&reader->open_cells, cell.next);
 
 		if (count > reader->workers.count + SLACK ||
-		    target_get(reader->target, cell.next, &cell) || cell.account != address)
+		    copy_cell(reader->target, cell.next, &cell) || cell.account != address)
 			return false;
 		/* Either the slice is still open, or it was closed at a greater length. */
 		total.running =
@@ -74,18 +76,18 @@ static bool read_times(struct reader *reader, const grunning_account *address,
 	return true;
 }
 
-static bool describe(struct walk *walk, const grunning_account *address,
-		     const grunning_account *copy, struct target_account *out)
+static bool describe(struct account_walk *walk, uintptr_t address, const struct account_copy *copy,
+		     struct target_account *out)
 {
 	*out = (struct target_account){
 		.id = copy->id,
-		.address = (uintptr_t)address,
+		.address = address,
 		.path = read_path(walk->reader, address, copy),
 	};
 	return out->path && read_times(walk->reader, address, copy, out);
 }
 
-static int keep(struct walk *walk, const struct target_account *account)
+static int keep(struct account_walk *walk, const struct target_account *account)
 {
 	buffer_add(&walk->list, account, sizeof(*account));
 	if (walk->list.failed)
@@ -94,17 +96,17 @@ static int keep(struct walk *walk, const struct target_account *account)
 	return walk->list.size / sizeof(*account) > ACCOUNTS_MAX ? -E2BIG : 0;
 }
 
-/* Where the anchor points now; NULL if it has died. */
-static const struct cds_list_head *anchor_next(const struct target *target, struct anchor anchor)
+/* Where the anchor points now; 0 if it has died. */
+static uintptr_t anchor_next(const struct target *target, struct list_anchor anchor)
 {
-	grunning_account copy;
+	struct account_copy copy;
 
 	if (!anchor.id)
-		return target_get(target, anchor.link, &copy.link) ? NULL : copy.link.next;
-	if (target_get(target, account_of(anchor.link), &copy) || copy.id != anchor.id ||
+		return remote_get(&target->process, anchor.link, &copy.link) ? 0 : copy.link;
+	if (copy_account(target, account_of(target, anchor.link), &copy) || copy.id != anchor.id ||
 	    copy.references <= 0)
-		return NULL;
-	return copy.link.next;
+		return 0;
+	return copy.link;
 }
 
 enum {
@@ -114,14 +116,16 @@ enum {
 };
 
 /* From the newest anchor to the next live account. */
-static int step(struct walk *walk)
+static int step(struct account_walk *walk)
 {
 	const struct target *target = walk->reader->target;
-	struct anchor anchor = ((struct anchor *)(walk->anchors.bytes + walk->anchors.size))[-1];
-	const struct cds_list_head *first = anchor_next(target, anchor), *link = first;
+	struct list_anchor anchor =
+		((struct list_anchor *)(walk->anchors.bytes + walk->anchors.size))[-1];
+	uintptr_t head = (uintptr_t)target->debug.accounts;
+	uintptr_t first = anchor_next(target, anchor), link = first;
 	struct target_account account;
-	grunning_account copy;
-	bool sound = true;
+	struct account_copy copy;
+	bool valid = true;
 
 	if (!first && !anchor.id)
 		return -EBADMSG;
@@ -129,20 +133,21 @@ static int step(struct walk *walk)
 		walk->anchors.size -= sizeof(anchor);
 		return STEP_DISTURBED;
 	}
-	for (int dying = 0; link != target->debug.accounts; link = copy.link.next) {
-		sound = !target_get(target, account_of(link), &copy) && dying++ < SLACK;
-		if (!sound || copy.references > 0)
+	for (int dying = 0; link != head; link = copy.link) {
+		valid = !copy_account(target, account_of(target, link), &copy) && dying++ < SLACK;
+		if (!valid || copy.references > 0)
 			break;
 	}
 
-	bool at_end = link == target->debug.accounts;
-	struct anchor next = { link, sound && !at_end ? copy.id : 0 };
+	bool at_end = link == head;
+	struct list_anchor next = { link, valid && !at_end ? copy.id : 0 };
 
-	if (sound && !at_end)
-		sound = next.id > anchor.id && describe(walk, account_of(link), &copy, &account);
+	if (valid && !at_end)
+		valid = next.id > anchor.id &&
+			describe(walk, account_of(target, link), &copy, &account);
 	if (anchor_next(target, anchor) != first || (next.id && !anchor_next(target, next)))
 		return STEP_DISTURBED;
-	if (!sound)
+	if (!valid)
 		return -EBADMSG;
 	if (at_end)
 		return STEP_AT_END;
@@ -154,10 +159,10 @@ static int step(struct walk *walk)
  * Steps are disturbed again and again only among accounts that live for less than a step. Those
  * are the newest, at the end of the list, and the walk is done when it has tried them long enough.
  */
-static int walk_list(struct walk *walk)
+static int walk_list(struct account_walk *walk)
 {
-	struct anchor head = { walk->reader->target->debug.accounts, 0 };
-	size_t disturbed = 0, senseless = 0;
+	struct list_anchor head = { (uintptr_t)walk->reader->target->debug.accounts, 0 };
+	size_t disturbed = 0, inconsistent = 0;
 
 	buffer_add(&walk->anchors, &head, sizeof(head));
 	while (disturbed < SLACK + walk->list.size / sizeof(struct target_account) / 2) {
@@ -166,36 +171,37 @@ static int walk_list(struct walk *walk)
 		if (result == STEP_AT_END)
 			break;
 		/* An address can be freed and used again within one step, but not every time. */
-		senseless = result == -EBADMSG ? senseless + 1 : 0;
-		if (result < 0 && (result != -EBADMSG || senseless == 32))
+		inconsistent = result == -EBADMSG ? inconsistent + 1 : 0;
+		if (result < 0 && (result != -EBADMSG || inconsistent == 32))
 			return result;
 		disturbed += result == STEP_DISTURBED;
 	}
 	return 0;
 }
 
-static int read_root(struct walk *walk)
+static int read_root(struct account_walk *walk)
 {
 	const struct target *target = walk->reader->target;
-	const grunning_account *address;
+	uintptr_t address;
 	struct target_account root;
-	grunning_account copy;
+	struct account_copy copy;
 
-	if (target_read(target, target->debug.root, &address, 8) ||
-	    target_get(target, address, &copy) || copy.id || !describe(walk, address, &copy, &root))
+	if (remote_get(&target->process, (uintptr_t)target->debug.root, &address) ||
+	    copy_account(target, address, &copy) || copy.id ||
+	    !describe(walk, address, &copy, &root))
 		return -EBADMSG;
 	return keep(walk, &root);
 }
 
-int read_accounts(struct reader *reader)
+int read_accounts(struct ledger_reader *reader)
 {
-	struct walk walk = { .reader = reader };
+	struct account_walk walk = { .reader = reader };
 	int error = read_root(&walk);
 
 	if (!error)
 		error = walk_list(&walk);
-	reader->books->accounts = (struct target_account *)walk.list.bytes;
-	reader->books->account_count = walk.list.size / sizeof(struct target_account);
+	reader->ledger->accounts = (struct target_account *)walk.list.bytes;
+	reader->ledger->account_count = walk.list.size / sizeof(struct target_account);
 	buffer_free(&walk.anchors);
 	return error;
 }

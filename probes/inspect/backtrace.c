@@ -1,16 +1,17 @@
 /*
  * A green thread's registers are in one of three places, which are tried from the least intrusive:
  *
- * 1. Saved, if it is switched out: on its own stack, or on a signal stack if it is parked.
+ * 1. Saved, if it is switched out: on its own stack, or on a signal stack after a
+ *    forced preemption.
  * 2. In the kernel, if its kernel thread is blocked in a call.
  * 3. In a CPU. Its kernel thread is stopped for as long as it takes to copy the stack.
  *
- * The thread may move at any time, so a result counts only if its ledger stood still meanwhile.
+ * The thread may move at any time, so a result counts only if its state did not change meanwhile.
  */
 #include "probes/inspect/backtrace.h"
 
+#include "probes/inspect/decode.h"
 #include "probes/inspect/kernel.h"
-#include "probes/inspect/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@
 
 struct stacks {
 	struct target *target;
-	struct intern tids; /* as target_map_threads() makes it */
+	struct intern tids; /* as remote_map_threads() makes it */
 	struct images *images;
 	struct space *space;
 	struct unwinder *unwinder;
@@ -35,9 +36,9 @@ struct stacks {
 };
 
 /* One attempt's view of the task. */
-struct subject {
-	const grunning_task *address;
-	grunning_task task;
+struct task_view {
+	uintptr_t address;
+	struct task_copy task;
 	pid_t tid; /* of its kernel thread, once that was needed */
 };
 
@@ -46,22 +47,27 @@ static bool read_word(const struct stack_memory *memory, uint64_t address, uint6
 	struct stacks *stacks = container_of(memory, struct stacks, memory);
 
 	return stack_copy_read(memory, address, word) ||
-	       (stacks->may_read_live && !target_get(stacks->target, (void *)address, word));
+	       (stacks->may_read_live && !remote_get(&stacks->target->process, address, word));
+}
+
+static bool stack_holds(const struct task_copy *task, uint64_t address)
+{
+	return address >= task->stack_low && address < task->stack_high;
 }
 
 /* Where the end of the stack is unknown, copies until memory ends. */
-static void copy_stack(struct stacks *stacks, const grunning_task *task, uint64_t sp)
+static void copy_stack(struct stacks *stacks, const struct task_copy *task, uint64_t sp)
 {
 	const uint64_t red_zone = 128;
-	bool bounded = task_stack_holds(task, sp);
-	uint64_t start = bounded && !task_stack_holds(task, sp - red_zone) ? sp : sp - red_zone;
-	uint64_t top = bounded ? (uintptr_t)task->stack_high : 0;
+	bool bounded = stack_holds(task, sp);
+	uint64_t start = bounded && !stack_holds(task, sp - red_zone) ? sp : sp - red_zone;
+	uint64_t top = bounded ? task->stack_high : 0;
 	size_t size = 0, wanted = bounded && top - start < COPY_MAX ? top - start : COPY_MAX;
 
 	while (size < wanted && (bounded || size < COPY_MAX / 8)) {
 		size_t step = bounded ? wanted : CHUNK - (start + size) % CHUNK;
 
-		if (target_read(stacks->target, (void *)(start + size), stacks->copy + size, step))
+		if (remote_read(&stacks->target->process, start + size, stacks->copy + size, step))
 			break;
 		size += step;
 	}
@@ -74,108 +80,105 @@ static void walk(struct stacks *stacks, const struct registers *registers, bool 
 	unwind(stacks->unwinder, stacks->space, registers, &stacks->memory, &stacks->backtrace);
 }
 
-static bool look(const struct stacks *stacks, struct subject *subject)
+static bool refresh(const struct stacks *stacks, struct task_view *view)
 {
-	return !target_get(stacks->target, subject->address, &subject->task) &&
-	       subject->task.ledger.state <= LAST_STATE;
+	return !copy_task(stacks->target, view->address, &view->task) &&
+	       view->task.state <= LAST_STATE;
 }
 
 /* The kernel thread that runs the task, or ran it last; or 0. It may be newer than our list. */
-static pid_t find_thread(struct stacks *stacks, const grunning_task *task)
+static pid_t find_thread(struct stacks *stacks, const struct task_copy *task)
 {
-	pid_t theirs;
+	struct worker_copy worker;
 
-	if (!task->worker || target_get(stacks->target, &task->worker->tid, &theirs))
+	if (!task->worker || copy_worker(stacks->target, task->worker, &worker))
 		return 0;
-	if (intern_find(&stacks->tids, &theirs, sizeof(theirs)) < 0)
-		target_map_threads(stacks->target, &stacks->tids);
-
-	int index = intern_find(&stacks->tids, &theirs, sizeof(theirs));
-
-	return index < 0 ? 0 : *(const pid_t *)intern_value(&stacks->tids, index);
+	if (!remote_thread_id(&stacks->tids, worker.tid))
+		remote_map_threads(&stacks->target->process, &stacks->tids);
+	return remote_thread_id(&stacks->tids, worker.tid);
 }
 
-static bool stood_still(const struct stacks *stacks, const struct subject *subject)
+static bool is_unchanged(const struct stacks *stacks, const struct task_view *view)
 {
-	seq_t seq;
+	struct task_copy again;
 
-	return !target_get(stacks->target, &subject->address->ledger.seq, &seq) &&
-	       seq == subject->task.ledger.seq && !(seq & 1);
+	return !copy_task(stacks->target, view->address, &again) && again.seq == view->task.seq &&
+	       !(again.seq & 1);
 }
 
-static bool take_blocked(struct stacks *stacks, const struct subject *subject,
-			 const struct blocked *before)
+static bool take_blocked(struct stacks *stacks, const struct task_view *view,
+			 const struct blocked_thread *before)
 {
-	struct blocked after;
-	struct stop stop;
+	struct blocked_thread after;
+	struct stopped_thread stop;
 
 	stacks->memory = (struct stack_memory){ .read = read_word };
 	walk(stacks, &before->registers, true);
 
 	/* Code with frame pointers cannot be unwound from the PC and SP alone. */
 	if (!stacks->backtrace.complete && before->survives_stop &&
-	    !thread_stop(subject->tid, &stop)) {
+	    !thread_stop(view->tid, &stop)) {
 		thread_release(&stop);
 		walk(stacks, &stop.registers, true);
 		return stop.registers.value[REGISTER_SP] == before->registers.value[REGISTER_SP] &&
-		       stood_still(stacks, subject);
+		       is_unchanged(stacks, view);
 	}
-	return thread_is_blocked(target_pid(stacks->target), subject->tid, &after) &&
-	       !strcmp(before->text, after.text) && stood_still(stacks, subject);
+	return thread_is_blocked(target_pid(stacks->target), view->tid, &after) &&
+	       !strcmp(before->text, after.text) && is_unchanged(stacks, view);
 }
 
-/* A switch is booked just before it is made, so for a moment the saved SP is an old one. */
-static bool copy_saved(struct stacks *stacks, const struct subject *subject,
+/* A switch is recorded just before it is made, so for a moment the saved SP is an old one. */
+static bool copy_saved(struct stacks *stacks, const struct task_view *view,
 		       struct registers *registers)
 {
-	const grunning_task *task = &subject->task;
+	const struct task_copy *task = &view->task;
 	uint64_t sp, again;
 
-	if (state_is_on_cpu(task->ledger.state) || target_get(stacks->target, task->saved_sp, &sp))
+	if (state_is_on_cpu(task->state) ||
+	    remote_get(&stacks->target->process, task->saved_sp, &sp))
 		return false;
 	*registers = (struct registers){ 0 };
 	register_set(registers, REGISTER_SP, sp);
-	register_set(registers, REGISTER_PC, (uintptr_t)task->saved_pc);
+	register_set(registers, REGISTER_PC, task->saved_pc);
 	copy_stack(stacks, task, sp);
-	return !target_get(stacks->target, task->saved_sp, &again) && again == sp &&
-	       stood_still(stacks, subject);
+	return !remote_get(&stacks->target->process, task->saved_sp, &again) && again == sp &&
+	       is_unchanged(stacks, view);
 }
 
-static bool take_saved(struct stacks *stacks, const struct subject *subject)
+static bool take_saved(struct stacks *stacks, const struct task_view *view)
 {
 	struct registers registers;
 
-	if (!copy_saved(stacks, subject, &registers))
+	if (!copy_saved(stacks, view, &registers))
 		return false;
 
 	/* From a signal stack, the way leads on to memory that was not copied. */
-	bool parked = !task_stack_holds(&subject->task, registers.value[REGISTER_SP]);
+	bool on_signal_stack = !stack_holds(&view->task, registers.value[REGISTER_SP]);
 
-	walk(stacks, &registers, parked);
-	return !parked || stood_still(stacks, subject);
+	walk(stacks, &registers, on_signal_stack);
+	return !on_signal_stack || is_unchanged(stacks, view);
 }
 
 /* With its kernel thread stopped, even a task that switches every 20 ns holds still. */
-static int take_stopped(struct stacks *stacks, struct subject *subject)
+static int take_stopped(struct stacks *stacks, struct task_view *view)
 {
-	const grunning_task *task = &subject->task;
-	const struct worker *stopped = task->worker;
-	struct stop stop;
-	int error = thread_stop(subject->tid, &stop);
+	const struct task_copy *task = &view->task;
+	uintptr_t stopped = task->worker;
+	struct stopped_thread stop;
+	int error = thread_stop(view->tid, &stop);
 
 	if (error)
 		return error;
 
 	struct registers registers = stop.registers;
 	uint64_t sp = registers.value[REGISTER_SP];
-	bool seen = look(stacks, subject);
-	bool is_here = task->stack_high
-			       ? task_stack_holds(task, sp)
-			       : state_is_on_cpu(task->ledger.state) && task->worker == stopped;
+	bool seen = refresh(stacks, view);
+	bool is_here = task->stack_high ? stack_holds(task, sp)
+					: state_is_on_cpu(task->state) && task->worker == stopped;
 
 	if (seen && is_here)
 		copy_stack(stacks, task, sp);
-	else if (!seen || !copy_saved(stacks, subject, &registers))
+	else if (!seen || !copy_saved(stacks, view, &registers))
 		error = -EAGAIN;
 	thread_release(&stop);
 	if (!error)
@@ -183,32 +186,32 @@ static int take_stopped(struct stacks *stacks, struct subject *subject)
 	return error;
 }
 
-static const char *why_not(const grunning_task *task, uint64_t id)
+static const char *why_not(const struct task_copy *task, uint64_t id)
 {
-	if (task->id != id || task->ledger.state == GRUNNING_DEAD)
+	if (task->id != id || task->state == GRUNNING_DEAD)
 		return "it has ended";
-	if (!task->ledger.switches)
+	if (!task->switches)
 		return "it has not run yet";
-	if (!state_is_on_cpu(task->ledger.state) && !task->saved_sp)
+	if (!state_is_on_cpu(task->state) && !task->saved_sp)
 		return "its runtime does not say where the registers are saved";
 	return NULL;
 }
 
-static int take_from_kernel_thread(struct stacks *stacks, struct subject *subject)
+static int take_from_kernel_thread(struct stacks *stacks, struct task_view *view)
 {
-	bool on_cpu = state_is_on_cpu(subject->task.ledger.state);
-	struct blocked blocked;
+	bool on_cpu = state_is_on_cpu(view->task.state);
+	struct blocked_thread blocked;
 
-	subject->tid = find_thread(stacks, &subject->task);
-	if (!thread_is_blocked(target_pid(stacks->target), subject->tid, &blocked))
-		return take_stopped(stacks, subject);
-	return on_cpu && take_blocked(stacks, subject, &blocked) ? 0 : -EAGAIN;
+	view->tid = find_thread(stacks, &view->task);
+	if (!thread_is_blocked(target_pid(stacks->target), view->tid, &blocked))
+		return take_stopped(stacks, view);
+	return on_cpu && take_blocked(stacks, view, &blocked) ? 0 : -EAGAIN;
 }
 
-/* Returns NULL if it has the stack, and otherwise the excuse. */
-static const char *take(struct stacks *stacks, struct subject *subject, uint64_t id)
+/* Returns NULL if it has the stack, and otherwise the reason. */
+static const char *take(struct stacks *stacks, struct task_view *view, uint64_t id)
 {
-	const grunning_task *task = &subject->task;
+	const struct task_copy *task = &view->task;
 	bool truncated = false;
 	int error = 0;
 
@@ -216,14 +219,14 @@ static const char *take(struct stacks *stacks, struct subject *subject, uint64_t
 		/* A kernel thread that lost its CPU in mid-switch needs one to get any further. */
 		if (attempt >= EAGER_ATTEMPTS)
 			usleep(200 * attempt);
-		if (!look(stacks, subject))
+		if (!refresh(stacks, view))
 			return "the process has ended";
 		if (why_not(task, id))
 			return why_not(task, id);
-		if (take_saved(stacks, subject))
+		if (take_saved(stacks, view))
 			error = 0;
-		else if (state_is_on_cpu(task->ledger.state) || attempt >= EAGER_ATTEMPTS)
-			error = take_from_kernel_thread(stacks, subject);
+		else if (state_is_on_cpu(task->state) || attempt >= EAGER_ATTEMPTS)
+			error = take_from_kernel_thread(stacks, view);
 		else
 			error = -EAGAIN;
 		if (error || task->id != id)
@@ -239,17 +242,17 @@ static const char *take(struct stacks *stacks, struct subject *subject, uint64_t
 }
 
 const struct backtrace *stacks_take(struct stacks *stacks, struct target_task *task,
-				    const char **excuse)
+				    const char **reason)
 {
-	struct subject subject = { .address = (const grunning_task *)task->address };
+	struct task_view view = { .address = task->address };
 
-	*excuse = take(stacks, &subject, task->id);
-	if (*excuse)
+	*reason = take(stacks, &view, task->id);
+	if (*reason)
 		return NULL;
-	if (task->state != subject.task.ledger.state)
+	if (task->state != view.task.state)
 		task->since_ns = 0;
-	task->state = subject.task.ledger.state;
-	task->tid = state_is_on_cpu(task->state) ? subject.tid : 0;
+	task->state = view.task.state;
+	task->tid = state_is_on_cpu(task->state) ? view.tid : 0;
 	return &stacks->backtrace;
 }
 

@@ -25,12 +25,12 @@ static const long restarted_calls[] = {
 };
 
 /* The file holds "running", or the call's number and arguments, the SP and the PC. */
-bool thread_is_blocked(pid_t pid, pid_t tid, struct blocked *out)
+bool thread_is_blocked(pid_t pid, pid_t tid, struct blocked_thread *out)
 {
 	uint64_t sp = 0, pc = 0;
 	char path[64], *at;
 
-	*out = (struct blocked){ 0 };
+	*out = (struct blocked_thread){ 0 };
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, tid);
 	if (!read_small_file(path, out->text, sizeof(out->text)))
 		return false;
@@ -64,13 +64,13 @@ static void convert(const struct user_regs_struct *r, struct registers *out)
 	out->known = ALL_REGISTERS;
 }
 
-int thread_stop(pid_t tid, struct stop *out)
+int thread_stop(pid_t tid, struct stopped_thread *out)
 {
 	struct user_regs_struct registers;
 	struct iovec into = { &registers, sizeof(registers) };
 	int status = 0;
 
-	*out = (struct stop){ .tid = tid };
+	*out = (struct stopped_thread){ .tid = tid };
 	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL))
 		return errno == ESRCH ? -ESRCH : -EPERM;
 	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
@@ -88,7 +88,7 @@ int thread_stop(pid_t tid, struct stop *out)
 	return 0;
 }
 
-void thread_release(const struct stop *stop)
+void thread_release(const struct stopped_thread *stop)
 {
 	ptrace(PTRACE_DETACH, stop->tid, NULL, (void *)(intptr_t)stop->signal);
 }

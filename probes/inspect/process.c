@@ -1,7 +1,7 @@
-/* Another process as the kernel shows it: its memory, its threads and who may see them. */
+/* Another process, through /proc and process_vm_readv(). */
 #include "probes/inspect/process.h"
 
-#include "base/file.h"
+#include "base/proc.h"
 #include "base/time.h"
 
 #include <dirent.h>
@@ -33,15 +33,11 @@ static long last_number(const char *text, const char *key, long otherwise)
 	return strtol(end, NULL, 10);
 }
 
-/* The 22nd field of `stat`. The second is a name, which may hold anything. */
 static int64_t start_time(pid_t pid)
 {
-	char text[1024];
-	const char *at = read_proc(pid, "stat", text, sizeof(text)) ? strrchr(text, ')') : NULL;
+	struct proc_stat stat;
 
-	for (int field = 2; at && field < 22; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoll(at, NULL, 10) : -1;
+	return proc_read_stat(pid, 0, &stat) ? stat.start_time : -1;
 }
 
 static int64_t monotonic_offset(pid_t pid)
@@ -57,11 +53,11 @@ static int64_t monotonic_offset(pid_t pid)
 	return seconds * SECOND + strtoll(end, NULL, 10);
 }
 
-static void read_command(struct target *target)
+static void read_command(struct remote_process *process)
 {
-	char *text = target->command;
+	char *text = process->command;
 
-	read_proc(target->pid, "cmdline", text, sizeof(target->command) - 1);
+	read_proc(process->pid, "cmdline", text, sizeof(process->command) - 1);
 	for (; text[0] || text[1]; text++)
 		if (!*text)
 			*text = ' ';
@@ -101,80 +97,44 @@ static int no_permission(pid_t pid, const char *status, struct problem *why)
 			   "would allow it");
 }
 
-static int open_process(struct target *target, struct problem *why)
+int remote_open(struct remote_process *out, pid_t pid, struct problem *why)
 {
 	char status[16384] = "", byte;
-	pid_t pid = target->pid;
 
 	if (pid <= 0 || (kill(pid, 0) && errno == ESRCH))
 		return fail(why, -ESRCH, "there is no process %d", pid);
 	read_proc(pid, "status", status, sizeof(status));
-	target->pid = pid = (pid_t)last_number(status, "\nTgid:", pid);
+	pid = (pid_t)last_number(status, "\nTgid:", pid);
+	*out = (struct remote_process){ .pid = pid };
 
 	/* The kernel checks permission before it looks at the address. */
-	int error = target_read(target, NULL, &byte, 1);
+	int error = remote_get(out, 0, &byte);
 
 	if (error == -ESRCH)
 		return fail(why, error, "process %d has ended, or is part of the kernel", pid);
 	if (error == -EPERM)
 		return no_permission(pid, status, why);
-	target->started = start_time(pid);
-	target->monotonic_ahead = monotonic_offset(pid) - monotonic_offset(getpid());
-	read_command(target);
-	return target_locate(target, why);
+	out->started = start_time(pid);
+	out->monotonic_ahead = monotonic_offset(pid) - monotonic_offset(getpid());
+	read_command(out);
+	return 0;
 }
 
-int target_open(struct target **out, pid_t pid, struct problem *why)
+bool remote_exists(const struct remote_process *process)
 {
-	struct target *target = calloc(1, sizeof(*target));
-
-	if (!target)
-		return fail(why, -ENOMEM, "out of memory");
-	target->pid = pid;
-
-	int error = open_process(target, why);
-
-	if (error)
-		free(target);
-	else
-		*out = target;
-	return error;
+	return start_time(process->pid) == process->started;
 }
 
-void target_close(struct target *target)
-{
-	free(target);
-}
-
-pid_t target_pid(const struct target *target)
-{
-	return target->pid;
-}
-
-const char *target_command(const struct target *target)
-{
-	return target->command;
-}
-
-int target_read(const struct target *target, const void *address, void *out, size_t size)
+int remote_read(const struct remote_process *process, uintptr_t address, void *out, size_t size)
 {
 	struct iovec ours = { out, size }, theirs = { (void *)address, size };
-	ssize_t got = process_vm_readv(target->pid, &ours, 1, &theirs, 1, 0);
+	ssize_t got = process_vm_readv(process->pid, &ours, 1, &theirs, 1, 0);
 
 	if (got < 0 && errno == ESRCH)
 		return -ESRCH;
 	if (got < 0 && (errno == EPERM || errno == EACCES || errno == ENOSYS))
 		return -EPERM;
 	return got == (ssize_t)size ? 0 : -EFAULT;
-}
-
-bool target_is_same(const struct target *target)
-{
-	struct grunning_debug debug;
-
-	return !target_get(target, target->debug_address, &debug) &&
-	       debug.version == LAYOUT_VERSION && debug.clock == target->debug.clock &&
-	       start_time(target->pid) == target->started;
 }
 
 static bool shares_our_pids(pid_t pid)
@@ -185,13 +145,13 @@ static bool shares_our_pids(pid_t pid)
 	       last_number(text, "\nNSpid:", pid) == pid;
 }
 
-int target_map_threads(const struct target *target, struct intern *tids)
+int remote_map_threads(const struct remote_process *process, struct intern *tids)
 {
-	bool same_ids = shares_our_pids(target->pid);
+	bool same_ids = shares_our_pids(process->pid);
 	char name[64], text[16384];
 	int index = 0;
 
-	snprintf(name, sizeof(name), "/proc/%d/task", target->pid);
+	snprintf(name, sizeof(name), "/proc/%d/task", process->pid);
 
 	DIR *folder = opendir(name);
 
@@ -202,7 +162,7 @@ int target_map_threads(const struct target *target, struct intern *tids)
 		pid_t ours = (pid_t)strtol(entry->d_name, NULL, 10), theirs = ours;
 
 		snprintf(name, sizeof(name), "task/%d/status", ours);
-		if (!ours || (!same_ids && !read_proc(target->pid, name, text, sizeof(text))))
+		if (!ours || (!same_ids && !read_proc(process->pid, name, text, sizeof(text))))
 			continue;
 		if (!same_ids)
 			theirs = (pid_t)last_number(text, "\nNSpid:", ours);
@@ -214,13 +174,20 @@ int target_map_threads(const struct target *target, struct intern *tids)
 	return index < 0 ? index : 0;
 }
 
-int64_t target_thread_cpu(const struct target *target, pid_t tid)
+pid_t remote_thread_id(const struct intern *tids, pid_t theirs)
+{
+	int index = intern_find(tids, &theirs, sizeof(theirs));
+
+	return index < 0 ? 0 : *(const pid_t *)intern_value(tids, index);
+}
+
+int64_t remote_thread_cpu(const struct remote_process *process, pid_t tid)
 {
 	char name[64], text[96];
 
 	/* The kernel's encoding of a thread's clock, which only its own process may read. */
-	if (target->pid == getpid())
+	if (process->pid == getpid())
 		return read_clock((clockid_t)(~(unsigned)tid << 3 | 6));
 	snprintf(name, sizeof(name), "task/%d/schedstat", tid);
-	return read_proc(target->pid, name, text, sizeof(text)) ? strtoll(text, NULL, 10) : 0;
+	return read_proc(process->pid, name, text, sizeof(text)) ? strtoll(text, NULL, 10) : 0;
 }

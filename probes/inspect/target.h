@@ -1,38 +1,31 @@
 /*
- * Reading the books of a process from outside, or of our own, with process_vm_readv(). The process
+ * Reading the ledger of another process, or of our own, with process_vm_readv(). The process
  * does not stop and runs no code for us, and the kernel's ptrace rules say who may look. Nothing
  * that is read is trusted: every walk is bounded, and every string is cut and terminated.
  */
 #ifndef GRUNNING_PROBES_TARGET_H
 #define GRUNNING_PROBES_TARGET_H
 
-#include "base/intern.h"
-#include "base/problem.h"
+#include "probes/inspect/process.h"
 
-#include <grunning/grunning.h>
-#include <stdbool.h>
-#include <sys/types.h>
+#include <grunning/debug.h>
 
-struct target;
-struct grunning_debug;
+struct target {
+	struct remote_process process;
+	uintptr_t debug_address;
+	struct grunning_debug debug;	 /* a copy, whose pointers are the target's */
+	struct grunning_offsets offsets; /* of the target's release */
+};
 
 /*
  * Pair with target_close(). -ESRCH (no such process), -EPERM, -ENOENT (it does not use grunning),
- * -EPROTO (another layout), -ENOMEM.
+ * -EPROTO (a release that we cannot read), -ENOMEM.
  */
 int target_open(struct target **out, pid_t pid, struct problem *why);
 void target_close(struct target *target);
 
-/* What Yama forbids on this machine, beyond other users' processes; NULL if nothing. */
-const char *target_permission_advice(void);
-
 pid_t target_pid(const struct target *target);
-
-/* The command line, with spaces between the words. */
 const char *target_command(const struct target *target);
-
-/* All of `size` bytes, or -EFAULT, -ESRCH, -EPERM. */
-int target_read(const struct target *target, const void *address, void *out, size_t size);
 
 /* Times include the slice in flight. Its CPU part can lag by a kernel tick. */
 struct target_account {
@@ -71,7 +64,7 @@ struct target_worker {
 
 struct target_ledger {
 	int64_t taken_ns;	       /* our CLOCK_MONOTONIC */
-	int64_t scheduler_cpu_ns;      /* burnt by workers outside any task */
+	int64_t scheduler_cpu_ns;      /* used by workers outside any task */
 	const char *clock;	       /* as in struct grunning_stats */
 	struct target_worker *workers; /* oldest first */
 	size_t worker_count;
@@ -89,15 +82,15 @@ enum target_scope {
 
 /*
  * Each entry was true at some instant during the call. Pair with target_ledger_free(), also after
- * an error. -ESRCH (the process ended or called exec), -EBADMSG (its books make no sense), -E2BIG,
- * -ENOMEM.
+ * an error. -ESRCH (the process ended or called exec), -EBADMSG (its ledger makes no sense),
+ * -E2BIG, -ENOMEM.
  */
 int target_read_ledger(struct target *target, enum target_scope scope, struct target_ledger *out,
 		       struct problem *why);
-void target_ledger_free(struct target_ledger *books);
+void target_ledger_free(struct target_ledger *ledger);
 
 /* NULL if there is none with that id. */
-const struct target_account *target_find_account(const struct target_ledger *books, uint64_t id);
-const struct target_task *target_find_task(const struct target_ledger *books, uint64_t id);
+const struct target_account *target_find_account(const struct target_ledger *ledger, uint64_t id);
+const struct target_task *target_find_task(const struct target_ledger *ledger, uint64_t id);
 
 #endif

@@ -5,7 +5,7 @@
  * seq_read_overtaken(), we do not insist on a quiet moment: a worker that is never quiet has no
  * slice worth counting, and its closed totals are the answer.
  */
-#include "probes/inspect/process.h"
+#include "probes/inspect/reader.h"
 
 #include "base/buffer.h"
 
@@ -13,31 +13,32 @@
 #define ATTEMPTS 4
 
 /* The cells that a worker is charging, from its account up to the root. */
-struct chain {
+struct cell_chain {
 	unsigned length;
-	const struct cell *address[GRUNNING_ACCOUNT_DEPTH_MAX + 1];
+	uintptr_t address[GRUNNING_ACCOUNT_DEPTH_MAX + 1];
 	struct cell_now closed[GRUNNING_ACCOUNT_DEPTH_MAX + 1];
 };
 
-/* Whether the worker stood still from the copy until its cells had been read. */
-static bool read_chain(const struct target *target, const struct worker *address,
-		       const struct worker *copy, struct chain *chain)
+/* Whether the worker wrote nothing between the copy and the reading of its cells. */
+static bool read_chain(const struct target *target, uintptr_t address,
+		       const struct worker_copy *copy, struct cell_chain *chain)
 {
-	struct cell cell = { .parent = copy->cell };
-	seq_t seq;
+	struct cell_copy cell = { .parent = copy->cell };
+	struct worker_copy again;
 
 	for (chain->length = 0; cell.parent; chain->length++) {
 		if (chain->length == ARRAY_SIZE(chain->address))
 			return false;
 		chain->address[chain->length] = cell.parent;
-		if (target_get(target, cell.parent, &cell))
+		if (copy_cell(target, cell.parent, &cell))
 			return false;
 		chain->closed[chain->length] = (struct cell_now){ cell.running, cell.cpu };
 	}
-	return !target_get(target, &address->seq, &seq) && seq == copy->seq && !(seq & 1);
+	return !copy_worker(target, address, &again) && again.seq == copy->seq && !(copy->seq & 1);
 }
 
-static int charge_chain(struct reader *reader, const struct chain *chain, struct cell_now slice)
+static int charge_chain(struct ledger_reader *reader, const struct cell_chain *chain,
+			struct cell_now slice)
 {
 	for (unsigned i = 0; i < chain->length; i++) {
 		struct cell_now *open = value_for(&reader->open_cells, chain->address[i]);
@@ -50,60 +51,59 @@ static int charge_chain(struct reader *reader, const struct chain *chain, struct
 	return 0;
 }
 
-static struct worker_now observe(const struct reader *reader, const struct intern *tids,
-				 const struct worker *copy)
+static struct worker_now observe(const struct ledger_reader *reader, const struct intern *tids,
+				 const struct worker_copy *copy)
 {
-	int index = intern_find(tids, &copy->tid, sizeof(copy->tid));
+	pid_t tid = remote_thread_id(tids, copy->tid);
 
-	if (index < 0 || copy->record.state >= WORKER_VACANT)
+	if (!tid || copy->state >= WORKER_VACANT)
 		return (struct worker_now){ 0 };
 
-	pid_t tid = *(const pid_t *)intern_value(tids, index);
-	unsigned __int128 nanos = target_thread_cpu(reader->target, tid);
+	unsigned __int128 nanos = remote_thread_cpu(&reader->target->process, tid);
 	ticks_t ticks = (ticks_t)(nanos * reader->clock.ticks_per_ns >> 32);
 
-	return (struct worker_now){ ticks_between(copy->cpu.written_off, ticks), tid };
+	return (struct worker_now){ ticks_between(copy->written_off, ticks), tid };
 }
 
-static int read_worker(struct reader *reader, const struct intern *tids,
-		       const struct worker *address, struct worker *copy, struct buffer *list)
+static int read_worker(struct ledger_reader *reader, const struct intern *tids, uintptr_t address,
+		       struct worker_copy *copy, struct buffer *list)
 {
 	struct worker_now *now = value_for(&reader->workers, address);
 	struct cell_now slice = { 0 };
-	struct chain chain;
+	struct cell_chain chain;
 	bool quiet = false;
 
 	if (!now)
 		return -ENOMEM;
 	for (int attempt = 0; attempt < ATTEMPTS && !quiet; attempt++) {
-		int error = target_get(reader->target, address, copy);
+		int error = copy_worker(reader->target, address, copy);
 
-		if (error || copy->record.state >= WORKER_STATES)
+		if (error || copy->state >= WORKER_STATES)
 			return -EBADMSG;
 		*now = observe(reader, tids, copy);
-		slice.running = ticks_between(copy->since.wall, reader_now(reader));
+		slice.running = ticks_between(copy->since_wall, reader_now(reader));
 		quiet = read_chain(reader->target, address, copy, &chain);
 	}
 	if (!quiet || !now->tid) { /* After fork(), a worker can outlive its thread. */
 		slice.running = 0;
 		chain.length = 0;
 	}
-	slice.cpu = min64(ticks_between(copy->since.cpu, now->cpu), slice.running);
+	slice.cpu = min64(ticks_between(copy->since_cpu, now->cpu), slice.running);
 
-	unsigned state = copy->record.state;
+	unsigned state = copy->state;
 	ticks_t *ticks_in = copy->ticks_in;
 	bool in_scheduler = state == WORKER_SCHEDULER || state == WORKER_IDLE;
 
 	ticks_in[state] = ticks_sum(ticks_in[state], slice.running);
-	reader->books->scheduler_cpu_ns = ticks_sum(
-		reader->books->scheduler_cpu_ns,
+	reader->ledger->scheduler_cpu_ns = ticks_sum(
+		reader->ledger->scheduler_cpu_ns,
 		reader_ns(reader, ticks_sum(copy->scheduler_cpu, in_scheduler ? slice.cpu : 0)));
 	if (state == WORKER_VACANT)
 		return 0;
 
 	struct target_worker worker = {
 		.tid = now->tid,
-		.address = (uintptr_t)address,
+		.address = address,
 		.state = state,
 		.running_ns = reader_ns(reader, ticks_in[WORKER_RUNNING]),
 		.syscall_ns = reader_ns(reader, ticks_in[WORKER_SYSCALL]),
@@ -112,21 +112,22 @@ static int read_worker(struct reader *reader, const struct intern *tids,
 	};
 
 	buffer_add(list, &worker, sizeof(worker));
-	if (state != WORKER_RUNNING) /* as in worker_close_slice() */
+	if (state != WORKER_RUNNING) /* as the worker will when it closes the slice */
 		slice.running = state == WORKER_PLAIN ? slice.cpu : 0;
 	return list->failed ? -ENOMEM : charge_chain(reader, &chain, slice);
 }
 
-int read_workers(struct reader *reader)
+int read_workers(struct ledger_reader *reader)
 {
-	struct target_ledger *books = reader->books;
+	struct target_ledger *ledger = reader->ledger;
 	struct intern tids = { 0 };
 	struct buffer list = { 0 };
-	struct worker copy = { 0 };
-	int error = target_read(reader->target, reader->target->debug.workers, &copy.next, 8);
+	struct worker_copy copy = { 0 };
+	const struct target *target = reader->target;
+	int error = remote_get(&target->process, (uintptr_t)target->debug.workers, &copy.next);
 
 	if (!error)
-		error = target_map_threads(reader->target, &tids);
+		error = remote_map_threads(&target->process, &tids);
 	while (!error && copy.next) {
 		if (value_at(&reader->workers, copy.next))
 			error = -EBADMSG;
@@ -136,13 +137,13 @@ int read_workers(struct reader *reader)
 			error = read_worker(reader, &tids, copy.next, &copy, &list);
 	}
 	intern_clear(&tids);
-	books->workers = (struct target_worker *)list.bytes;
-	books->worker_count = list.size / sizeof(*books->workers);
-	for (size_t low = 0, high = books->worker_count; low + 1 < high; low++) {
-		struct target_worker newer = books->workers[low];
+	ledger->workers = (struct target_worker *)list.bytes;
+	ledger->worker_count = list.size / sizeof(*ledger->workers);
+	for (size_t low = 0, high = ledger->worker_count; low + 1 < high; low++) {
+		struct target_worker newer = ledger->workers[low];
 
-		books->workers[low] = books->workers[--high];
-		books->workers[high] = newer;
+		ledger->workers[low] = ledger->workers[--high];
+		ledger->workers[high] = newer;
 	}
 	return error;
 }

@@ -44,8 +44,6 @@ static void run_gdb(const char *const *arguments)
 	close(fd);
 	if (strstr(output, "ptrace: Operation not permitted"))
 		cr_skip_test("ptrace() is refused here");
-	if (strstr(output, "lacks debug information"))
-		cr_skip_test("the libraries were built without -g");
 }
 
 /* Returns the thread's CPU time, in milliseconds. */
@@ -94,7 +92,7 @@ static void assert_all_shown(void)
 		  output);
 }
 
-Test(gdb, shows_switched_out_parked_and_running_threads_of_a_live_process)
+Test(gdb, shows_switched_out_suspended_and_running_threads_of_a_live_process)
 {
 	gdb(RUN_TO_BREAK, LOOK, DEBUGGEE);
 	assert_all_shown();

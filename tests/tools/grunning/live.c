@@ -166,6 +166,16 @@ Test(live, corrupt_books_are_an_error_and_no_hang)
 	}
 }
 
+Test(live, a_table_of_offsets_that_does_not_fit_its_structs_is_refused)
+{
+	assert_fails(run("grunning dump -p %d", start(SUBJECT "-static bad-offset")), 1,
+		     "table of offsets");
+	assert_fails(run("grunning dump -p %d", start(SUBJECT "-static bad-size")), 1,
+		     "table of offsets");
+	assert_fails(run("grunning dump -p %d", start(SUBJECT "-static bad-table")), 1,
+		     "table of offsets");
+}
+
 Test(live, each_refusal_names_its_cause)
 {
 	const char *plain = geteuid() ? "" : "setpriv --bounding-set -sys_ptrace";

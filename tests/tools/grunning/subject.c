@@ -3,7 +3,7 @@
  * and stays until its standard input closes.
  */
 #include "base/time.h"
-#include "libgrunning/ledger/debug.h"
+#include "libgrunning/ledger/task.h"
 
 #include <grunning/rt.h>
 #include <pthread.h>
@@ -135,7 +135,7 @@ static void set_scene(void *name)
 }
 
 /* The faults that a reader must survive. With no runtime, nothing here trips over them. */
-static bool spoil_books(const char *how)
+static bool corrupt_ledger(const char *how)
 {
 	if (strncmp(how, "bad-", 4) != 0)
 		return false;
@@ -147,7 +147,13 @@ static bool spoil_books(const char *how)
 	must(grunning_task_adopt(&task, NULL));
 	grunning_account_enter(first);
 	if (!strcmp(how, "bad-version"))
-		grunning_debug.version = LAYOUT_VERSION + 1;
+		grunning_debug.version = GRUNNING_DEBUG_VERSION + 1;
+	else if (!strcmp(how, "bad-offset"))
+		grunning_debug.offsets.task.name = grunning_debug.offsets.task.size - 1;
+	else if (!strcmp(how, "bad-size"))
+		grunning_debug.offsets.worker.size = 1 << 30;
+	else if (!strcmp(how, "bad-table"))
+		grunning_debug.offsets.size = offsetof(struct grunning_offsets, slab);
 	else if (!strcmp(how, "bad-workers"))
 		(*grunning_debug.workers)->next = *grunning_debug.workers;
 	else if (!strcmp(how, "bad-accounts"))
@@ -188,7 +194,7 @@ int main(int argc, char **argv)
 
 	must(argc != 2);
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	if (spoil_books(argv[1]))
+	if (corrupt_ledger(argv[1]))
 		report_and_stay(NULL);
 	must(pthread_create(&watcher, NULL, report_and_stay, NULL));
 	return grt_run(set_scene, argv[1],

@@ -1,0 +1,135 @@
+/* The one place that knows which entries of the table of offsets the reader needs. */
+#include "probes/inspect/decode.h"
+
+#include <string.h>
+
+#define STRUCT_BYTES_MAX 8192
+#define SLAB_BYTES_MAX (64 << 20)
+
+/* Pairs an entry of the table with the member of a copy that has its name. Width 0 ends a list. */
+struct copied_field {
+	size_t entry, member, width;
+};
+
+/* clang-format off */
+#define COPIED(kind, name) {				\
+	offsetof(struct grunning_offsets, kind.name),	\
+	offsetof(struct kind##_copy, name),		\
+	sizeof((struct kind##_copy){ 0 }.name) }
+
+static const struct copied_field clock_fields[] = {
+	COPIED(clock, skew), COPIED(clock, ns_per_tick), COPIED(clock, ticks_per_ns),
+	COPIED(clock, counter), { 0 }
+}, worker_fields[] = {
+	COPIED(worker, seq), COPIED(worker, state), COPIED(worker, tid), COPIED(worker, cell),
+	COPIED(worker, next), COPIED(worker, since_wall), COPIED(worker, since_cpu),
+	COPIED(worker, written_off), COPIED(worker, scheduler_cpu), COPIED(worker, ticks_in), { 0 }
+}, cell_fields[] = {
+	COPIED(cell, running), COPIED(cell, cpu), COPIED(cell, parent), COPIED(cell, account),
+	COPIED(cell, next), { 0 }
+}, account_fields[] = {
+	COPIED(account, id), COPIED(account, references), COPIED(account, depth),
+	COPIED(account, path_length), COPIED(account, parent), COPIED(account, cells),
+	COPIED(account, link), { 0 }
+}, task_fields[] = {
+	COPIED(task, id), COPIED(task, switches), COPIED(task, preemptions), COPIED(task, seq),
+	COPIED(task, name_seq), COPIED(task, state), COPIED(task, born), COPIED(task, lastsched),
+	COPIED(task, cpu), COPIED(task, lastcpu), COPIED(task, ticks_in), COPIED(task, account),
+	COPIED(task, worker), COPIED(task, stack_low), COPIED(task, stack_high),
+	COPIED(task, saved_sp), COPIED(task, saved_pc), COPIED(task, name), { 0 }
+}, slab_fields[] = {
+	COPIED(slab, next), COPIED(slab, carved), { 0 }
+};
+/* clang-format on */
+
+static size_t offset_of(const struct grunning_offsets *offsets, const struct copied_field *field)
+{
+	return ((const uint32_t *)offsets)[field->entry / sizeof(uint32_t)];
+}
+
+/* The bytes of the target's struct that hold the fields. Beyond any limit if one is missing. */
+static size_t extent(const struct grunning_offsets *offsets, const struct copied_field *field)
+{
+	size_t end = 0;
+
+	for (; field->width; field++)
+		end = max64(end, offset_of(offsets, field) + field->width);
+	return end;
+}
+
+static bool fits(const struct grunning_offsets *offsets, const struct copied_field *fields,
+		 size_t size)
+{
+	return size <= STRUCT_BYTES_MAX && extent(offsets, fields) <= size;
+}
+
+bool offsets_are_usable(const struct grunning_offsets *offsets)
+{
+	return fits(offsets, clock_fields, STRUCT_BYTES_MAX) &&
+	       fits(offsets, worker_fields, offsets->worker.size) &&
+	       fits(offsets, cell_fields, offsets->cell.size) &&
+	       fits(offsets, account_fields, offsets->account.path) &&
+	       fits(offsets, task_fields, offsets->task.size) &&
+	       fits(offsets, slab_fields, offsets->slab.objects) &&
+	       offsets->slab.first < STRUCT_BYTES_MAX && offsets->slab.size <= SLAB_BYTES_MAX &&
+	       offsets->slab.size >= offsets->slab.objects + offsets->task.size;
+}
+
+static void decode(const struct target *target, const struct copied_field *field, const char *bytes,
+		   void *out)
+{
+	for (; field->width; field++)
+		memcpy((char *)out + field->member, bytes + offset_of(&target->offsets, field),
+		       field->width);
+}
+
+static int copy(const struct target *target, const struct copied_field *fields, uintptr_t address,
+		void *out)
+{
+	char bytes[STRUCT_BYTES_MAX];
+	int error = remote_read(&target->process, address, bytes, extent(&target->offsets, fields));
+
+	if (!error)
+		decode(target, fields, bytes, out);
+	return error;
+}
+
+int copy_clock(const struct target *target, uintptr_t address, struct clock_copy *out)
+{
+	return copy(target, clock_fields, address, out);
+}
+
+int copy_worker(const struct target *target, uintptr_t address, struct worker_copy *out)
+{
+	return copy(target, worker_fields, address, out);
+}
+
+int copy_cell(const struct target *target, uintptr_t address, struct cell_copy *out)
+{
+	return copy(target, cell_fields, address, out);
+}
+
+int copy_account(const struct target *target, uintptr_t address, struct account_copy *out)
+{
+	return copy(target, account_fields, address, out);
+}
+
+int copy_slab(const struct target *target, uintptr_t address, struct slab_copy *out)
+{
+	return copy(target, slab_fields, address, out);
+}
+
+void decode_task(const struct target *target, const char *bytes, struct task_copy *out)
+{
+	decode(target, task_fields, bytes, out);
+}
+
+int copy_task(const struct target *target, uintptr_t address, struct task_copy *out)
+{
+	char bytes[STRUCT_BYTES_MAX];
+	int error = remote_read(&target->process, address, bytes, target->offsets.task.size);
+
+	if (!error)
+		decode_task(target, bytes, out);
+	return error;
+}
