@@ -5,11 +5,9 @@
 #include "base/buffer.h"
 #include "base/escape.h"
 
-/* How many bytes at the start of `text` need no escape. */
-size_t text_fit_length(const char *text, size_t size, enum text_escapes escapes);
-
-/* Appends `text`, with each unfit byte written as \xNN. */
+/* These append all of `text`, escaped as by escape_text() and escape_json(). */
 void text_escape(struct buffer *out, const char *text, size_t size, enum text_escapes escapes);
+void text_escape_json(struct buffer *out, const char *text, size_t size);
 
 /* Whether `path` is the account `ancestor`, or is below it. Every path is within "". */
 static inline bool path_is_within(const char *path, const char *ancestor)

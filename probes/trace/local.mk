@@ -7,12 +7,11 @@ trace_read_sources = \
 	probes/trace/reader/lines.c probes/trace/reader/lines.h \
 	probes/trace/reader/merge.c \
 	probes/trace/reader/reader.c probes/trace/reader/reader.h \
-	probes/trace/reader/records.c \
+	probes/trace/reader/records.c probes/trace/reader/records.h \
 	probes/trace/reader/trace.c probes/trace/reader/trace.h
 trace_measure_sources = \
 	probes/trace/analysis/bins.h \
 	probes/trace/analysis/ranges.c probes/trace/analysis/ranges.h \
-	probes/trace/analysis/select.c probes/trace/analysis/select.h \
-	probes/trace/analysis/stays.c probes/trace/analysis/stays.h
+	probes/trace/analysis/intervals.c probes/trace/analysis/intervals.h
 
 include probes/trace/writer/local.mk

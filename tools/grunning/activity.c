@@ -2,6 +2,8 @@
 #include "tools/grunning/activity.h"
 
 #include "base/text.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include <grunning/debug.h>
 

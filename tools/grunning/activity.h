@@ -3,7 +3,7 @@
 #define GRUNNING_CLI_ACTIVITY_H
 
 #include "probes/inspect/target.h"
-#include "tools/grunning/table.h"
+#include "tools/grunning/cli/table.h"
 
 /* What one account or thread used in the interval. */
 struct usage {
@@ -45,9 +45,6 @@ void activity_accounts(const struct activity *activity, size_t first, size_t cou
 		       struct table *table);
 void activity_threads(const struct activity *activity, size_t first, size_t count,
 		      struct table *table);
-
-/* Shows the activity on the whole terminal, and keeps it current until the user quits. */
-int activity_watch(struct activity *activity, int64_t interval_ns, struct problem *why);
 
 /* A thread as `top` and `dump` both print it. */
 json_t *task_json(const struct target_task *task);

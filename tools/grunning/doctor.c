@@ -1,9 +1,12 @@
 /* `grunning doctor`: what works on this machine, for this user, found out by trying it. */
-#include "tools/grunning/table.h"
+#include "tools/grunning/cli/table.h"
 
 #include "base/file.h"
 #include "probes/inspect/target.h"
 #include "probes/profiler/sample/check.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "probes/inspect/backtrace.h"
 #include "probes/stacks/symbolize/symbolize.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/compiler.h"
 #include "probes/stacks/symbolize/debug_file.h"
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include <fcntl.h>
 #include <gelf.h>

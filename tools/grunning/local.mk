@@ -1,18 +1,18 @@
 bin_PROGRAMS += grunning
 grunning_SOURCES = \
 	tools/grunning/activity.c tools/grunning/activity.h \
-	tools/grunning/cli.h \
+	tools/grunning/cli/format.c tools/grunning/cli/format.h \
+	tools/grunning/cli/options.c tools/grunning/cli/options.h \
+	tools/grunning/cli/table.c tools/grunning/cli/table.h \
+	tools/grunning/cli/terminal.c tools/grunning/cli/terminal.h \
+	tools/grunning/commands.h \
 	tools/grunning/doctor.c \
 	tools/grunning/dump.c \
 	tools/grunning/launch.c tools/grunning/launch.h \
 	tools/grunning/main.c \
-	tools/grunning/options.c \
 	tools/grunning/record.c tools/grunning/record.h \
 	tools/grunning/record_options.c \
-	tools/grunning/report/report.c \
-	tools/grunning/screen.c \
-	tools/grunning/table.c tools/grunning/table.h \
-	tools/grunning/terminal.c \
+	tools/grunning/screen.c tools/grunning/screen.h \
 	tools/grunning/top.c
 grunning_CPPFLAGS = $(AM_CPPFLAGS) -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DBIN_TO_PKGLIB='"$(bin_to_pkglib)"'

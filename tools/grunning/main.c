@@ -1,5 +1,9 @@
 /* The `grunning` command: finds the subcommand and runs it. */
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
+#include "tools/grunning/report/report.h"
+#include "tools/grunning/trace/dispatch.h"
 
 #include <locale.h>
 

@@ -3,7 +3,9 @@
 
 #include "base/file.h"
 #include "base/time.h"
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 #include "tools/grunning/launch.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 /* The command line of `grunning record`. */
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/record.h"
 
 #include <unistd.h>

@@ -1,8 +1,9 @@
 /* The live screen of `grunning top`. */
-#include "tools/grunning/activity.h"
+#include "tools/grunning/screen.h"
 
 #include "base/text.h"
 #include "base/time.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include <curses.h>
 #include <poll.h>

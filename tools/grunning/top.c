@@ -1,7 +1,10 @@
 /* `grunning top`: who is using a process's CPU now. */
-#include "tools/grunning/activity.h"
+#include "tools/grunning/screen.h"
 
 #include "base/time.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 
 #include <unistd.h>
 

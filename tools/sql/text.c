@@ -1,14 +1,11 @@
 /* Users' text, made fit for JSON and for terminals; and messages, which quote such text. */
 #include "tools/sql/text.h"
 
-#include "base/utf8.h"
+#include "base/escape.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -48,33 +45,25 @@ char *text_as_utf8(const char *text)
 	return copy;
 }
 
-/* Negative for a character that must not be shown. Direction marks would reorder the line. */
-static int columns_of(uint32_t code)
-{
-	if (code == 0x061C || code == 0x200E || code == 0x200F ||
-	    (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069))
-		return -1;
-	return wcwidth((wchar_t)code);
-}
-
 char *text_for_terminal(const char *text, int columns, int *width)
 {
 	char *copy = room_for_replacements(text), *end = copy, *cut = copy;
 	int used = 0, used_at_cut = 0;
 
 	while (*text && used <= columns) {
-		uint32_t code;
+		uint32_t code = 0;
 		size_t blanks = strspn(text, " \t\r\n");
 		size_t length = utf8_decode(text, UTF8_TERMINATED, &code);
+		int cells = text_is_control(code) ? -1 : wcwidth((wchar_t)code);
 
 		if (blanks) {
 			*end++ = ' ';
 			text += blanks;
 			used++;
-		} else if (length && columns_of(code) >= 0) {
+		} else if (cells >= 0) {
 			end = mempcpy(end, text, length);
 			text += length;
-			used += columns_of(code);
+			used += cells;
 		} else {
 			end = stpcpy(end, REPLACEMENT);
 			text += length ? length : 1;

@@ -2,8 +2,7 @@
 #include "probes/trace/analysis/ranges.h"
 
 #include "base/compiler.h"
-#include "probes/trace/analysis/stays.h"
-#include "tools/grunning/cli.h"
+#include "probes/trace/analysis/intervals.h"
 
 #define UNCLOSED (-1)
 
@@ -11,27 +10,26 @@ struct finder {
 	const struct trace *trace;
 	const struct range_query *query;
 	struct buffer ranges, ends;
-	size_t *open; /* by entity: its open range, plus 1 */
+	struct buffer starts; /* of the anchors */
+	size_t *open;	      /* by entity: its open range, plus 1 */
+	size_t *last; /* by entity: its latest state event, or how many `starts` it has used */
 };
-
-static void push(struct buffer *array, const void *item, size_t size)
-{
-	buffer_add(array, item, size);
-	if (array->failed)
-		cli_die("out of memory");
-}
 
 static void open_range(struct finder *finder, uint32_t entity, int64_t time)
 {
-	push(&finder->ranges, &(struct range){ time, UNCLOSED, entity }, sizeof(struct range));
-	finder->open[entity] = finder->ranges.size / sizeof(struct range);
+	buffer_add(&finder->ranges, &(struct range){ time, UNCLOSED, entity },
+		   sizeof(struct range));
+	if (!finder->ranges.failed)
+		finder->open[entity] = finder->ranges.size / sizeof(struct range);
 }
 
 static void close_range(struct finder *finder, uint32_t entity, int64_t time)
 {
+	if (finder->ranges.failed)
+		return;
 	assume(finder->ranges.bytes); /* since one is open */
 	((struct range *)finder->ranges.bytes)[finder->open[entity] - 1].end = time;
-	push(&finder->ends, &time, sizeof(time));
+	buffer_add(&finder->ends, &time, sizeof(time));
 	finder->open[entity] = 0;
 }
 
@@ -66,14 +64,15 @@ static void find_pairs(struct finder *finder)
 }
 
 /* A thread's last stay ends with its process, which need not be the last to end. */
-static void close_last_stays(struct finder *finder, const size_t *entries)
+static void close_last_stays(struct finder *finder)
 {
 	const struct trace *trace = finder->trace;
 	size_t before = finder->ends.size;
 
 	for (uint32_t i = 0; i < trace->entities.count; i++)
 		if (finder->open[i] && entity_at(trace, i)->process)
-			close_range(finder, i, stays_last_end(trace, &trace->events[entries[i]]));
+			close_range(finder, i,
+				    stays_last_end(trace, &trace->events[finder->last[i]]));
 	if (finder->ends.size == before)
 		return;
 
@@ -98,7 +97,6 @@ static void enter(struct finder *finder, uint32_t entity, bool wanted, int64_t t
 static void find_stays(struct finder *finder)
 {
 	const struct trace *trace = finder->trace;
-	size_t *entries = cli_need(calloc(trace->entities.count, sizeof(*entries)));
 
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct event *event = &trace->events[i];
@@ -109,10 +107,9 @@ static void find_stays(struct finder *finder)
 		if (is_on_cpu(role) && entity_at(trace, event->source)->kind == ENTITY_WORKER)
 			enter(finder, event->source, false, event->time); /* out of the scheduler */
 		enter(finder, event->entity, finder->query->from[event->name], event->time);
-		entries[event->entity] = i;
+		finder->last[event->entity] = i;
 	}
-	close_last_stays(finder, entries);
-	free(entries);
+	close_last_stays(finder);
 }
 
 /* An entity's range opened at the first of the anchors' starts since its last one closed. */
@@ -120,37 +117,36 @@ static void find_anchored(struct finder *finder)
 {
 	const struct trace *trace = finder->trace;
 	const struct range_query *query = finder->query;
-	size_t *used = cli_need(calloc(trace->entities.count, sizeof(*used)));
-	struct buffer starts = { 0 };
 
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct event *event = &trace->events[i];
-		size_t count = starts.size / sizeof(int64_t);
+		size_t count = finder->starts.size / sizeof(int64_t);
 
 		if (query->to[event->name] && query->entities[event->entity] &&
-		    used[event->entity] < count) {
+		    finder->last[event->entity] < count) {
 			open_range(finder, event->entity,
-				   ((int64_t *)starts.bytes)[used[event->entity]]);
+				   ((int64_t *)finder->starts.bytes)[finder->last[event->entity]]);
 			close_range(finder, event->entity, event->time);
-			used[event->entity] = count;
+			finder->last[event->entity] = count;
 		}
 		if (query->from[event->name] && query->anchors[event->entity])
-			push(&starts, &event->time, sizeof(event->time));
+			buffer_add(&finder->starts, &event->time, sizeof(event->time));
 	}
 	if (finder->ranges.size)
 		qsort(finder->ranges.bytes, finder->ranges.size / sizeof(struct range),
 		      sizeof(struct range), by_start);
-	buffer_free(&starts);
-	free(used);
 }
 
-void ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges)
+int ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges)
 {
-	struct finder finder = {
-		.trace = trace,
-		.query = query,
-		.open = cli_need(calloc(trace->entities.count, sizeof(*finder.open))),
-	};
+	size_t *tables = calloc(trace->entities.count, 2 * sizeof(*tables));
+
+	*ranges = (struct ranges){ 0 };
+	if (!tables)
+		return -ENOMEM;
+
+	struct finder finder = { trace, query, .open = tables,
+				 .last = tables + trace->entities.count };
 
 	if (!query->to)
 		find_stays(&finder);
@@ -158,7 +154,8 @@ void ranges_find(const struct trace *trace, const struct range_query *query, str
 		find_anchored(&finder);
 	else
 		find_pairs(&finder);
-	free(finder.open);
+	free(tables);
+	free(finder.starts.bytes);
 
 	*ranges = (struct ranges){ .all = (struct range *)finder.ranges.bytes,
 				   .ends = (int64_t *)finder.ends.bytes };
@@ -168,6 +165,7 @@ void ranges_find(const struct trace *trace, const struct range_query *query, str
 		else
 			ranges->all[ranges->count++] = ranges->all[i];
 	}
+	return finder.ranges.failed || finder.ends.failed || finder.starts.failed ? -ENOMEM : 0;
 }
 
 void ranges_free(struct ranges *ranges)

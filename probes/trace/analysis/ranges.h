@@ -10,9 +10,8 @@
 struct range_query {
 	const bool *entities;
 	const bool *from;
-	const bool *to; /* NULL: `from` are states, and each range is a stay in one */
-	const bool
-		*anchors; /* if not NULL, these entities' start events count for all the others */
+	const bool *to;	     /* NULL: `from` are states, and each range is an interval in one */
+	const bool *anchors; /* or NULL; these entities' starts count for all the others */
 };
 
 struct range {
@@ -27,7 +26,8 @@ struct ranges {
 	size_t unclosed;
 };
 
-void ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges);
+/* 0 or -ENOMEM. Either way, call ranges_free(). */
+int ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges);
 void ranges_free(struct ranges *ranges);
 
 /* A stretch in which `level` ranges, at least 1, are open. Two that only touch do not overlap. */

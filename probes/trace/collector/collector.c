@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
-#include "probes/trace/writer/selection.h"
+#include "probes/trace/protocol/selection.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #define GRUNNING_TRACE_COLLECTOR_H
 
 #include "base/intern.h"
-#include "probes/trace/collector/wire.h"
+#include "probes/trace/protocol/wire.h"
 
 struct collector {
 	struct wire wire;

@@ -13,14 +13,6 @@ struct sync {
 	bool measured;	   /* against NTP */
 };
 
-/* What the syncs of RADICAL's files say of one host's clock. */
-struct host {
-	bool known;
-	bool measured;
-	int64_t time, offset; /* of the earliest sync, among the measured ones if there are any */
-	int64_t least, most;  /* of their offsets */
-};
-
 bool clocks_parse_sync(struct field message, struct sync *sync);
 
 /* The host's number, or -ENOMEM. A sync that is not `shared` speaks for its own file alone. */

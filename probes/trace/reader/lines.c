@@ -82,43 +82,32 @@ static const char *wide_encoding(const unsigned char *bytes, size_t size)
 	return NULL;
 }
 
-static int start_converting(struct lines *lines, const char *encoding, struct problem *why)
-{
-	lines->converter = iconv_open("UTF-8", encoding);
-	if (lines->converter == (iconv_t)-1)
-		return fail(why, -EINVAL, "%s: cannot convert from %s: %m", lines->path, encoding);
-	lines->wide = malloc(BLOCK);
-	if (!lines->wide) {
-		iconv_close(lines->converter);
-		return fail(why, -ENOMEM, "out of memory");
-	}
-	lines->wide_size = lines->end - lines->text;
-	memcpy(lines->wide, lines->text, lines->wide_size);
-	lines->end = lines->text;
-
-	int error = convert(lines, why);
-
-	lines->nul = memchr(lines->at, '\0', lines->end - lines->at);
-	return error;
-}
-
 int lines_open(struct lines *lines, int fd, const char *path, struct problem *why)
 {
 	*lines = (struct lines){ .path = path, .file = gzdopen(fd, "r") };
 	if (!lines->file)
 		close(fd);
-	lines->text = lines->at = lines->end = malloc(WINDOW + 1);
+	lines->text = lines->at = lines->end = malloc(WINDOW + 1 + BLOCK);
 	if (!lines->file || !lines->text)
 		return fail(why, -ENOMEM, "out of memory");
 
-	int error = refill(lines, why);
+	char *wide = lines->text + WINDOW + 1;
+	int size = read_block(lines, wide, 4, why);
 
-	if (error)
-		return error;
+	if (size < 0)
+		return size;
 
-	const char *encoding = wide_encoding((unsigned char *)lines->at, lines->end - lines->at);
+	const char *encoding = wide_encoding((unsigned char *)wide, size);
 
-	return encoding ? start_converting(lines, encoding, why) : 0;
+	if (!encoding) {
+		lines->end = mempcpy(lines->text, wide, size);
+	} else if ((lines->converter = iconv_open("UTF-8", encoding)) == (iconv_t)-1) {
+		return fail(why, -EINVAL, "%s: cannot convert from %s: %m", path, encoding);
+	} else {
+		lines->wide = wide;
+		lines->wide_size = size;
+	}
+	return refill(lines, why);
 }
 
 void lines_close(struct lines *lines)
@@ -127,7 +116,6 @@ void lines_close(struct lines *lines)
 		gzclose(lines->file);
 	if (lines->wide)
 		iconv_close(lines->converter);
-	free(lines->wide);
 	free(lines->text);
 }
 

@@ -1,6 +1,7 @@
 /* Ordering the events of all files by time. Those of one instant keep the order of their lines. */
 #include "base/compiler.h"
 #include "probes/trace/reader/clocks.h"
+#include "probes/trace/reader/reader.h"
 
 #define SHORT_RUN 16
 #define TIES_MAX 64 /* how far back to look among the events of one instant */

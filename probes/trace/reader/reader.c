@@ -1,21 +1,10 @@
-/* Sorting the lines of a file into headers, records and the litter around them. */
+/* Classifying the lines of a file as headers, records, titles, comments or blanks. */
 #include "probes/trace/reader/reader.h"
 
 #include "base/compiler.h"
+#include "probes/trace/reader/records.h"
 
 #define TITLE_LINES_MAX 50
-
-int reader_fail(struct reader *reader, const char *format, ...)
-{
-	char cause[320];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
-	va_end(args);
-	return fail(reader->why, -EINVAL, "%s:%zu: %s", reader->lines.path, reader->lines.number,
-		    cause);
-}
 
 static bool holds_nothing(const struct line *line)
 {
@@ -60,7 +49,7 @@ static int adopt(struct reader *reader, const struct layout *layout)
 }
 
 /* 1 if the line is a header, a comment or blank; else 0, or -errno. */
-static int take_litter(struct reader *reader, const struct line *line)
+static int take_non_record(struct reader *reader, const struct line *line)
 {
 	struct layout layout;
 	const char *cause = "";
@@ -111,10 +100,10 @@ static int refuse_untitled(const struct reader *reader)
 static int find_layout(struct reader *reader, const struct line *line)
 {
 	const char *cause = "";
-	int litter = take_litter(reader, line);
+	int skipped = take_non_record(reader, line);
 
-	if (litter)
-		return litter < 0 ? litter : 0;
+	if (skipped)
+		return skipped < 0 ? skipped : 0;
 
 	enum finding finding = layout_from_record(&reader->layout, line, &cause);
 
@@ -204,10 +193,10 @@ static int take_record(struct reader *reader, const struct line *line)
 	int error = parse_seconds(time.text, time.size, &record.time);
 
 	if (unlikely(error)) {
-		int litter = take_litter(reader, line);
+		int skipped = take_non_record(reader, line);
 
-		if (litter)
-			return litter < 0 ? litter : 0;
+		if (skipped)
+			return skipped < 0 ? skipped : 0;
 	}
 	if (unlikely(!line->whole) && is_cut(reader, &row))
 		return skip_cut_line(reader);

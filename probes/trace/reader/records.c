@@ -1,11 +1,23 @@
-/* What records mean: most are events, and some set the scene for those that follow. */
+/* Interpreting records: most are events, and some give the context of those that follow. */
+#include "probes/trace/reader/records.h"
 #include "base/compiler.h"
 #include "probes/trace/reader/clocks.h"
-#include "probes/trace/reader/reader.h"
 
 #include <ctype.h>
 
 #define VERSION_KNOWN 1
+
+int reader_fail(struct reader *reader, const char *format, ...)
+{
+	char cause[320];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(cause, sizeof(cause), format, args);
+	va_end(args);
+	return fail(reader->why, -EINVAL, "%s:%zu: %s", reader->lines.path, reader->lines.number,
+		    cause);
+}
 
 static struct segment *this_segment(const struct reader *reader)
 {

@@ -1,8 +1,6 @@
 /* The tables of a trace. */
 #include "probes/trace/reader/trace.h"
 
-#include "probes/trace/reader/clocks.h"
-
 #define LOCAL_UID_MAX 64
 
 /* The key of a local entity: its uid, a NUL, and its process. */

@@ -80,6 +80,14 @@ struct segment {
 	int64_t offset; /* to subtract from its times */
 };
 
+/* What the syncs of RADICAL's files say of one host's clock. */
+struct host {
+	bool known;
+	bool measured;
+	int64_t time, offset; /* of the earliest sync, among the measured ones if there are any */
+	int64_t least, most;  /* of their offsets */
+};
+
 /* All zeros but for `keep_messages`, then trace_init(). */
 struct trace {
 	bool keep_messages; /* otherwise only those that name something are kept */
@@ -102,12 +110,6 @@ struct trace {
 
 int trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
-
-/* Reads to the end and closes `fd`. `path` is for messages, and must outlive the trace. */
-int trace_read(struct trace *trace, int fd, const char *path, struct problem *why);
-
-/* Once, after the last file. */
-int trace_merge(struct trace *trace, struct problem *why);
 
 /* The entity that `uid` means inside `process`, or -errno. */
 int trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size);

@@ -1,10 +1,10 @@
 /* The calls of <grunning/trace.h> that start and stop, and what exit and fork do to a trace. */
 #include "base/sized.h"
+#include "probes/trace/protocol/line.h"
+#include "probes/trace/protocol/selection.h"
 #include "probes/trace/writer/drain.h"
 #include "probes/trace/writer/emit.h"
 #include "probes/trace/writer/events.h"
-#include "probes/trace/writer/line.h"
-#include "probes/trace/writer/selection.h"
 #include "probes/trace/writer/sink.h"
 
 #include <pthread.h>

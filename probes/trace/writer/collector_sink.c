@@ -1,7 +1,7 @@
-/* The sink for a collector: the producer's half of probes/trace/collector/wire.h. */
-#include "probes/trace/collector/wire.h"
+/* The sink for a collector: the producer's half of probes/trace/protocol/wire.h. */
+#include "probes/trace/protocol/selection.h"
+#include "probes/trace/protocol/wire.h"
 #include "probes/trace/writer/events.h"
-#include "probes/trace/writer/selection.h"
 #include "probes/trace/writer/sink.h"
 
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 
 #include "base/proc.h"
 #include "base/text.h"
-#include "probes/trace/collector/wire.h"
+#include "probes/trace/protocol/wire.h"
 #include "probes/trace/writer/emit.h"
 #include "probes/trace/writer/formatter.h"
 #include "probes/trace/writer/initial.h"

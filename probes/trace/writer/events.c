@@ -2,7 +2,7 @@
 #include "probes/trace/writer/events.h"
 
 #include "base/atomic.h"
-#include "probes/trace/writer/selection.h"
+#include "probes/trace/protocol/selection.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The sink for a path. */
-#include "probes/trace/writer/file.h"
-#include "probes/trace/writer/line.h"
+#include "probes/trace/protocol/file.h"
+#include "probes/trace/protocol/line.h"
 #include "probes/trace/writer/sink.h"
 
 #include <poll.h>

@@ -2,8 +2,8 @@
 #ifndef GRUNNING_TRACE_FORMATTER_H
 #define GRUNNING_TRACE_FORMATTER_H
 
+#include "probes/trace/protocol/line.h"
 #include "probes/trace/writer/events.h"
-#include "probes/trace/writer/line.h"
 #include "probes/trace/writer/ring.h"
 #include "probes/trace/writer/sink.h"
 

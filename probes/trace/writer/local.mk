@@ -2,10 +2,10 @@
 
 # What a producer and the commands share.
 TRACE_WRITING_FILES = \
-	probes/trace/collector/wire.c probes/trace/collector/wire.h \
-	probes/trace/writer/file.c probes/trace/writer/file.h \
-	probes/trace/writer/line.c probes/trace/writer/line.h \
-	probes/trace/writer/selection.c probes/trace/writer/selection.h
+	probes/trace/protocol/wire.c probes/trace/protocol/wire.h \
+	probes/trace/protocol/file.c probes/trace/protocol/file.h \
+	probes/trace/protocol/line.c probes/trace/protocol/line.h \
+	probes/trace/protocol/selection.c probes/trace/protocol/selection.h
 
 lib_LTLIBRARIES += probes/libgrunning-trace.la
 pkgconfig_DATA += probes/grunning-trace.pc

@@ -1,6 +1,6 @@
 /* `grunning trace collect` and its producers, over real sockets. */
 #include "base/time.h"
-#include "probes/trace/collector/wire.h"
+#include "probes/trace/protocol/wire.h"
 #include "tests/probes/trace/recording.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* A libFuzzer target: any bytes are refused with a cause, or give a trace whose sums agree. */
+#include "probes/trace/analysis/intervals.h"
 #include "probes/trace/analysis/ranges.h"
-#include "probes/trace/analysis/stays.h"
-#include "tools/grunning/cli.h"
+#include "probes/trace/reader/reader.h"
 
 #include <assert.h>
 #include <sys/mman.h>
@@ -50,7 +50,8 @@ static void check_ranges(const struct trace *trace, const struct range_query *qu
 	struct ranges ranges;
 	__int128 sum = 0;
 
-	ranges_find(trace, query, &ranges);
+	if (ranges_find(trace, query, &ranges))
+		abort();
 	for (size_t i = 0; i < ranges.count; i++) {
 		assert(ranges.all[i].start <= ranges.all[i].end);
 		sum += ranges.all[i].end - ranges.all[i].start;
@@ -65,14 +66,16 @@ static void check_ranges(const struct trace *trace, const struct range_query *qu
 static void check_measures(struct trace *trace)
 {
 	size_t size = trace->entities.count + trace->names.count + 1;
-	bool *all = memset(cli_need(malloc(size)), true, size), *odd = cli_need(malloc(size));
+	bool *all = memset(malloc(size), true, size), *odd = malloc(size);
 	__int128 stays = 0;
 
 	for (size_t i = 0; i < size; i++)
 		odd[i] = i % 2;
-	stays_walk(trace, add_stay, &stays);
+	if (stays_walk(trace, add_stay, &stays))
+		abort();
 	assert(stays <= (__int128)trace->span * trace->entities.count);
-	shifts_walk(trace, check_shift, trace);
+	if (shifts_walk(trace, check_shift, trace))
+		abort();
 	check_ranges(trace, &(struct range_query){ all, odd, odd + 1, NULL });
 	check_ranges(trace, &(struct range_query){ all, odd, odd + 1, odd });
 	check_ranges(trace, &(struct range_query){ all, odd, NULL, NULL });

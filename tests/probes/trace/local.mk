@@ -45,8 +45,8 @@ endif
 FUZZ_CC = clang
 FUZZ_FLAGS = -seed=1 -runs=30000
 trace_fuzz_sources = tests/probes/trace/fuzz.c $(trace_read_sources) \
-	probes/trace/analysis/ranges.c probes/trace/analysis/stays.c \
-	base/intern.c base/text.c tools/grunning/terminal.c
+	probes/trace/analysis/ranges.c probes/trace/analysis/intervals.c \
+	base/intern.c
 CLEANFILES += tests/probes/trace/fuzz tests/probes/trace/corpus/*
 
 tests/probes/trace/fuzz: $(trace_fuzz_sources)

@@ -67,13 +67,12 @@ static void put_string(struct page *page, const char *text)
 	page->scratch.size = 0;
 	text_escape(&page->scratch, text, size, TEXT_CONTROLS);
 	put(page, "\"");
-	for (const char *at = buffer_string(&page->scratch); *at; at++) {
-		if (*at == '"' || *at == '\\')
-			put(page, "\\");
-		if (*at == '<')
-			put(page, "\\u003c");
-		else
-			buffer_add(&page->html, at, 1);
+	for (const char *at = buffer_string(&page->scratch); *at;) {
+		size_t span = strcspn(at, "<");
+
+		text_escape_json(&page->html, at, span);
+		put(page, at[span] ? "\\u003c" : "");
+		at += span + !!at[span];
 	}
 	put(page, text[size] ? "\\u2026\"," : "\",");
 }
@@ -116,7 +115,7 @@ static void gather_calls(struct page *page)
 	page->leaves = calloc(view->sample_count + 1, sizeof(*page->leaves));
 	if (!page->leaves)
 		view->error = -ENOMEM;
-	tree_init(view, &page->calls);
+	tree_init(&page->calls, &view->error);
 	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
 		if (view->samples[i].value < 0) /* as in the difference of two profiles */
 			continue;

@@ -1,9 +1,13 @@
 /* `grunning report`: a profile as tables, JSON, folded stacks or a flame graph. */
-#include "tools/grunning/table.h"
+#include "tools/grunning/cli/table.h"
 
 #include "base/compiler.h"
 #include "probes/profiler/format/pprof.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/report/flame.h"
+#include "tools/grunning/report/report.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -112,7 +116,7 @@ static bool has_grouping(const struct view *view, enum grouping grouping)
 static const char *path_of(struct view *view, const struct row *row, struct buffer *path)
 {
 	path->size = 0;
-	tree_path(view, &view->accounts, row->id, '/', buffer_add_string, path);
+	tree_path(&view->accounts, &view->names, row->id, '/', buffer_add_string, path);
 	return cli_string(path);
 }
 

@@ -1,15 +1,17 @@
 /* Trees of accounts and of calls. A node is its parent and its name, so equal paths merge. */
-#include "tools/grunning/report/view.h"
+#include "tools/grunning/report/tree.h"
+
+#include <errno.h>
 
 #define NODES_MAX (16 << 20)
 
-void tree_init(struct view *view, struct tree *tree)
+void tree_init(struct tree *tree, int *error)
 {
-	*tree = (struct tree){ .nodes.value_size = sizeof(struct node) };
-	tree_child(view, tree, UINT32_MAX, 0);
+	*tree = (struct tree){ .nodes.value_size = sizeof(struct node), .error = error };
+	tree_child(tree, UINT32_MAX, 0);
 }
 
-uint32_t tree_child(struct view *view, struct tree *tree, uint32_t parent, uint32_t name)
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
 {
 	struct node_key key = { parent, name };
 	int node = tree->nodes.count < NODES_MAX ? intern_add(&tree->nodes, &key, sizeof(key))
@@ -17,7 +19,7 @@ uint32_t tree_child(struct view *view, struct tree *tree, uint32_t parent, uint3
 
 	if (node >= 0)
 		return node;
-	view->error = node;
+	*tree->error = node;
 	return 0;
 }
 
@@ -37,7 +39,7 @@ void tree_sum(struct tree *tree)
 	}
 }
 
-void tree_path(struct view *view, const struct tree *tree, uint32_t node, char joint,
+void tree_path(const struct tree *tree, const struct intern *names, uint32_t node, char joint,
 	       void (*add)(struct buffer *out, const char *name), struct buffer *out)
 {
 	struct buffer upward = { 0 };
@@ -45,10 +47,10 @@ void tree_path(struct view *view, const struct tree *tree, uint32_t node, char j
 	for (; node; node = tree_key(tree, node)->parent)
 		buffer_add(&upward, &tree_key(tree, node)->name, sizeof(uint32_t));
 	for (size_t i = upward.size / sizeof(uint32_t); i-- > 0;) {
-		add(out, view_name(view, ((const uint32_t *)upward.bytes)[i]));
+		add(out, intern_key(names, ((const uint32_t *)upward.bytes)[i]));
 		buffer_add(out, &joint, i > 0);
 	}
 	if (upward.failed || out->failed)
-		view->error = -ENOMEM;
+		*tree->error = -ENOMEM;
 	buffer_free(&upward);
 }

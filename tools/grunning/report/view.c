@@ -100,7 +100,7 @@ static uint32_t add_account(struct builder *b, const char *path)
 
 		if (depth == GRUNNING_ACCOUNT_DEPTH_MAX || (end[0] && !end[1]))
 			end += strlen(end);
-		node = tree_child(b->view, &b->view->accounts, node,
+		node = tree_child(&b->view->accounts, node,
 				  view_add_name(b->view, path, end - path));
 		path = *end ? end + 1 : end;
 	}
@@ -239,7 +239,7 @@ int view_open(struct view *view, const struct profile *profile, const char *type
 	view->samples = calloc(profile->samples.count + 1, sizeof(*view->samples));
 	view->first_frame = calloc(profile->locations.count + 1, sizeof(*view->first_frame));
 	view_add_name(view, "", 0);
-	tree_init(view, &view->accounts);
+	tree_init(&view->accounts, &view->error);
 	if (!b.known || !view->samples || !view->first_frame)
 		view->error = -ENOMEM;
 	if (!view->error)
@@ -287,7 +287,7 @@ static void descend(uint32_t name, void *arg)
 {
 	struct descent *at = arg;
 
-	at->node = tree_child(at->view, at->tree, at->node, name);
+	at->node = tree_child(at->tree, at->node, name);
 }
 
 uint32_t view_add_stack(struct view *view, struct tree *tree, uint32_t node,

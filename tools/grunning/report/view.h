@@ -1,26 +1,9 @@
 /* A profile as a report sees it: one value type, one account's samples, and frames as names. */
-#ifndef GRUNNING_PROBES_VIEW_H
-#define GRUNNING_PROBES_VIEW_H
+#ifndef GRUNNING_REPORT_VIEW_H
+#define GRUNNING_REPORT_VIEW_H
 
 #include "base/problem.h"
-#include "probes/profiler/format/profile.h"
-
-/* Named nodes, numbered so that a parent comes before its children. Node 0 is the root. */
-struct tree {
-	struct intern nodes;
-};
-
-struct node_key {
-	uint32_t parent;
-	uint32_t name; /* in the view's names */
-};
-
-struct node {
-	int64_t self;
-	int64_t total; /* after tree_sum() */
-	int64_t samples;
-	const struct profile_account *exact; /* in the tree of accounts; may be NULL */
-};
+#include "tools/grunning/report/tree.h"
 
 struct view {
 	const struct profile *profile;
@@ -77,27 +60,6 @@ uint32_t view_add_stack(struct view *view, struct tree *tree, uint32_t node,
 static inline const char *view_name(const struct view *view, uint32_t name)
 {
 	return intern_key(&view->names, name);
-}
-
-/* Errors go to the view, and give node 0. Pair with intern_clear(&tree->nodes). */
-void tree_init(struct view *view, struct tree *tree);
-uint32_t tree_child(struct view *view, struct tree *tree, uint32_t parent, uint32_t name);
-
-/* Adds each node's `self` and `samples` to all its ancestors. Once. */
-void tree_sum(struct tree *tree);
-
-/* Appends the names from below the root down to `node`, each through `add`, between `joint`s. */
-void tree_path(struct view *view, const struct tree *tree, uint32_t node, char joint,
-	       void (*add)(struct buffer *out, const char *name), struct buffer *out);
-
-static inline const struct node_key *tree_key(const struct tree *tree, uint32_t node)
-{
-	return intern_key(&tree->nodes, node);
-}
-
-static inline struct node *tree_node(const struct tree *tree, uint32_t node)
-{
-	return intern_value(&tree->nodes, node);
 }
 
 #endif

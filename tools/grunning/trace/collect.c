@@ -1,8 +1,9 @@
 /* `grunning trace collect`: one trace from many processes. */
 #include "base/time.h"
 #include "probes/trace/collector/collector.h"
-#include "probes/trace/writer/selection.h"
-#include "tools/grunning/cli.h"
+#include "probes/trace/protocol/selection.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/commands.h"
 
 #include <inttypes.h>

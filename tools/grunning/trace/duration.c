@@ -1,4 +1,6 @@
 /* `grunning trace duration`: how long at least one range was open. */
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"

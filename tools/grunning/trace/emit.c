@@ -2,53 +2,10 @@
 #include "tools/grunning/trace/emit.h"
 
 #include "base/text.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/terminal.h"
 
 #define FLUSH_AT (64 << 10)
-
-struct words format_fixed(__int128 number, int decimals)
-{
-	unsigned __int128 wide =
-		number < 0 ? -(unsigned __int128)number : (unsigned __int128)number;
-	struct words words;
-	char digits[sizeof(words.text)], *out = words.text;
-	int count = 0;
-
-	for (; wide > UINT64_MAX; wide /= 10)
-		digits[count++] = (char)('0' + wide % 10);
-	for (uint64_t rest = (uint64_t)wide; rest || count <= decimals; rest /= 10)
-		digits[count++] = (char)('0' + rest % 10);
-	if (number < 0)
-		*out++ = '-';
-	while (count > 0) {
-		if (count == decimals)
-			*out++ = '.';
-		*out++ = digits[--count];
-	}
-	*out = '\0';
-	return words;
-}
-
-struct words format_total(__int128 nanos)
-{
-	if (nanos <= INT64_MAX)
-		return format_time((int64_t)nanos);
-
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%.0fs", (double)nanos / 1e9);
-	return words;
-}
-
-struct words format_moment(int64_t nanos, int64_t step)
-{
-	int decimals = 9;
-
-	for (; decimals && step % 10 == 0; decimals--) {
-		step /= 10;
-		nanos /= 10;
-	}
-	return format_fixed(nanos, decimals);
-}
 
 static void flush(struct emitter *out)
 {
@@ -83,45 +40,11 @@ void emit_close(struct emitter *out, char bracket)
 		flush(out);
 }
 
-static bool is_plain(char c)
-{
-	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
-}
-
-/* Returns how many bytes it took. One that is not UTF-8 reads \xNN, as in json_text(). */
-static size_t add_escaped(struct buffer *pending, const char *text, size_t size)
-{
-	uint32_t character = 0;
-	size_t length = utf8_decode(text, size, &character);
-	char escape[32];
-
-	if (!length)
-		snprintf(escape, sizeof(escape), "\\\\x%02x", (unsigned char)*text);
-	else if (character == '"' || character == '\\')
-		snprintf(escape, sizeof(escape), "\\%c", *text);
-	else if (character < 0x10000)
-		snprintf(escape, sizeof(escape), "\\u%04x", character);
-	else
-		snprintf(escape, sizeof(escape), "\\u%04x\\u%04x", 0xd7c0 + (character >> 10),
-			 0xdc00 + (character & 0x3ff));
-	buffer_add_string(pending, escape);
-	return length ? length : 1;
-}
-
 void emit_text(struct emitter *out, const char *key, const char *text)
 {
 	begin_value(out, key);
 	buffer_add(&out->pending, "\"", 1);
-	while (*text) {
-		size_t plain = 0;
-
-		while (is_plain(text[plain]))
-			plain++;
-		buffer_add(&out->pending, text, plain);
-		text += plain;
-		if (*text)
-			text += add_escaped(&out->pending, text, strnlen(text, 4));
-	}
+	text_escape_json(&out->pending, text, strlen(text));
 	buffer_add(&out->pending, "\"", 1);
 }
 

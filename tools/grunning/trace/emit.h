@@ -5,8 +5,7 @@
 #ifndef GRUNNING_TRACE_EMIT_H
 #define GRUNNING_TRACE_EMIT_H
 
-#include "probes/trace/analysis/select.h"
-#include "tools/grunning/cli.h"
+#include "tools/grunning/trace/select.h"
 
 /* All zeros but for the stream. */
 struct emitter {
@@ -33,14 +32,5 @@ void emit_begin(struct emitter *out, const struct trace *trace);
 
 /* Closes the top object, and frees. */
 void emit_end(struct emitter *out);
-
-/* number / 10^decimals, exactly. */
-struct words format_fixed(__int128 number, int decimals);
-
-/* format_time(), for a sum that may pass 292 years. */
-struct words format_total(__int128 nanos);
-
-/* In seconds, with no more decimals than multiples of `step` need. */
-struct words format_moment(int64_t nanos, int64_t step);
 
 #endif

@@ -4,7 +4,9 @@
  * Each process of ours becomes two there, its workers and its green threads, and all other entities
  * share one more. An entity is a track, a state is a slice, and any other event is an instant.
  */
-#include "probes/trace/analysis/stays.h"
+#include "probes/trace/analysis/intervals.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
@@ -235,8 +237,8 @@ static void write_all(const struct request *request, FILE *stream)
 	emit_open(out, "traceEvents", '[');
 	write_arrows(
 		&exporter); /* First: DevTools points an arrow at the end that it reads last. */
-	shifts_walk(trace, write_shift, &exporter);
-	stays_walk(trace, write_stay, &exporter);
+	cli_check_memory(shifts_walk(trace, write_shift, &exporter));
+	cli_check_memory(stays_walk(trace, write_stay, &exporter));
 	for (size_t i = 0; i < trace->count; i++)
 		if (exporter.chosen[trace->events[i].entity] &&
 		    !is_state(role_of(trace, trace->events[i].name)))

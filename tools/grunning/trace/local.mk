@@ -1,14 +1,15 @@
-grunning_SOURCES += tools/grunning/trace/commands.c tools/grunning/trace/commands.h
-
 grunning_SOURCES += $(trace_read_sources) $(trace_measure_sources) \
+	tools/grunning/trace/commands.h \
 	tools/grunning/trace/concurrency.c \
+	tools/grunning/trace/dispatch.c tools/grunning/trace/dispatch.h \
 	tools/grunning/trace/duration.c \
 	tools/grunning/trace/emit.c tools/grunning/trace/emit.h \
 	tools/grunning/trace/export.c \
 	tools/grunning/trace/plot.c tools/grunning/trace/plot.h \
-	tools/grunning/trace/question.c \
+	tools/grunning/trace/request_ranges.c \
 	tools/grunning/trace/rate.c \
 	tools/grunning/trace/request.c tools/grunning/trace/request.h \
+	tools/grunning/trace/select.c tools/grunning/trace/select.h \
 	tools/grunning/trace/summary.c \
 	tools/grunning/trace/utilization.c
 

@@ -2,6 +2,8 @@
 #include "tools/grunning/trace/plot.h"
 
 #include "base/text.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
 

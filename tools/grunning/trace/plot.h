@@ -2,8 +2,8 @@
 #ifndef GRUNNING_TRACE_PLOT_H
 #define GRUNNING_TRACE_PLOT_H
 
+#include "base/buffer.h"
 #include "probes/trace/analysis/bins.h"
-#include "tools/grunning/cli.h"
 
 #define PLOT_SERIES_MAX 8
 

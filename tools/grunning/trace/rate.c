@@ -1,5 +1,7 @@
 /* `grunning trace rate`: events a second, over time. */
-#include "tools/grunning/table.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/table.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"

@@ -2,10 +2,11 @@
  * `grunning trace record`: runs a command under GRUNNING_TRACE. It keeps the file open meanwhile,
  * so that all the command's processes share it, even those that run one after another.
  */
-#include "probes/trace/collector/wire.h"
-#include "probes/trace/writer/file.h"
-#include "probes/trace/writer/selection.h"
-#include "tools/grunning/cli.h"
+#include "probes/trace/protocol/file.h"
+#include "probes/trace/protocol/selection.h"
+#include "probes/trace/protocol/wire.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/launch.h"
 #include "tools/grunning/trace/commands.h"
 

@@ -2,6 +2,9 @@
 #include "tools/grunning/trace/request.h"
 
 #include "base/output.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -4,8 +4,8 @@
 
 #include "probes/trace/analysis/bins.h"
 #include "probes/trace/analysis/ranges.h"
-#include "probes/trace/analysis/select.h"
-#include "tools/grunning/cli.h"
+#include "probes/trace/reader/reader.h"
+#include "tools/grunning/trace/select.h"
 
 /* The options that a command takes, besides --uid and --type. */
 enum takes {
@@ -22,7 +22,7 @@ enum takes {
 	"      --from EVENT    a range opens at this event or state...\n"             \
 	"      --to EVENT      ...and closes at the entity's next of this\n"          \
 	"      --from-uid UID  take the start from this entity, for all the others\n" \
-	"      --state STATE   instead: each stay in this state is a range\n"
+	"      --state STATE   instead: each interval in this state is a range\n"
 #define HELP_ENTITIES                              \
 	"      --uid UID       only this entity\n" \
 	"      --type TYPE     only entities whose uid is TYPE up to the first dot\n"

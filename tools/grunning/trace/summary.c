@@ -1,6 +1,8 @@
 /* `grunning trace summary`: what is in a trace, and where its time went. */
-#include "probes/trace/analysis/stays.h"
-#include "tools/grunning/table.h"
+#include "probes/trace/analysis/intervals.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/table.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
@@ -146,7 +148,7 @@ static void measure(struct summary *summary)
 	summary->states = new_tallies(summary->trace->names.count);
 	list_threads(summary);
 	count_events(summary);
-	stays_walk(summary->trace, add_stay, summary);
+	cli_check_memory(stays_walk(summary->trace, add_stay, summary));
 	rank(&summary->types);
 	rank(&summary->names);
 	rank(&summary->states);

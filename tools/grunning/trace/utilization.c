@@ -1,6 +1,8 @@
 /* `grunning trace utilization`: what each worker spent its time on. */
-#include "probes/trace/analysis/stays.h"
-#include "tools/grunning/table.h"
+#include "probes/trace/analysis/intervals.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/table.h"
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
@@ -68,7 +70,7 @@ static void walk(struct usage *usage, shift_visitor *visit)
 	if (usage->ranges.count)
 		walk_ranges(usage, visit);
 	else
-		shifts_walk(&usage->request->trace, visit, usage);
+		cli_check_memory(shifts_walk(&usage->request->trace, visit, usage));
 }
 
 static void add_to_totals(void *context, const struct shift *shift)

@@ -1,8 +1,8 @@
 /* Opening, appending to and leaving a trace file. */
-#include "probes/trace/writer/file.h"
+#include "probes/trace/protocol/file.h"
 
 #include "base/time.h"
-#include "probes/trace/writer/line.h"
+#include "probes/trace/protocol/line.h"
 
 #include <fcntl.h>
 #include <poll.h>

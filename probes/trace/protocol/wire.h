@@ -13,7 +13,7 @@
 #define GRUNNING_TRACE_WIRE_H
 
 #include "base/problem.h"
-#include "probes/trace/writer/line.h"
+#include "probes/trace/protocol/line.h"
 
 #include <stdbool.h>
 #include <string.h>

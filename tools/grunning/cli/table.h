@@ -2,7 +2,7 @@
 #ifndef GRUNNING_CLI_TABLE_H
 #define GRUNNING_CLI_TABLE_H
 
-#include "tools/grunning/cli.h"
+#include "base/buffer.h"
 
 #include <jansson.h>
 

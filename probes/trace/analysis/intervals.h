@@ -1,14 +1,14 @@
 /* From changes of state to the stretches of time between them, for entities and for workers. */
-#ifndef GRUNNING_TRACE_STAYS_H
-#define GRUNNING_TRACE_STAYS_H
+#ifndef GRUNNING_TRACE_INTERVALS_H
+#define GRUNNING_TRACE_INTERVALS_H
 
 #include "probes/trace/reader/trace.h"
 
 /* An entity in a state, from the event until `end`. */
 typedef void stay_visitor(void *context, const struct event *entry, int64_t end);
 
-/* Visits every state event once, and those of one entity in order. */
-void stays_walk(const struct trace *trace, stay_visitor *visit, void *context);
+/* Visits every state event once, and those of one entity in order. 0 or -ENOMEM. */
+int stays_walk(const struct trace *trace, stay_visitor *visit, void *context);
 
 /*
  * When an entity's last state ends: with its process, if it is a live thread or worker. Any other
@@ -38,7 +38,7 @@ struct shift {
 
 typedef void shift_visitor(void *context, const struct shift *shift);
 
-/* Visits the shifts that last any time, and those of one worker in order. */
-void shifts_walk(const struct trace *trace, shift_visitor *visit, void *context);
+/* Visits the shifts that last any time, and those of one worker in order. 0 or -ENOMEM. */
+int shifts_walk(const struct trace *trace, shift_visitor *visit, void *context);
 
 #endif

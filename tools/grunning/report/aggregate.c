@@ -1,5 +1,5 @@
 /* Sums by account, thread, function and stack. */
-#include "tools/grunning/report/tally.h"
+#include "tools/grunning/report/aggregate.h"
 
 #include "base/text.h"
 
@@ -179,8 +179,7 @@ static uint32_t copy_account(struct view *view, struct tree *tree, uint32_t acco
 {
 	const struct node_key *key = tree_key(&view->accounts, account);
 
-	return account ? tree_child(view, tree, copy_account(view, tree, key->parent), key->name)
-		       : 0;
+	return account ? tree_child(tree, copy_account(view, tree, key->parent), key->name) : 0;
 }
 
 static uint32_t add_group(struct view *view, struct tree *tree, enum grouping grouping,
@@ -194,7 +193,7 @@ static uint32_t add_group(struct view *view, struct tree *tree, enum grouping gr
 		return copy_account(view, tree, sample->account);
 	if (grouping == BY_ACCOUNT || !label)
 		label = view_add_name(view, "(none)", strlen("(none)"));
-	return tree_child(view, tree, 0, label);
+	return tree_child(tree, 0, label);
 }
 
 /* The format has no quoting, so a semicolon is written like any other unfit byte. */
@@ -216,7 +215,7 @@ void fold(struct view *view, enum grouping grouping, FILE *stream)
 	struct buffer line = { 0 };
 	struct tree tree;
 
-	tree_init(view, &tree);
+	tree_init(&tree, &view->error);
 	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
 		const struct view_sample *sample = &view->samples[i];
 		uint32_t group = add_group(view, &tree, grouping, sample);
@@ -229,7 +228,7 @@ void fold(struct view *view, enum grouping grouping, FILE *stream)
 		if (!tree_node(&tree, node)->self)
 			continue;
 		line.size = 0;
-		tree_path(view, &tree, node, ';', add_folded_name, &line);
+		tree_path(&tree, &view->names, node, ';', add_folded_name, &line);
 		if (line.failed)
 			view->error = -ENOMEM;
 		else

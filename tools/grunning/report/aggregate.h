@@ -1,6 +1,6 @@
 /* A view added up: as rows, or as folded stacks. Errors go to the view. */
-#ifndef GRUNNING_PROBES_TALLY_H
-#define GRUNNING_PROBES_TALLY_H
+#ifndef GRUNNING_REPORT_AGGREGATE_H
+#define GRUNNING_REPORT_AGGREGATE_H
 
 #include "tools/grunning/report/view.h"
 

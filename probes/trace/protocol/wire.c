@@ -1,5 +1,5 @@
 /* Loading ZeroMQ, and opening a socket as either end needs it. */
-#include "probes/trace/collector/wire.h"
+#include "probes/trace/protocol/wire.h"
 
 #include "base/library.h"
 #include "base/time.h"

@@ -1,10 +1,9 @@
-/* Talking to a person: messages, progress, colour and readable numbers. */
-#include "tools/grunning/cli.h"
+/* Messages, fatal errors, progress and colour. */
+#include "tools/grunning/cli/terminal.h"
 
 #include "base/compiler.h"
-#include "base/text.h"
+#include "base/escape.h"
 
-#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -42,14 +41,10 @@ const char *cli_style(FILE *stream, enum style style)
 /* Does not allocate, since it has to say "out of memory" too. */
 void cli_print_text(FILE *stream, const char *text)
 {
-	for (const char *end = text + strlen(text); text < end;) {
-		size_t fit = text_fit_length(text, end - text, TEXT_CONTROLS);
+	char piece[256];
 
-		fwrite(text, 1, fit, stream);
-		text += fit;
-		if (text < end)
-			fprintf(stream, "\\x%02x", (unsigned char)*text++);
-	}
+	for (size_t at = 0, size = strlen(text); at < size; fputs(piece, stream))
+		at += escape_text(piece, sizeof(piece), text + at, size - at, TEXT_CONTROLS);
 }
 
 void cli_progress(const char *format, ...)
@@ -129,62 +124,20 @@ void cli_die_usage(const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
+void cli_check_memory(bool has_failed)
+{
+	if (has_failed)
+		cli_die("out of memory");
+}
+
 void *cli_need(void *memory)
 {
-	if (!memory)
-		cli_die("out of memory");
+	cli_check_memory(!memory);
 	return memory;
 }
 
 const char *cli_string(const struct buffer *buffer)
 {
-	if (buffer->failed)
-		cli_die("out of memory");
+	cli_check_memory(buffer->failed);
 	return buffer_string(buffer);
-}
-
-/* Three significant digits, in the largest of `units` that leaves a whole part. */
-static struct words format_scaled(int64_t number, double step, const char *const *units)
-{
-	struct words words;
-	double size = number < 0 ? -(double)number : (double)number;
-	int unit = 0;
-
-	for (; size >= 999.5 && units[unit + 1]; unit++)
-		size /= step;
-
-	int decimals = !unit || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-
-	snprintf(words.text, sizeof(words.text), "%s%.*f%s", number < 0 ? "-" : "", decimals, size,
-		 number ? units[unit] : "");
-	return words;
-}
-
-struct words format_time(int64_t nanos)
-{
-	return format_scaled(nanos, 1000, (const char *[]){ "ns", "us", "ms", "s", NULL });
-}
-
-struct words format_bytes(int64_t bytes)
-{
-	return format_scaled(bytes, 1024,
-			     (const char *[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
-}
-
-struct words format_percent(int64_t part, int64_t whole)
-{
-	struct words words = { "-" };
-
-	if (whole)
-		snprintf(words.text, sizeof(words.text), "%.1f%%",
-			 100 * (double)part / (double)whole);
-	return words;
-}
-
-struct words format_integer(int64_t number)
-{
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%" PRId64, number);
-	return words;
 }

@@ -1,5 +1,5 @@
 /* Numbers, times and escaped text, without stdio: the drain writes millions of lines a second. */
-#include "probes/trace/writer/line.h"
+#include "probes/trace/protocol/line.h"
 
 #include "base/compiler.h"
 #include "base/text.h"

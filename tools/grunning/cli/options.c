@@ -1,5 +1,6 @@
 /* Reading the command line, and saying what is wrong with it. */
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include "base/duration.h"
 

@@ -1,7 +1,8 @@
 /* Tables and JSON. */
-#include "tools/grunning/table.h"
+#include "tools/grunning/cli/table.h"
 
 #include "base/text.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include <unistd.h>
 #include <wchar.h>
@@ -116,14 +117,12 @@ json_t *json_text(const char *text)
 
 void json_put(json_t *object, const char *key, json_t *value)
 {
-	if (json_object_set_new(object, key, value))
-		cli_die("out of memory");
+	cli_check_memory(json_object_set_new(object, key, value));
 }
 
 void json_push(json_t *array, json_t *value)
 {
-	if (json_array_append_new(array, value))
-		cli_die("out of memory");
+	cli_check_memory(json_array_append_new(array, value));
 }
 
 void json_print(json_t *value)

@@ -1,8 +1,7 @@
 /* Each walk is one pass, which keeps the open stretch of every entity. */
-#include "probes/trace/analysis/stays.h"
+#include "probes/trace/analysis/intervals.h"
 
 #include "base/compiler.h"
-#include "tools/grunning/cli.h"
 
 const char *const activity_names[ACTIVITIES] = { "running", "syscall", "scheduler", "idle",
 						 "lost" };
@@ -17,10 +16,12 @@ int64_t stays_last_end(const struct trace *trace, const struct event *entry)
 	return max64(entry->time, process_at(trace, process)->end);
 }
 
-void stays_walk(const struct trace *trace, stay_visitor *visit, void *context)
+int stays_walk(const struct trace *trace, stay_visitor *visit, void *context)
 {
-	size_t *open = cli_need(calloc(trace->entities.count, sizeof(*open))); /* an index plus 1 */
+	size_t *open = calloc(trace->entities.count, sizeof(*open)); /* an index plus 1 */
 
+	if (!open)
+		return -ENOMEM;
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct event *event = &trace->events[i];
 
@@ -39,6 +40,7 @@ void stays_walk(const struct trace *trace, stay_visitor *visit, void *context)
 		visit(context, entry, stays_last_end(trace, entry));
 	}
 	free(open);
+	return 0;
 }
 
 struct walk {
@@ -64,7 +66,7 @@ static void change(struct walk *walk, uint32_t worker, enum activity activity, u
 }
 
 /* The gap began somewhere in the open shift, so none of that can be trusted. */
-static void lose(struct walk *walk, uint32_t worker)
+static void mark_lost(struct walk *walk, uint32_t worker)
 {
 	if (walk->open[worker].activity == ACTIVITY_NONE)
 		return;
@@ -97,18 +99,20 @@ static void step(struct walk *walk, const struct event *event)
 		change(walk, event->entity, ACTIVITY_NONE, 0, event->time);
 		break;
 	case ROLE_DROPPED:
-		lose(walk, event->entity);
+		mark_lost(walk, event->entity);
 		break;
 	default:
 		break;
 	}
 }
 
-void shifts_walk(const struct trace *trace, shift_visitor *visit, void *context)
+int shifts_walk(const struct trace *trace, shift_visitor *visit, void *context)
 {
 	struct walk walk = { trace, visit, context,
-			     cli_need(calloc(trace->entities.count, sizeof(*walk.open))) };
+			     calloc(trace->entities.count, sizeof(*walk.open)) };
 
+	if (!walk.open)
+		return -ENOMEM;
 	for (size_t i = 0; i < trace->count; i++)
 		step(&walk, &trace->events[i]);
 	for (uint32_t i = 0; i < trace->entities.count; i++)
@@ -116,4 +120,5 @@ void shifts_walk(const struct trace *trace, shift_visitor *visit, void *context)
 			change(&walk, i, ACTIVITY_NONE, 0,
 			       process_at(trace, entity_at(trace, i)->process)->end);
 	free(walk.open);
+	return 0;
 }

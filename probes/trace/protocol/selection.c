@@ -1,5 +1,5 @@
 /* Checking and matching a list of events. */
-#include "probes/trace/writer/selection.h"
+#include "probes/trace/protocol/selection.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 /* From --from, --to and --state to ranges, and to an explanation when there are none. */
+#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/request.h"
 
 #define HAS_START 1
@@ -80,7 +81,7 @@ static void try_lone_starter(struct request *request, const struct range_query *
 		anchors[census.starter] = true;
 		anchored.anchors = anchors;
 		ranges_free(ranges);
-		ranges_find(trace, &anchored, ranges);
+		cli_check_memory(ranges_find(trace, &anchored, ranges));
 		free(anchors);
 		buffer_free(&space);
 	} else if (!census.chosen_ends) {
@@ -118,7 +119,7 @@ void request_ranges(struct request *request, struct ranges *ranges)
 
 	if (stays)
 		check_states(request, from);
-	ranges_find(trace, &query, ranges);
+	cli_check_memory(ranges_find(trace, &query, ranges));
 	if (!ranges->count && to && !anchors)
 		try_lone_starter(request, &query, ranges);
 	free(from);

@@ -1,7 +1,9 @@
 /* `grunning trace`: finds its subcommand and runs it. */
-#include "tools/grunning/trace/commands.h"
+#include "tools/grunning/trace/dispatch.h"
 
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/trace/commands.h"
 
 static const struct command commands[] = {
 	{ "record", command_trace_record, "run a program, and write its trace" },
@@ -21,7 +23,7 @@ static const struct command commands[] = {
 static void print_help(FILE *stream)
 {
 	fputs("Usage: grunning trace COMMAND [OPTION]...\n"
-	      "Record a timeline of events, and answer questions from it.\n"
+	      "Record a timeline of events, and analyse it.\n"
 	      "\n"
 	      "Commands:\n",
 	      stream);

@@ -1,7 +1,8 @@
 /* Matching words against a trace's tables, and guessing what a wrong word meant. */
-#include "probes/trace/analysis/select.h"
+#include "tools/grunning/trace/select.h"
 
-#include "tools/grunning/cli.h"
+#include "tools/grunning/cli/options.h"
+#include "tools/grunning/cli/terminal.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
