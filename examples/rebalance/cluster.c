@@ -18,7 +18,7 @@
 /* They outrank their node by this much, or they would be lost in the crowd on a busy machine. */
 #define FIRST_NODE_NICENESS 5
 
-#define PATIENCE_SECONDS 60 /* for one reply */
+#define TIMEOUT_SECONDS 60 /* for one reply */
 
 static struct node {
 	pid_t process;
@@ -54,14 +54,14 @@ static void start_node(struct node *node)
 	struct sockaddr_in address = { .sin_family = AF_INET,
 				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	struct sockaddr *any = (struct sockaddr *)&address;
-	struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	struct timeval timeout = { .tv_sec = TIMEOUT_SECONDS };
 	socklen_t size = sizeof(address);
 	int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1;
 
 	node->socket = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
 	    setsockopt(node->socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)) ||
-	    setsockopt(node->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) ||
+	    setsockopt(node->socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
 	    bind(listener, any, size) || listen(listener, 1) || getsockname(listener, any, &size) ||
 	    connect(node->socket, any, size))
 		err(1, "cannot connect on loopback");
@@ -125,7 +125,7 @@ static void receive_from(int node, void *bytes, size_t size)
 	}
 }
 
-void cluster_call(int node, struct message *message)
+void cluster_call(int node, struct node_message *message)
 {
 	send_to(node, message, sizeof(*message));
 	receive_from(node, message, sizeof(*message));
@@ -133,7 +133,7 @@ void cluster_call(int node, struct message *message)
 
 void cluster_move(int round, int shard, int from, int to)
 {
-	struct message message = { .operation = EXPORT, .round = round, .shard = shard };
+	struct node_message message = { .operation = EXPORT, .round = round, .shard = shard };
 
 	cluster_call(from, &message);
 

@@ -16,7 +16,7 @@ void cluster_start(void);
 void cluster_stop(void);
 
 /* Sends a request and leaves the reply in its place. */
-void cluster_call(int node, struct message *message);
+void cluster_call(int node, struct node_message *message);
 
 void cluster_move(int round, int shard, int from, int to);
 void cluster_set_noise(bool on);

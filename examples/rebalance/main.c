@@ -1,6 +1,6 @@
 /*
- * Plays the clients of a sharded database, and its controller, through three scenes: skewed load,
- * a noisy neighbour seen by CPU time, and the same neighbour seen by running time.
+ * Acts as the clients of a sharded database, and its controller, through three scenarios: skewed
+ * load, a noisy neighbour seen by CPU time, and the same neighbour seen by running time.
  */
 #include "examples/rebalance/cluster.h"
 #include "examples/rebalance/policy.h"
@@ -14,20 +14,21 @@
 #define HOTTEST_QUERIES 100 /* in a round */
 #define HOT_SHARDS 12	    /* These start on the first node. */
 
-struct scene {
+struct load_scenario {
 	const char *title;
 	enum signal signal;
 	bool noisy;
 	int rounds;
 };
 
-static const struct scene scenes[] = {
+static const struct load_scenario scenarios[] = {
 	{ "skewed load, by CPU time", BY_CPU_TIME, false, 4 * WINDOW_ROUNDS },
 	{ "noisy neighbour, by CPU time", BY_CPU_TIME, true, 2 * WINDOW_ROUNDS },
 	{ "noisy neighbour, by running time", BY_RUNNING_TIME, true, 2 * WINDOW_ROUNDS },
 };
 
-static const struct scene first_moves = { "first moves", BY_CPU_TIME, false, WINDOW_ROUNDS + 8 };
+static const struct load_scenario first_moves = { "first moves", BY_CPU_TIME, false,
+						  WINDOW_ROUNDS + 8 };
 
 static int round_now;
 static int homes[SHARDS];
@@ -44,14 +45,14 @@ static void create_shards(void)
 	for (int shard = 0; shard < SHARDS; shard++) {
 		homes[shard] = shard < HOT_SHARDS ? 0 : shard % NODES;
 		cluster_call(homes[shard],
-			     &(struct message){ .operation = CREATE, .shard = shard });
+			     &(struct node_message){ .operation = CREATE, .shard = shard });
 	}
 }
 
 /* Each shard counts its queries in a table, which shows that no move lost anything. */
 static int64_t send_queries(int node, bool noisy)
 {
-	struct message message = { .operation = SERVE, .round = round_now };
+	struct node_message message = { .operation = SERVE, .round = round_now };
 
 	for (int shard = 0; shard < SHARDS; shard++)
 		message.queries[shard] = homes[shard] == node ? demand(shard) : 0;
@@ -72,7 +73,7 @@ static int64_t send_queries(int node, bool noisy)
 static void gather(struct report reports[NODES], enum signal signal)
 {
 	for (int node = 0; node < NODES; node++) {
-		struct message message = { .operation = REPORT, .round = round_now };
+		struct node_message message = { .operation = REPORT, .round = round_now };
 
 		cluster_call(node, &message);
 		reports[node] = message.reports[signal];
@@ -87,26 +88,26 @@ static void print_loads(const struct report reports[NODES])
 		printf(" %5.1f%%", (double)reports[node].total / 1e7);
 }
 
-static void play(const struct scene *scene)
+static void run_scenario(const struct load_scenario *scenario)
 {
-	struct policy policy = { 0 };
+	struct balance_policy policy = { 0 };
 	struct report reports[NODES];
 	bool has_left[SHARDS][NODES] = { 0 };
-	int64_t burnt[NODES] = { 0 }; /* in the scene's second half */
+	int64_t burnt[NODES] = { 0 }; /* in the scenario's second half */
 	int moves = 0, returns = 0;
 
-	printf("%s\n", scene->title);
-	for (int left = scene->rounds; left > 0; left--) {
+	printf("%s\n", scenario->title);
+	for (int left = scenario->rounds; left > 0; left--) {
 		struct move move;
 
 		for (int node = 0; node < NODES; node++) {
-			int64_t turn = send_queries(node, scene->noisy && node == 0);
+			int64_t turn = send_queries(node, scenario->noisy && node == 0);
 
-			if (left <= scene->rounds / 2)
+			if (left <= scenario->rounds / 2)
 				burnt[node] += turn;
 		}
 		round_now++;
-		gather(reports, scene->signal);
+		gather(reports, scenario->signal);
 		if (!policy_decide(&policy, reports, &move))
 			continue;
 		print_loads(reports);
@@ -117,7 +118,7 @@ static void play(const struct scene *scene)
 		returns += has_left[move.shard][move.to];
 		moves++;
 	}
-	gather(reports, scene->signal);
+	gather(reports, scenario->signal);
 	print_loads(reports);
 	printf("\n  %d moves, %d back; by the kernel, all nodes are within %.1f%% of the mean\n",
 	       moves, returns, 100 * imbalance(burnt));
@@ -137,10 +138,10 @@ int main(int argc, char **argv)
 	}
 	cluster_start();
 	create_shards();
-	for (size_t i = 0; !brief && i < sizeof(scenes) / sizeof(*scenes); i++)
-		play(&scenes[i]);
+	for (size_t i = 0; !brief && i < sizeof(scenarios) / sizeof(*scenarios); i++)
+		run_scenario(&scenarios[i]);
 	if (brief)
-		play(&first_moves);
+		run_scenario(&first_moves);
 	cluster_stop();
 	return 0;
 }

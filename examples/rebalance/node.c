@@ -13,12 +13,12 @@
 	"  (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 600)"    \
 	"  SELECT id, id * 7919 % 1000 AS price FROM n"
 #define QUERY "SELECT max(price) > avg(price) FROM orders"
-#define TALLY "UPDATE served SET queries = queries + ?"
-#define READ_TALLY "SELECT queries FROM served"
+#define ADD_COUNT "UPDATE served SET queries = queries + ?"
+#define READ_COUNT "SELECT queries FROM served"
 
 struct shard {
 	sqlite3 *db; /* NULL unless it is here */
-	sqlite3_stmt *query, *tally, *read_tally;
+	sqlite3_stmt *query, *add_count, *read_count;
 };
 
 static struct shard shards[SHARDS];
@@ -96,15 +96,15 @@ static void open_shard(struct shard *shard, unsigned char *image, int64_t size)
 	if (!image)
 		check_sql(shard, sqlite3_exec(shard->db, SCHEMA, NULL, NULL, NULL), SQLITE_OK);
 	shard->query = prepare(shard, QUERY);
-	shard->tally = prepare(shard, TALLY);
-	shard->read_tally = prepare(shard, READ_TALLY);
+	shard->add_count = prepare(shard, ADD_COUNT);
+	shard->read_count = prepare(shard, READ_COUNT);
 }
 
 static void close_shard(struct shard *shard)
 {
 	sqlite3_finalize(shard->query);
-	sqlite3_finalize(shard->tally);
-	sqlite3_finalize(shard->read_tally);
+	sqlite3_finalize(shard->add_count);
+	sqlite3_finalize(shard->read_count);
 	sqlite3_close(shard->db);
 	*shard = (struct shard){ 0 };
 }
@@ -129,7 +129,7 @@ static int64_t kernel_cpu_time(void)
 }
 
 /* A query's answer is 1 if the shard has its rows. */
-static void serve(struct message *message)
+static void serve(struct node_message *message)
 {
 	for (int key = 0; key < SHARDS; key++) {
 		const struct shard *shard = &shards[key];
@@ -141,13 +141,13 @@ static void serve(struct message *message)
 			answers += run_query(key);
 			grt_checkpoint();
 		}
-		sqlite3_bind_int64(shard->tally, 1, answers);
-		execute(shard, shard->tally);
-		message->queries[key] = execute(shard, shard->read_tally);
+		sqlite3_bind_int64(shard->add_count, 1, answers);
+		execute(shard, shard->add_count);
+		message->queries[key] = execute(shard, shard->read_count);
 	}
 }
 
-static void report(struct message *message)
+static void report(struct node_message *message)
 {
 	for (int signal = 0; signal < SIGNALS; signal++) {
 		struct report *out = &message->reports[signal];
@@ -159,7 +159,7 @@ static void report(struct message *message)
 }
 
 /* The shard's rates go with it. Otherwise its new node would look idle for a whole window. */
-static unsigned char *export_shard(struct message *message)
+static unsigned char *export_shard(struct node_message *message)
 {
 	struct shard *shard = &shards[message->shard];
 	sqlite3_int64 size;
@@ -178,7 +178,7 @@ static unsigned char *export_shard(struct message *message)
 	return image;
 }
 
-static void import_shard(const struct message *message)
+static void import_shard(const struct node_message *message)
 {
 	unsigned char *image = sqlite3_malloc64(message->image_size);
 
@@ -189,7 +189,7 @@ static void import_shard(const struct message *message)
 		grunning_load_set(loads[signal], message->shard, message->rates[signal]);
 }
 
-static void handle(struct message *message)
+static void handle(struct node_message *message)
 {
 	unsigned char *image = NULL;
 
@@ -224,7 +224,7 @@ static void handle(struct message *message)
 
 static void node_main(void *fd)
 {
-	struct message message;
+	struct node_message message;
 	grt_io *listener;
 
 	check(grt_io_open(&listener, *(int *)fd), "listen");

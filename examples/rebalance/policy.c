@@ -9,7 +9,7 @@
 
 #define START 0.10
 #define STOP 0.02
-#define PATIENCE (WINDOW_ROUNDS + WINDOW_ROUNDS / 8)
+#define HOLD_ROUNDS (WINDOW_ROUNDS + WINDOW_ROUNDS / 8)
 
 double imbalance(const int64_t loads[NODES])
 {
@@ -22,13 +22,13 @@ double imbalance(const int64_t loads[NODES])
 	return mean > 0 ? furthest / mean : 0;
 }
 
-static void weigh(struct policy *policy, double off)
+static void weigh(struct balance_policy *policy, double off)
 {
 	if (policy->moving) {
 		policy->moving = off > STOP;
 	} else if (off <= START) {
 		policy->evidence -= policy->evidence > 0;
-	} else if (++policy->evidence > PATIENCE) {
+	} else if (++policy->evidence > HOLD_ROUNDS) {
 		policy->evidence = 0;
 		policy->moving = true;
 	}
@@ -38,7 +38,8 @@ static void weigh(struct policy *policy, double off)
  * From the busiest node to the idlest, the largest shard that takes neither past the mean by more
  * than STOP. So no node that has received has to give, and no shard needs to move twice.
  */
-bool policy_decide(struct policy *policy, const struct report reports[NODES], struct move *out)
+bool policy_decide(struct balance_policy *policy, const struct report reports[NODES],
+		   struct move *out)
 {
 	int64_t loads[NODES], mean = 0;
 

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* Starts as zeros. */
-struct policy {
+struct balance_policy {
 	int evidence; /* rounds out of balance, less rounds in balance */
 	bool moving;
 };
@@ -22,6 +22,7 @@ struct move {
 double imbalance(const int64_t loads[NODES]);
 
 /* Called once a round. */
-bool policy_decide(struct policy *policy, const struct report reports[NODES], struct move *out);
+bool policy_decide(struct balance_policy *policy, const struct report reports[NODES],
+		   struct move *out);
 
 #endif

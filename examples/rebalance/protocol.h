@@ -31,7 +31,7 @@ enum operation {
 	IMPORT, /* take it on; its image follows the request */
 };
 
-struct message {
+struct node_message {
 	enum operation operation;
 	int round;
 	int shard;

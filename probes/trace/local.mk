@@ -1,4 +1,5 @@
-# `grunning trace`. Only the command reads traces, so the stages stay out of libstages.
+# protocol/ is what writer/ and collector/ share. analysis/ lies above reader/; only the command
+# links those two.
 
 trace_read_sources = \
 	probes/trace/reader/clocks.c probes/trace/reader/clocks.h \

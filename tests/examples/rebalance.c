@@ -18,7 +18,7 @@ static int homes[SHARDS];
 /* Plays Zipf's law, with the load on node 0 scaled. Returns the moves, and the final imbalance. */
 static int play(int rounds, double scale, double *off)
 {
-	struct policy policy = { 0 };
+	struct balance_policy policy = { 0 };
 	bool moved[SHARDS] = { 0 };
 	int moves = 0;
 

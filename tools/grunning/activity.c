@@ -19,27 +19,28 @@ static int64_t queued(const struct target_task *task)
 }
 
 /* Whatever was not in the earlier ledger began in the interval, from zero. */
-static struct usage account_usage(const struct target_ledger *before,
-				  const struct target_account *now)
+static struct interval_usage account_usage(const struct target_ledger *before,
+					   const struct target_account *now)
 {
 	static const struct target_account unborn;
 	const struct target_account *then = target_find_account(before, now->id);
 
 	then = then ? then : &unborn;
-	return (struct usage){
+	return (struct interval_usage){
 		.cpu_ns = gain(then->cpu_ns, now->cpu_ns),
 		.running_ns = gain(then->running_ns, now->running_ns),
 		.total_cpu_ns = now->cpu_ns,
 	};
 }
 
-static struct usage thread_usage(const struct target_ledger *before, const struct target_task *now)
+static struct interval_usage thread_usage(const struct target_ledger *before,
+					  const struct target_task *now)
 {
 	static const struct target_task unborn;
 	const struct target_task *then = target_find_task(before, now->id);
 
 	then = then ? then : &unborn;
-	return (struct usage){
+	return (struct interval_usage){
 		.cpu_ns = gain(then->cpu_ns, now->cpu_ns),
 		.running_ns =
 			gain(then->state_ns[GRUNNING_RUNNING], now->state_ns[GRUNNING_RUNNING]),
@@ -81,7 +82,7 @@ static void sum_workers(struct activity *activity, const struct target_ledger *b
 
 static int busier_first(const void *left, const void *right, void *by_total)
 {
-	const struct usage *a = left, *b = right;
+	const struct interval_usage *a = left, *b = right;
 
 	if (a->cpu_ns != b->cpu_ns && !*(const bool *)by_total)
 		return a->cpu_ns < b->cpu_ns ? 1 : -1;
@@ -93,10 +94,10 @@ static int busier_first(const void *left, const void *right, void *by_total)
 /* The root stays first: it is the sum of the rest, although each was read at its own instant. */
 void activity_sort(struct activity *activity)
 {
-	qsort_r(activity->accounts + 1, activity->ledger.account_count - 1, sizeof(struct usage),
+	qsort_r(activity->accounts + 1, activity->ledger.account_count - 1,
+		sizeof(struct interval_usage), busier_first, &activity->by_total);
+	qsort_r(activity->threads, activity->ledger.task_count, sizeof(struct interval_usage),
 		busier_first, &activity->by_total);
-	qsort_r(activity->threads, activity->ledger.task_count, sizeof(struct usage), busier_first,
-		&activity->by_total);
 }
 
 int activity_update(struct activity *activity, struct problem *why)
@@ -112,8 +113,8 @@ int activity_update(struct activity *activity, struct problem *why)
 	free(activity->threads);
 	activity->ledger = after;
 	activity->interval_ns = before.taken_ns ? after.taken_ns - before.taken_ns : 0;
-	activity->accounts = cli_need(calloc(after.account_count, sizeof(struct usage)));
-	activity->threads = cli_need(calloc(after.task_count + 1, sizeof(struct usage)));
+	activity->accounts = cli_need(calloc(after.account_count, sizeof(struct interval_usage)));
+	activity->threads = cli_need(calloc(after.task_count + 1, sizeof(struct interval_usage)));
 	for (size_t i = 0; i < after.account_count; i++) {
 		activity->accounts[i] = account_usage(&before, &after.accounts[i]);
 		activity->accounts[i].index = i;
@@ -188,7 +189,7 @@ void activity_accounts(const struct activity *activity, size_t first, size_t cou
 	table_number_column(table, "TOTAL CPU");
 	table_text_column(table, "ACCOUNT");
 	for (size_t i = first; i < activity->ledger.account_count && i - first < count; i++) {
-		const struct usage *usage = &activity->accounts[i];
+		const struct interval_usage *usage = &activity->accounts[i];
 		const struct target_account *account = &activity->ledger.accounts[usage->index];
 
 		add_share(table, activity, usage->cpu_ns);
@@ -210,7 +211,7 @@ void activity_threads(const struct activity *activity, size_t first, size_t coun
 	table_text_column(table, "THREAD");
 	table_text_column(table, "ACCOUNT");
 	for (size_t i = first; i < activity->ledger.task_count && i - first < count; i++) {
-		const struct usage *usage = &activity->threads[i];
+		const struct interval_usage *usage = &activity->threads[i];
 		const struct target_task *task = &activity->ledger.tasks[usage->index];
 
 		add_share(table, activity, usage->cpu_ns);

@@ -1,12 +1,12 @@
 /* What a process did between two readings of its ledger, and the tables that show it. */
-#ifndef GRUNNING_CLI_ACTIVITY_H
-#define GRUNNING_CLI_ACTIVITY_H
+#ifndef GRUNNING_ACTIVITY_H
+#define GRUNNING_ACTIVITY_H
 
 #include "probes/inspect/target.h"
 #include "tools/grunning/cli/table.h"
 
 /* What one account or thread used in the interval. */
-struct usage {
+struct interval_usage {
 	size_t index; /* in the later ledger */
 	int64_t cpu_ns;
 	int64_t running_ns;
@@ -21,8 +21,8 @@ struct activity {
 	struct target_ledger ledger;
 	int64_t interval_ns; /* 0 until the second reading */
 	bool by_total;	     /* sort by `total_cpu_ns` and not by `cpu_ns` */
-	struct usage *accounts;
-	struct usage *threads;
+	struct interval_usage *accounts;
+	struct interval_usage *threads;
 
 	/* Summed over the attached workers. */
 	struct target_worker workers;

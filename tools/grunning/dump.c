@@ -29,13 +29,13 @@ static const char help[] =
 	"  grunning dump -p 4242 --account tenant-a/q17\n"
 	"  grunning dump -p 4242 --json | jq '.threads[] | select(.state == \"wait:mutex\")'\n";
 
-struct request {
+struct dump_options {
 	pid_t pid;
 	const char *account;
 	bool json;
 };
 
-static struct request parse(int argc, char **argv)
+static struct dump_options parse(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "pid", required_argument, NULL, 'p' },
@@ -43,7 +43,7 @@ static struct request parse(int argc, char **argv)
 		{ "json", no_argument, NULL, 'j' },
 		{ 0 },
 	};
-	struct request request = { .account = "" };
+	struct dump_options request = { .account = "" };
 
 	for (int option; (option = cli_option(argc, argv, "p:", options, help)) != -1;) {
 		if (option == 'p')
@@ -215,7 +215,7 @@ static void dump(struct target *target, struct target_ledger *ledger, struct sta
 
 int command_dump(int argc, char **argv)
 {
-	struct request request = parse(argc, argv);
+	struct dump_options request = parse(argc, argv);
 	struct target_ledger ledger;
 	struct target *target;
 	struct stacks *stacks;

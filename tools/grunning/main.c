@@ -3,7 +3,6 @@
 #include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/commands.h"
 #include "tools/grunning/report/report.h"
-#include "tools/grunning/trace/dispatch.h"
 
 #include <locale.h>
 

@@ -26,14 +26,14 @@ static const char help[] =
 	"  grunning top -p 4242 --once -n 10\n"
 	"  grunning top -p 4242 --json -i 10s >> usage.jsonl\n";
 
-struct request {
+struct top_options {
 	pid_t pid;
 	int64_t interval_ns;
 	size_t limit;
 	bool once, json;
 };
 
-static struct request parse(int argc, char **argv)
+static struct top_options parse(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "pid", required_argument, NULL, 'p' },
@@ -43,7 +43,7 @@ static struct request parse(int argc, char **argv)
 		{ "json", no_argument, NULL, 'j' },
 		{ 0 },
 	};
-	struct request request = { .interval_ns = SECOND, .limit = SIZE_MAX };
+	struct top_options request = { .interval_ns = SECOND, .limit = SIZE_MAX };
 
 	for (int option; (option = cli_option(argc, argv, "p:i:n:", options, help)) != -1;) {
 		if (option == 'p')
@@ -77,7 +77,8 @@ static void print_tables(const struct activity *activity, size_t limit)
 	table_print(&threads, stdout);
 }
 
-static json_t *account_json(const struct target_account *account, const struct usage *usage)
+static json_t *account_json(const struct target_account *account,
+			    const struct interval_usage *usage)
 {
 	json_t *object = json_object();
 
@@ -91,7 +92,7 @@ static json_t *account_json(const struct target_account *account, const struct u
 	return object;
 }
 
-static json_t *thread_json(const struct target_task *task, const struct usage *usage)
+static json_t *thread_json(const struct target_task *task, const struct interval_usage *usage)
 {
 	json_t *object = task_json(task);
 
@@ -130,7 +131,7 @@ static void print_json(const struct activity *activity, size_t limit)
 	json_print(top);
 }
 
-static int print_intervals(struct activity *activity, const struct request *request,
+static int print_intervals(struct activity *activity, const struct top_options *request,
 			   struct problem *why)
 {
 	do {
@@ -150,7 +151,7 @@ static int print_intervals(struct activity *activity, const struct request *requ
 
 int command_top(int argc, char **argv)
 {
-	struct request request = parse(argc, argv);
+	struct top_options request = parse(argc, argv);
 	bool live =
 		!request.once && !request.json && isatty(STDIN_FILENO) && cli_is_terminal(stdout);
 	struct activity activity = { 0 };

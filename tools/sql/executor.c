@@ -36,7 +36,7 @@ struct backlog {
 	atomic_size_t next;
 };
 
-struct phase {
+struct query_phase {
 	struct workload *workload;
 	struct backlog backlogs[TENANTS_MAX];
 	int error;
@@ -44,7 +44,7 @@ struct phase {
 
 struct job {
 	const struct backlog *backlog;
-	const struct query *query;
+	const struct sql_query *query;
 	struct execution *execution;
 	struct limit limit;
 };
@@ -91,12 +91,12 @@ static void name_thread(char *name, const struct tenant *tenant, const char *wha
 	stpcpy(stpcpy(name + text_valid_length(name), "/"), what);
 }
 
-static struct cost cost_so_far(const grt_thread *thread)
+static struct query_cost cost_so_far(const grt_thread *thread)
 {
 	struct grunning_snapshot ledger = { .size = sizeof(ledger) };
 
 	grunning_task_snapshot(grt_thread_task(thread), &ledger);
-	return (struct cost){
+	return (struct query_cost){
 		.cpu_ns = ledger.cpu_ns,
 		.running_ns = ledger.state_ns[GRUNNING_RUNNING],
 		.runnable_ns =
@@ -189,7 +189,7 @@ static int start_session(grt_thread **out, struct backlog *backlog)
 }
 
 /* Tenants take turns, so that none starts behind all the sessions of another. */
-static void run_sessions(struct phase *phase)
+static void run_sessions(struct query_phase *phase)
 {
 	size_t tenants = phase->workload->tenant_count, started = 0;
 	size_t each = min64(SESSIONS_PER_TENANT, SESSIONS_MAX / tenants);
@@ -226,7 +226,7 @@ static int64_t process_cpu_time(void)
 
 static void run_phase(void *arg)
 {
-	struct phase *phase = arg;
+	struct query_phase *phase = arg;
 	struct workload *workload = phase->workload;
 	int64_t scheduler = scheduler_cpu_time(), process = process_cpu_time();
 
@@ -240,7 +240,7 @@ static void run_phase(void *arg)
 
 bool execute(struct workload *workload, struct database *database)
 {
-	struct phase phase = { .workload = workload };
+	struct query_phase phase = { .workload = workload };
 
 	for (size_t i = 0; i < workload->tenant_count; i++) {
 		phase.backlogs[i].tenant = &workload->tenants[i];

@@ -20,7 +20,7 @@ struct weight {
 	unsigned value;
 };
 
-struct options {
+struct sql_options {
 	size_t repeat;
 	int64_t cpu_limit_ns;
 	struct weight weights[TENANTS_MAX];
@@ -91,7 +91,7 @@ static bool parse_cpu_limit(const char *text, int64_t *nanos)
 }
 
 /* At the last '=', since a file's name may hold one. */
-static bool parse_weight(const char *text, struct options *options)
+static bool parse_weight(const char *text, struct sql_options *options)
 {
 	const char *equals = strrchr(text, '=');
 	size_t value = equals && equals > text ? whole_number(equals + 1, GRUNNING_WEIGHT_MAX) : 0;
@@ -111,7 +111,7 @@ static bool parse_weight(const char *text, struct options *options)
 }
 
 /* False, having said why, for wrong usage. Exits after --help and --version. */
-static bool parse_options(int argc, char **argv, struct options *options)
+static bool parse_options(int argc, char **argv, struct sql_options *options)
 {
 	enum {
 		REPEAT = 256,
@@ -182,7 +182,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
 }
 
 /* A tenant with no weight would share one with all others like it, so each gets its own. */
-static bool set_weights(const struct options *options, const struct workload *workload)
+static bool set_weights(const struct sql_options *options, const struct workload *workload)
 {
 	for (size_t i = 0; options->weight_count && i < workload->tenant_count; i++)
 		grunning_account_set_weight(workload->tenants[i].account, 1);
@@ -201,7 +201,8 @@ static bool set_weights(const struct options *options, const struct workload *wo
 }
 
 /* Workloads are read first: a misspelt name should not wait for a long script to load. */
-static int run(const struct options *options, struct workload *workload, struct database *database)
+static int run(const struct sql_options *options, struct workload *workload,
+	       struct database *database)
 {
 	if (!workload_load(workload, options->files, options->file_count, options->repeat))
 		return EXIT_FAILURE;
@@ -222,7 +223,7 @@ static int run(const struct options *options, struct workload *workload, struct 
 
 int main(int argc, char **argv)
 {
-	struct options options = { .repeat = 1 };
+	struct sql_options options = { .repeat = 1 };
 	struct workload workload = { 0 };
 	struct database database = { 0 };
 	int status = EXIT_USAGE;

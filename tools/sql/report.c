@@ -13,15 +13,15 @@
 #define SQL_COLUMNS 32
 
 /* A sum over executions. */
-struct row {
+struct cost_row {
 	const char *name;
 	const char *sql;
 	size_t runs, failures;
 	const char *first_error;
-	struct cost cost;
+	struct query_cost cost;
 };
 
-static void add_execution(struct row *row, const struct execution *execution)
+static void add_execution(struct cost_row *row, const struct execution *execution)
 {
 	row->runs++;
 	if (execution->error && row->failures++ == 0)
@@ -29,11 +29,11 @@ static void add_execution(struct row *row, const struct execution *execution)
 	cost_add(&row->cost, execution->cost);
 }
 
-static struct row query_row(const struct tenant *tenant, size_t index)
+static struct cost_row query_row(const struct tenant *tenant, size_t index)
 {
-	const struct query *query = &tenant->queries[index];
-	struct row row = { .name = grunning_account_path(query->account),
-			   .sql = query->statement.sql };
+	const struct sql_query *query = &tenant->queries[index];
+	struct cost_row row = { .name = grunning_account_path(query->account),
+				.sql = query->statement.sql };
 
 	for (size_t i = index; i < tenant->execution_count; i += tenant->query_count)
 		add_execution(&row, &tenant->executions[i]);
@@ -41,9 +41,9 @@ static struct row query_row(const struct tenant *tenant, size_t index)
 }
 
 /* The clocks are the account's, which also holds what the tenant cost outside its queries. */
-static struct row tenant_row(const struct tenant *tenant)
+static struct cost_row tenant_row(const struct tenant *tenant)
 {
-	struct row row = { .name = tenant_name(tenant) };
+	struct cost_row row = { .name = tenant_name(tenant) };
 
 	for (size_t i = 0; i < tenant->execution_count; i++)
 		add_execution(&row, &tenant->executions[i]);
@@ -53,13 +53,13 @@ static struct row tenant_row(const struct tenant *tenant)
 }
 
 /* Fills `rows`, which has room for DEAREST + 1, dearest first; and returns how many. */
-static size_t find_dearest(const struct workload *workload, struct row *rows)
+static size_t find_dearest(const struct workload *workload, struct cost_row *rows)
 {
 	size_t count = 0;
 
 	for (size_t t = 0; t < workload->tenant_count; t++) {
 		for (size_t q = 0; q < workload->tenants[t].query_count; q++) {
-			struct row row = query_row(&workload->tenants[t], q);
+			struct cost_row row = query_row(&workload->tenants[t], q);
 			size_t place = count;
 
 			for (; place > 0 && rows[place - 1].cost.cpu_ns < row.cost.cpu_ns; place--)
@@ -71,7 +71,7 @@ static size_t find_dearest(const struct workload *workload, struct row *rows)
 	return count;
 }
 
-static int widest_name(const struct row *rows, size_t count, int widest)
+static int widest_name(const struct cost_row *rows, size_t count, int widest)
 {
 	for (size_t i = 0; i < count; i++) {
 		int width;
@@ -87,7 +87,7 @@ static double in_ms(int64_t nanos)
 	return (double)nanos / MILLISECOND;
 }
 
-static void print_row(const struct row *row, int name_columns)
+static void print_row(const struct cost_row *row, int name_columns)
 {
 	int width;
 	char *name = text_for_terminal(row->name, NAME_COLUMNS, &width);
@@ -105,7 +105,8 @@ static void print_row(const struct row *row, int name_columns)
 	putchar('\n');
 }
 
-static void print_table(const char *title, const struct row *rows, size_t count, int name_columns)
+static void print_table(const char *title, const struct cost_row *rows, size_t count,
+			int name_columns)
 {
 	if (count == 0)
 		return;
@@ -119,7 +120,7 @@ static void print_table(const char *title, const struct row *rows, size_t count,
 void report_tables(const struct workload *workload)
 {
 	static const char queries_title[] = "dearest queries";
-	struct row tenants[TENANTS_MAX], queries[DEAREST + 1];
+	struct cost_row tenants[TENANTS_MAX], queries[DEAREST + 1];
 	size_t dearest = find_dearest(workload, queries);
 	int64_t known = workload->accounted_cpu_ns + workload->scheduler_cpu_ns;
 
@@ -147,7 +148,7 @@ bool report_failures(const struct workload *workload)
 		const struct tenant *tenant = &workload->tenants[t];
 
 		for (size_t q = 0; q < tenant->query_count; q++) {
-			struct row row = query_row(tenant, q);
+			struct cost_row row = query_row(tenant, q);
 			unsigned line = tenant->queries[q].statement.line;
 
 			if (row.failures && row.runs > 1)

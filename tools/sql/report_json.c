@@ -28,7 +28,7 @@ static json_t *string_or_null(const char *text)
 static void print_execution(const struct tenant *tenant, size_t index)
 {
 	const struct execution *execution = &tenant->executions[index];
-	const struct query *query = query_of(tenant, index);
+	const struct sql_query *query = query_of(tenant, index);
 	json_t *entry = json_object();
 
 	json_object_set_new(entry, "tenant", string_or_null(tenant_name(tenant)));

@@ -17,7 +17,7 @@ struct token {
 	char *start, *end;
 };
 
-enum place {
+enum split_state {
 	OPENING, /* nothing yet, or only EXPLAIN QUERY PLAN */
 	AFTER_CREATE,
 	PLAIN,
@@ -93,7 +93,7 @@ static bool is(struct token token, const char *word)
 	return length == strlen(word) && strncasecmp(token.start, word, length) == 0;
 }
 
-static enum place place_after(enum place place, struct token token)
+static enum split_state place_after(enum split_state place, struct token token)
 {
 	switch (place) {
 	case OPENING:
@@ -116,7 +116,7 @@ static enum place place_after(enum place place, struct token token)
 /* Returns the end of the statement's last token, and stores where the next statement may start. */
 static char *find_end(struct token token, char **rest)
 {
-	enum place place = OPENING;
+	enum split_state place = OPENING;
 	char *end = token.end;
 
 	/* A command of the sqlite3 shell has no ';'. It will fail, but without the next line. */

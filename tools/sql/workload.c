@@ -56,9 +56,10 @@ static bool split_queries(struct tenant *tenant, size_t *total)
 		if (tenant->query_count == room) {
 			room = room * 2 + 16;
 			tenant->queries =
-				must(reallocarray(tenant->queries, room, sizeof(struct query)));
+				must(reallocarray(tenant->queries, room, sizeof(struct sql_query)));
 		}
-		tenant->queries[tenant->query_count++] = (struct query){ .statement = statement };
+		tenant->queries[tenant->query_count++] =
+			(struct sql_query){ .statement = statement };
 	}
 	if (tenant->query_count == 0)
 		complain("%s: warning: no statements", tenant->path);

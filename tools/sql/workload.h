@@ -10,7 +10,7 @@
 #define QUERIES_MAX 1000000	/* in all files together */
 #define EXECUTIONS_MAX 10000000 /* queries times repeats */
 
-struct cost {
+struct query_cost {
 	int64_t rows;
 	int64_t cpu_ns;
 	int64_t running_ns;
@@ -18,11 +18,11 @@ struct cost {
 };
 
 struct execution {
-	struct cost cost;
+	struct query_cost cost;
 	char *error; /* NULL on success */
 };
 
-struct query {
+struct sql_query {
 	struct statement statement;
 	grunning_account *account; /* "tenant/qN", for all its executions */
 };
@@ -31,7 +31,7 @@ struct tenant {
 	const char *path;
 	char *text;		   /* the file, which the statements point into */
 	grunning_account *account; /* its path is the tenant's name */
-	struct query *queries;
+	struct sql_query *queries;
 	size_t query_count;
 	struct execution *executions; /* the file from top to bottom, once for each repeat */
 	size_t execution_count;
@@ -56,7 +56,7 @@ void workload_free(struct workload *workload);
 /* NULL if no tenant has that name. */
 const struct tenant *workload_find(const struct workload *workload, const char *name);
 
-static inline void cost_add(struct cost *sum, struct cost part)
+static inline void cost_add(struct query_cost *sum, struct query_cost part)
 {
 	sum->rows += part.rows;
 	sum->cpu_ns += part.cpu_ns;
@@ -69,7 +69,7 @@ static inline const char *tenant_name(const struct tenant *tenant)
 	return grunning_account_path(tenant->account);
 }
 
-static inline const struct query *query_of(const struct tenant *tenant, size_t execution)
+static inline const struct sql_query *query_of(const struct tenant *tenant, size_t execution)
 {
 	return &tenant->queries[execution % tenant->query_count];
 }

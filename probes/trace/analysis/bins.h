@@ -1,4 +1,4 @@
-/* Cutting a stretch of time into equal steps. */
+/* Cutting an interval of time into equal steps. */
 #ifndef GRUNNING_TRACE_BINS_H
 #define GRUNNING_TRACE_BINS_H
 
@@ -51,7 +51,7 @@ static inline int64_t bin_end(const struct bins *bins, size_t bin)
 	return bin + 1 < bins->count ? bin_start(bins, bin + 1) : bins->end;
 }
 
-/* How much of a stretch is in a bin. */
+/* How much of an interval is in a bin. */
 static inline int64_t bin_overlap(const struct bins *bins, size_t bin, int64_t start, int64_t end)
 {
 	return min64(end, bin_end(bins, bin)) - max64(start, bin_start(bins, bin));

@@ -1,4 +1,4 @@
-/* Each walk is one pass, which keeps the open stretch of every entity. */
+/* Each walk is one pass, which keeps the open interval of every entity. */
 #include "probes/trace/analysis/intervals.h"
 
 #include "base/compiler.h"
@@ -6,7 +6,7 @@
 const char *const activity_names[ACTIVITIES] = { "running", "syscall", "scheduler", "idle",
 						 "lost" };
 
-int64_t stays_last_end(const struct trace *trace, const struct event *entry)
+int64_t last_state_end(const struct trace *trace, const struct trace_event *entry)
 {
 	uint32_t process = entity_at(trace, entry->entity)->process;
 	enum role role = role_of(trace, entry->name);
@@ -16,14 +16,14 @@ int64_t stays_last_end(const struct trace *trace, const struct event *entry)
 	return max64(entry->time, process_at(trace, process)->end);
 }
 
-int stays_walk(const struct trace *trace, stay_visitor *visit, void *context)
+int intervals_walk_states(const struct trace *trace, state_visitor *visit, void *context)
 {
 	size_t *open = calloc(trace->entities.count, sizeof(*open)); /* an index plus 1 */
 
 	if (!open)
 		return -ENOMEM;
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 
 		if (!is_state(role_of(trace, event->name)))
 			continue;
@@ -35,38 +35,38 @@ int stays_walk(const struct trace *trace, stay_visitor *visit, void *context)
 		if (!open[i])
 			continue;
 
-		const struct event *entry = &trace->events[open[i] - 1];
+		const struct trace_event *entry = &trace->events[open[i] - 1];
 
-		visit(context, entry, stays_last_end(trace, entry));
+		visit(context, entry, last_state_end(trace, entry));
 	}
 	free(open);
 	return 0;
 }
 
-struct walk {
+struct worker_walk {
 	const struct trace *trace;
-	shift_visitor *visit;
+	worker_visitor *visit;
 	void *context;
-	struct shift *open; /* by entity; `worker` is 0 until its first shift */
+	struct worker_interval *open; /* by entity; `worker` is 0 until its first interval */
 };
 
-static void change(struct walk *walk, uint32_t worker, enum activity activity, uint32_t thread,
-		   int64_t time)
+static void change(struct worker_walk *walk, uint32_t worker, enum worker_activity activity,
+		   uint32_t thread, int64_t time)
 {
-	struct shift *shift = &walk->open[worker];
+	struct worker_interval *interval = &walk->open[worker];
 
 	if (entity_at(walk->trace, worker)->kind != ENTITY_WORKER)
 		return;
-	if (shift->worker && shift->activity == activity && shift->thread == thread)
+	if (interval->worker && interval->activity == activity && interval->thread == thread)
 		return;
-	shift->end = time;
-	if (shift->worker && shift->activity != ACTIVITY_NONE && time > shift->start)
-		walk->visit(walk->context, shift);
-	*shift = (struct shift){ worker, thread, activity, time, time };
+	interval->end = time;
+	if (interval->worker && interval->activity != ACTIVITY_NONE && time > interval->start)
+		walk->visit(walk->context, interval);
+	*interval = (struct worker_interval){ worker, thread, activity, time, time };
 }
 
-/* The gap began somewhere in the open shift, so none of that can be trusted. */
-static void mark_lost(struct walk *walk, uint32_t worker)
+/* The gap began somewhere in the open interval, so none of that can be trusted. */
+static void mark_lost(struct worker_walk *walk, uint32_t worker)
 {
 	if (walk->open[worker].activity == ACTIVITY_NONE)
 		return;
@@ -74,7 +74,7 @@ static void mark_lost(struct walk *walk, uint32_t worker)
 	walk->open[worker].thread = 0;
 }
 
-static void step(struct walk *walk, const struct event *event)
+static void step(struct worker_walk *walk, const struct trace_event *event)
 {
 	switch (role_of(walk->trace, event->name)) {
 	case ROLE_RUNNING:
@@ -106,10 +106,10 @@ static void step(struct walk *walk, const struct event *event)
 	}
 }
 
-int shifts_walk(const struct trace *trace, shift_visitor *visit, void *context)
+int intervals_walk_workers(const struct trace *trace, worker_visitor *visit, void *context)
 {
-	struct walk walk = { trace, visit, context,
-			     calloc(trace->entities.count, sizeof(*walk.open)) };
+	struct worker_walk walk = { trace, visit, context,
+				    calloc(trace->entities.count, sizeof(*walk.open)) };
 
 	if (!walk.open)
 		return -ENOMEM;

@@ -6,7 +6,7 @@
 
 #define UNCLOSED (-1)
 
-struct finder {
+struct range_finder {
 	const struct trace *trace;
 	const struct range_query *query;
 	struct buffer ranges, ends;
@@ -15,7 +15,7 @@ struct finder {
 	size_t *last; /* by entity: its latest state event, or how many `starts` it has used */
 };
 
-static void open_range(struct finder *finder, uint32_t entity, int64_t time)
+static void open_range(struct range_finder *finder, uint32_t entity, int64_t time)
 {
 	buffer_add(&finder->ranges, &(struct range){ time, UNCLOSED, entity },
 		   sizeof(struct range));
@@ -23,7 +23,7 @@ static void open_range(struct finder *finder, uint32_t entity, int64_t time)
 		finder->open[entity] = finder->ranges.size / sizeof(struct range);
 }
 
-static void close_range(struct finder *finder, uint32_t entity, int64_t time)
+static void close_range(struct range_finder *finder, uint32_t entity, int64_t time)
 {
 	if (finder->ranges.failed)
 		return;
@@ -47,12 +47,12 @@ static int by_start(const void *left, const void *right)
 	return by_value(&a->start, &b->start) ?: by_value(&a->end, &b->end);
 }
 
-static void find_pairs(struct finder *finder)
+static void find_pairs(struct range_finder *finder)
 {
 	const struct range_query *query = finder->query;
 
 	for (size_t i = 0; i < finder->trace->count; i++) {
-		const struct event *event = &finder->trace->events[i];
+		const struct trace_event *event = &finder->trace->events[i];
 
 		if (!query->entities[event->entity])
 			continue;
@@ -63,8 +63,8 @@ static void find_pairs(struct finder *finder)
 	}
 }
 
-/* A thread's last stay ends with its process, which need not be the last to end. */
-static void close_last_stays(struct finder *finder)
+/* A thread's last state ends with its process, which need not be the last to end. */
+static void close_last_states(struct range_finder *finder)
 {
 	const struct trace *trace = finder->trace;
 	size_t before = finder->ends.size;
@@ -72,7 +72,7 @@ static void close_last_stays(struct finder *finder)
 	for (uint32_t i = 0; i < trace->entities.count; i++)
 		if (finder->open[i] && entity_at(trace, i)->process)
 			close_range(finder, i,
-				    stays_last_end(trace, &trace->events[finder->last[i]]));
+				    last_state_end(trace, &trace->events[finder->last[i]]));
 	if (finder->ends.size == before)
 		return;
 
@@ -86,7 +86,7 @@ static void close_last_stays(struct finder *finder)
 	qsort(ends + first, count - first, sizeof(*ends), by_value);
 }
 
-static void enter(struct finder *finder, uint32_t entity, bool wanted, int64_t time)
+static void enter(struct range_finder *finder, uint32_t entity, bool wanted, int64_t time)
 {
 	if (finder->open[entity] && !wanted)
 		close_range(finder, entity, time);
@@ -94,12 +94,12 @@ static void enter(struct finder *finder, uint32_t entity, bool wanted, int64_t t
 		open_range(finder, entity, time);
 }
 
-static void find_stays(struct finder *finder)
+static void find_states(struct range_finder *finder)
 {
 	const struct trace *trace = finder->trace;
 
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 		enum role role = role_of(trace, event->name);
 
 		if (!is_state(role))
@@ -109,17 +109,17 @@ static void find_stays(struct finder *finder)
 		enter(finder, event->entity, finder->query->from[event->name], event->time);
 		finder->last[event->entity] = i;
 	}
-	close_last_stays(finder);
+	close_last_states(finder);
 }
 
 /* An entity's range opened at the first of the anchors' starts since its last one closed. */
-static void find_anchored(struct finder *finder)
+static void find_anchored(struct range_finder *finder)
 {
 	const struct trace *trace = finder->trace;
 	const struct range_query *query = finder->query;
 
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 		size_t count = finder->starts.size / sizeof(int64_t);
 
 		if (query->to[event->name] && query->entities[event->entity] &&
@@ -145,11 +145,11 @@ int ranges_find(const struct trace *trace, const struct range_query *query, stru
 	if (!tables)
 		return -ENOMEM;
 
-	struct finder finder = { trace, query, .open = tables,
-				 .last = tables + trace->entities.count };
+	struct range_finder finder = { trace, query, .open = tables,
+				       .last = tables + trace->entities.count };
 
 	if (!query->to)
-		find_stays(&finder);
+		find_states(&finder);
 	else if (query->anchors)
 		find_anchored(&finder);
 	else

@@ -30,7 +30,7 @@ struct ranges {
 int ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges);
 void ranges_free(struct ranges *ranges);
 
-/* A stretch in which `level` ranges, at least 1, are open. Two that only touch do not overlap. */
+/* An interval in which `level` ranges, at least 1, are open. Two that only touch do not overlap. */
 typedef void level_visitor(void *context, int64_t start, int64_t end, size_t level);
 
 void ranges_sweep(const struct ranges *ranges, level_visitor *visit, void *context);

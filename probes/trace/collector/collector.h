@@ -6,7 +6,7 @@
 #include "probes/trace/protocol/wire.h"
 
 struct collector {
-	struct wire wire;
+	struct trace_wire wire;
 	const char *events; /* a checked list */
 	FILE *output;
 

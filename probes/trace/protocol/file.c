@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define PATIENCE_MS 2000
+#define TIMEOUT_MS 2000
 
 /* The bytes that are locked. */
 enum {
@@ -35,7 +35,7 @@ static bool try_lock(const struct trace_file *file, int byte, int type)
 /* Bounded, since the holder may have been stopped. */
 static bool await_turn(const struct trace_file *file)
 {
-	for (int waited = 0; waited < PATIENCE_MS; waited++) {
+	for (int waited = 0; waited < TIMEOUT_MS; waited++) {
 		if (try_lock(file, WRITER, F_WRLCK))
 			return true;
 		poll(NULL, 0, 1);
@@ -179,7 +179,7 @@ static void put_end(struct trace_file *file, int64_t time)
 			       "", "");
 
 	for (int waited = 0; append(file, "", 0, line, end - line) == -EAGAIN; waited++)
-		if (waited == PATIENCE_MS || poll(NULL, 0, 1))
+		if (waited == TIMEOUT_MS || poll(NULL, 0, 1))
 			return;
 }
 

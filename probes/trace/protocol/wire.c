@@ -22,7 +22,7 @@ static int load_zmq(struct problem *why)
 	return is_whole ? 0 : fail(why, -ELIBACC, "a collector needs ZeroMQ: %s", library_error());
 }
 
-static void set_option(const struct wire *wire, int option, int value)
+static void set_option(const struct trace_wire *wire, int option, int value)
 {
 	zmq.setsockopt(wire->socket, option, &value, sizeof(value));
 }
@@ -36,7 +36,7 @@ static uint64_t random_id(void)
 	return id | 1;
 }
 
-static void configure(const struct wire *wire, const char *address)
+static void configure(const struct trace_wire *wire, const char *address)
 {
 	zmq.setsockopt(wire->socket, ZMQ_MAXMSGSIZE, &(int64_t){ WIRE_MESSAGE_MAX },
 		       sizeof(int64_t));
@@ -47,14 +47,14 @@ static void configure(const struct wire *wire, const char *address)
 	set_option(wire, ZMQ_IPV6, strchr(address, '[') != NULL);
 }
 
-int wire_open(struct wire *wire, int type, const char *address, struct problem *why)
+int wire_open(struct trace_wire *wire, int type, const char *address, struct problem *why)
 {
 	bool listens = type == ZMQ_ROUTER;
 	int error = load_zmq(why);
 
 	if (error)
 		return error;
-	*wire = (struct wire){ .context = zmq.ctx_new(), .id = random_id() };
+	*wire = (struct trace_wire){ .context = zmq.ctx_new(), .id = random_id() };
 	if (wire->context && (wire->socket = zmq.socket(wire->context, type))) {
 		configure(wire, address);
 		if (!(listens ? zmq.bind : zmq.connect)(wire->socket, address))
@@ -69,13 +69,13 @@ int wire_open(struct wire *wire, int type, const char *address, struct problem *
 	return error;
 }
 
-void wire_close(struct wire *wire)
+void wire_close(struct trace_wire *wire)
 {
 	if (wire->socket)
 		zmq.close(wire->socket);
 	while (wire->context && zmq.ctx_term(wire->context) && errno == EINTR)
 		continue;
-	*wire = (struct wire){ 0 };
+	*wire = (struct trace_wire){ 0 };
 }
 
 bool wire_unwrap(struct envelope *envelope, const char *message, int size)

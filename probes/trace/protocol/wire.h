@@ -77,17 +77,17 @@ extern struct zmq {
 	ZMQ_CALLS(ZMQ_MEMBER)
 } zmq;
 
-struct wire {
+struct trace_wire {
 	void *context;
 	void *socket;
 	uint64_t id; /* ours */
 };
 
 /* Binds a ZMQ_ROUTER or connects a ZMQ_DEALER. -ELIBACC, -EINVAL, and the errors of bind(). */
-int wire_open(struct wire *wire, int type, const char *address, struct problem *why);
+int wire_open(struct trace_wire *wire, int type, const char *address, struct problem *why);
 
 /* Does not wait for messages that are still queued. */
-void wire_close(struct wire *wire);
+void wire_close(struct trace_wire *wire);
 
 /* Copies the envelope of a message of `size` bytes; false if it has none. */
 bool wire_unwrap(struct envelope *envelope, const char *message, int size);

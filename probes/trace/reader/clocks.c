@@ -21,7 +21,7 @@ static bool take_last(struct field *message, struct field *part)
 	return true;
 }
 
-bool clocks_parse_sync(struct field message, struct sync *sync)
+bool clocks_parse_sync(struct field message, struct clock_sync *sync)
 {
 	struct field mode, ntp, system;
 	int64_t real;
@@ -36,23 +36,23 @@ bool clocks_parse_sync(struct field message, struct sync *sync)
 	return true;
 }
 
-static struct host *host_at(const struct trace *trace, uint32_t index)
+static struct host_clock *host_at(const struct trace *trace, uint32_t index)
 {
 	return intern_value(&trace->hosts, index);
 }
 
-int clocks_add_sync(struct trace *trace, const struct sync *sync, bool shared)
+int clocks_add_sync(struct trace *trace, const struct clock_sync *sync, bool shared)
 {
 	int index = intern_add(&trace->hosts, sync->host.text, sync->host.size);
 
 	if (index < 0 || !shared)
 		return index;
 
-	struct host *host = host_at(trace, index);
+	struct host_clock *host = host_at(trace, index);
 
 	if (!host->known || sync->measured > host->measured) {
-		*host = (struct host){ true,	     sync->measured, sync->time,
-				       sync->offset, sync->offset,   sync->offset };
+		*host = (struct host_clock){ true,	   sync->measured, sync->time,
+					     sync->offset, sync->offset,   sync->offset };
 	} else if (sync->measured == host->measured) {
 		host->least = min64(host->least, sync->offset);
 		host->most = max64(host->most, sync->offset);
@@ -73,7 +73,7 @@ static size_t segment_end(const struct trace *trace, size_t index)
 /* What the segments without a sync can go by. */
 struct survey {
 	unsigned hosts;
-	const struct host *host; /* the last of them */
+	const struct host_clock *host; /* the last of them */
 	bool any_synced;
 	size_t segments;       /* that have events */
 	struct intern by_name; /* host without ip, to the int64_t offset */
@@ -82,7 +82,7 @@ struct survey {
 static int survey_clocks(struct trace *trace, struct survey *survey)
 {
 	for (uint32_t i = 0; i < trace->hosts.count; i++) {
-		const struct host *host = host_at(trace, i);
+		const struct host_clock *host = host_at(trace, i);
 		const char *id = text_at(&trace->hosts, i);
 
 		if (!host->known)
@@ -131,7 +131,7 @@ static __int128 offset_of(struct trace *trace, const struct segment *segment,
 	return 0;
 }
 
-static bool shift(int64_t *time, int64_t offset)
+static bool subtract_offset(int64_t *time, int64_t offset)
 {
 	return !__builtin_sub_overflow(*time, offset, time) && *time <= TRACE_TIME_MAX &&
 	       *time >= -TRACE_TIME_MAX;
@@ -153,14 +153,14 @@ static int move_segments(struct trace *trace, const struct survey *survey, struc
 			return refuse(segment, why);
 		segment->offset = (int64_t)offset;
 		for (size_t at = segment->first; at < end; at++)
-			if (!shift(&trace->events[at].time, segment->offset))
+			if (!subtract_offset(&trace->events[at].time, segment->offset))
 				return refuse(segment, why);
 	}
 	for (uint32_t i = 1; i < trace->processes.count; i++) {
-		struct process *process = process_at(trace, i);
+		struct trace_process *process = process_at(trace, i);
 		const struct segment *segment = segment_at(trace, process->segment);
 
-		if (!shift(&process->end, segment->offset))
+		if (!subtract_offset(&process->end, segment->offset))
 			return refuse(segment, why);
 	}
 	return 0;

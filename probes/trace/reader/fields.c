@@ -42,7 +42,7 @@ static ALWAYS_INLINE struct field trim(char *at, char *end, bool quoted)
 }
 
 /* Where the quoted field at `at` ends, or NULL if it is not one after all. */
-static char *take_quoted(struct row *row, char *at, char *end, char separator)
+static char *take_quoted(struct field_list *row, char *at, char *end, char separator)
 {
 	char *quote = at + 1;
 
@@ -61,7 +61,7 @@ static char *take_quoted(struct row *row, char *at, char *end, char separator)
 	return after;
 }
 
-void row_split(struct row *row, char *text, size_t size, char separator, unsigned most)
+void row_split(struct field_list *row, char *text, size_t size, char separator, unsigned most)
 {
 	char *end = text + size;
 

@@ -15,14 +15,14 @@ struct field {
 	bool quoted; /* and so a quote inside it is still doubled */
 };
 
-struct row {
+struct field_list {
 	struct field fields[FIELDS_MAX];
 	unsigned count;
 	bool open_quote; /* a field began with a quote that never closed, and was taken as it is */
 };
 
 /* Changes no byte. Field number `most` takes the rest of the line, since RADICAL quotes nothing. */
-void row_split(struct row *row, char *text, size_t size, char separator, unsigned most);
+void row_split(struct field_list *row, char *text, size_t size, char separator, unsigned most);
 
 /* These two rewrite the field in place: "" to ", and %XX to its byte. */
 void field_unquote(struct field *field);

@@ -8,9 +8,9 @@
 /* The comma is last: in a file that uses another, it may be the decimal point. */
 static const char separators[] = "\t;|,";
 
-static const struct layout current = { .width = 7, .place = { 0, 1, 4, 5, 6 } };
-static const struct layout legacy = { .width = 6, .place = { 0, 4, 2, 3, 5 } };
-static const struct layout compact = { .width = 4, .place = { 0, 1, 2, -1, 3 } };
+static const struct column_layout current = { .width = 7, .place = { 0, 1, 4, 5, 6 } };
+static const struct column_layout legacy = { .width = 6, .place = { 0, 4, 2, 3, 5 } };
+static const struct column_layout compact = { .width = 4, .place = { 0, 1, 2, -1, 3 } };
 
 static int column_named(struct field field)
 {
@@ -33,13 +33,14 @@ static int column_named(struct field field)
 	return -1;
 }
 
-enum finding layout_from_header(struct layout *layout, const struct line *line, const char **cause)
+enum layout_match layout_from_header(struct column_layout *layout, const struct line *line,
+				     const char **cause)
 {
 	for (const char *separator = separators; *separator; separator++) {
-		struct layout found = { *separator, 0, { -1, -1, -1, -1, -1 } };
+		struct column_layout found = { *separator, 0, { -1, -1, -1, -1, -1 } };
 		unsigned known = 0;
 		bool twice = false;
-		struct row row;
+		struct field_list row;
 
 		row_split(&row, line->text, line->size, *separator, FIELDS_MAX);
 		/* A spreadsheet pads the header to the width of a message that had commas. */
@@ -68,12 +69,12 @@ enum finding layout_from_header(struct layout *layout, const struct line *line, 
 			*layout = found;
 			return FOUND_LAYOUT;
 		}
-		return FOUND_TROUBLE;
+		return FOUND_ERROR;
 	}
 	return FOUND_NOTHING;
 }
 
-static const struct layout *form_of(const struct row *row)
+static const struct column_layout *form_of(const struct field_list *row)
 {
 	const struct field *second = &row->fields[1];
 
@@ -84,10 +85,11 @@ static const struct layout *form_of(const struct row *row)
 	return row->count >= current.width ? &current : NULL;
 }
 
-enum finding layout_from_record(struct layout *layout, const struct line *line, const char **cause)
+enum layout_match layout_from_record(struct column_layout *layout, const struct line *line,
+				     const char **cause)
 {
 	for (const char *separator = separators; *separator; separator++) {
-		struct row row;
+		struct field_list row;
 		int64_t time;
 
 		row_split(&row, line->text, line->size, *separator, FIELDS_MAX);
@@ -95,12 +97,12 @@ enum finding layout_from_record(struct layout *layout, const struct line *line, 
 		    parse_seconds(row.fields[0].text, row.fields[0].size, &time) == -EINVAL)
 			continue;
 
-		const struct layout *form = form_of(&row);
+		const struct column_layout *form = form_of(&row);
 
 		if (!form) {
 			*cause = "there is no header, and the record is in no known form; add a "
 				 "header such as #time,event,uid,msg";
-			return FOUND_TROUBLE;
+			return FOUND_ERROR;
 		}
 		*layout = *form;
 		layout->separator = *separator;

@@ -13,20 +13,22 @@ enum column {
 	COLUMNS
 };
 
-struct layout {
+struct column_layout {
 	char separator;
 	unsigned width;	    /* fields in a row; 0 while nothing is known */
 	int place[COLUMNS]; /* or -1 */
 };
 
-enum finding {
+enum layout_match {
 	FOUND_NOTHING,
 	FOUND_LAYOUT,
-	FOUND_TROUBLE, /* the line is a header or a record, but not of a trace */
+	FOUND_ERROR, /* the line is a header or a record, but not of a trace */
 };
 
-/* Both leave `layout` alone unless they find one, and set `cause` only for FOUND_TROUBLE. */
-enum finding layout_from_header(struct layout *layout, const struct line *line, const char **cause);
-enum finding layout_from_record(struct layout *layout, const struct line *line, const char **cause);
+/* Both leave `layout` alone unless they find one, and set `cause` only for FOUND_ERROR. */
+enum layout_match layout_from_header(struct column_layout *layout, const struct line *line,
+				     const char **cause);
+enum layout_match layout_from_record(struct column_layout *layout, const struct line *line,
+				     const char **cause);
 
 #endif

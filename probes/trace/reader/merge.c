@@ -6,15 +6,15 @@
 #define SHORT_RUN 16
 #define TIES_MAX 64 /* how far back to look among the events of one instant */
 
-static void move_back(struct event *events, size_t from, size_t to)
+static void move_back(struct trace_event *events, size_t from, size_t to)
 {
-	struct event moved = events[from];
+	struct trace_event moved = events[from];
 
 	memmove(events + to + 1, events + to, (from - to) * sizeof(*events));
 	events[to] = moved;
 }
 
-static size_t count_until(const struct event *events, size_t count, int64_t time)
+static size_t count_until(const struct trace_event *events, size_t count, int64_t time)
 {
 	size_t low = 0;
 
@@ -34,7 +34,7 @@ static size_t count_until(const struct event *events, size_t count, int64_t time
  * order, and overlap only their neighbours, so this takes linear time and little of `spare`.
  * qsort() would not be stable.
  */
-static void sort(struct event *events, size_t count, struct event *spare)
+static void sort(struct trace_event *events, size_t count, struct trace_event *spare)
 {
 	if (count <= SHORT_RUN) {
 		for (size_t i = 1; i < count; i++)
@@ -44,13 +44,13 @@ static void sort(struct event *events, size_t count, struct event *spare)
 	}
 
 	size_t half = count / 2;
-	struct event *right = events + half, *right_end = events + count;
+	struct trace_event *right = events + half, *right_end = events + count;
 
 	sort(events, half, spare);
 	sort(right, count - half, spare);
 
-	struct event *out = events + count_until(events, half, right->time);
-	struct event *left = spare, *left_end = spare + (right - out);
+	struct trace_event *out = events + count_until(events, half, right->time);
+	struct trace_event *left = spare, *left_end = spare + (right - out);
 
 	memcpy(spare, out, (right - out) * sizeof(*out));
 	while (left < left_end && right < right_end)
@@ -70,12 +70,12 @@ static int stage_of(enum role role)
  */
 static void settle_tie(struct trace *trace, size_t index)
 {
-	const struct event *event = &trace->events[index];
+	const struct trace_event *event = &trace->events[index];
 	int stage = stage_of(role_of(trace, event->name));
 	size_t place = index;
 
 	for (size_t at = index; stage && at-- && index - at <= TIES_MAX;) {
-		const struct event *earlier = &trace->events[at];
+		const struct trace_event *earlier = &trace->events[at];
 
 		if (earlier->time != event->time)
 			break;
@@ -97,7 +97,7 @@ int trace_merge(struct trace *trace, struct problem *why)
 	if (error || !trace->count)
 		return error;
 
-	struct event *spare = reallocarray(NULL, trace->count / 2 + 1, sizeof(*spare));
+	struct trace_event *spare = reallocarray(NULL, trace->count / 2 + 1, sizeof(*spare));
 
 	if (!spare)
 		return fail(why, -ENOMEM, "out of memory");
@@ -106,7 +106,7 @@ int trace_merge(struct trace *trace, struct problem *why)
 
 	trace->origin = trace->events[0].time;
 	for (size_t i = 0; i < trace->count; i++) {
-		struct event *event = &trace->events[i];
+		struct trace_event *event = &trace->events[i];
 
 		event->time -= trace->origin;
 		if (i && event->time == event[-1].time && event->source)
@@ -114,7 +114,7 @@ int trace_merge(struct trace *trace, struct problem *why)
 	}
 	trace->span = trace->events[trace->count - 1].time;
 	for (uint32_t i = 1; i < trace->processes.count; i++) {
-		struct process *process = process_at(trace, i);
+		struct trace_process *process = process_at(trace, i);
 
 		process->end -= trace->origin;
 		trace->span = max64(trace->span, process->end);

@@ -39,7 +39,7 @@ static bool is_comment(const struct line *line)
 }
 
 /* A header may be a repeat, or the start of another file that was joined to this one. */
-static int adopt(struct reader *reader, const struct layout *layout)
+static int adopt(struct trace_reader *reader, const struct column_layout *layout)
 {
 	bool same = !memcmp(layout->place, reader->layout.place, sizeof(layout->place));
 
@@ -49,9 +49,9 @@ static int adopt(struct reader *reader, const struct layout *layout)
 }
 
 /* 1 if the line is a header, a comment or blank; else 0, or -errno. */
-static int take_non_record(struct reader *reader, const struct line *line)
+static int take_non_record(struct trace_reader *reader, const struct line *line)
 {
-	struct layout layout;
+	struct column_layout layout;
 	const char *cause = "";
 
 	if (holds_nothing(line))
@@ -59,14 +59,14 @@ static int take_non_record(struct reader *reader, const struct line *line)
 	switch (layout_from_header(&layout, line, &cause)) {
 	case FOUND_LAYOUT:
 		return adopt(reader, &layout) ?: 1;
-	case FOUND_TROUBLE:
+	case FOUND_ERROR:
 		return line->whole ? reader_fail(reader, "%s", cause) : 0;
 	default:
 		return is_comment(line);
 	}
 }
 
-static int skip_cut_line(struct reader *reader)
+static int skip_cut_line(struct trace_reader *reader)
 {
 	trace_note(reader->trace, "%s:%zu: the last line is cut short, and is left out",
 		   reader->lines.path, reader->lines.number);
@@ -83,7 +83,7 @@ static bool has_many_fields(const struct line *line)
 	return filled >= 2;
 }
 
-static int refuse_untitled(const struct reader *reader)
+static int refuse_untitled(const struct trace_reader *reader)
 {
 	if (reader->suspect_line)
 		return fail(reader->why, -EINVAL,
@@ -97,7 +97,7 @@ static int refuse_untitled(const struct reader *reader)
 }
 
 /* Before the first record. 1 if this line is it; else 0, or -errno. */
-static int find_layout(struct reader *reader, const struct line *line)
+static int find_layout(struct trace_reader *reader, const struct line *line)
 {
 	const char *cause = "";
 	int skipped = take_non_record(reader, line);
@@ -105,7 +105,7 @@ static int find_layout(struct reader *reader, const struct line *line)
 	if (skipped)
 		return skipped < 0 ? skipped : 0;
 
-	enum finding finding = layout_from_record(&reader->layout, line, &cause);
+	enum layout_match finding = layout_from_record(&reader->layout, line, &cause);
 
 	if (finding == FOUND_LAYOUT && reader->suspect_line)
 		return refuse_untitled(reader);
@@ -116,7 +116,7 @@ static int find_layout(struct reader *reader, const struct line *line)
 		return 1;
 	if (!line->whole && !reader->title_line && line->text[0] >= '0' && line->text[0] <= '9')
 		return skip_cut_line(reader);
-	if (finding == FOUND_TROUBLE)
+	if (finding == FOUND_ERROR)
 		return reader_fail(reader, "%s", cause);
 	if (!reader->suspect_line && has_many_fields(line))
 		reader->suspect_line = reader->lines.number;
@@ -127,7 +127,7 @@ static int find_layout(struct reader *reader, const struct line *line)
 		       : refuse_untitled(reader);
 }
 
-static int refuse_time(struct reader *reader, struct field time, int error)
+static int refuse_time(struct trace_reader *reader, struct field time, int error)
 {
 	if (error == -ERANGE)
 		return reader_fail(reader, "the time '%.*s' is too large; times are in seconds",
@@ -143,7 +143,8 @@ static int refuse_time(struct reader *reader, struct field time, int error)
 			   QUOTE(time));
 }
 
-static struct field field_of(const struct reader *reader, const struct row *row, enum column column)
+static struct field field_of(const struct trace_reader *reader, const struct field_list *row,
+			     enum column column)
 {
 	int place = reader->layout.place[column];
 
@@ -152,7 +153,8 @@ static struct field field_of(const struct reader *reader, const struct row *row,
 	return row->fields[place];
 }
 
-static struct field text_of(const struct reader *reader, const struct row *row, enum column column)
+static struct field text_of(const struct trace_reader *reader, const struct field_list *row,
+			    enum column column)
 {
 	struct field field = field_of(reader, row, column);
 
@@ -167,7 +169,7 @@ static struct field text_of(const struct reader *reader, const struct row *row, 
  * An editor may leave out the last newline. A line with all its fields can then have lost only
  * some of its message, which matters in our own traces alone; and those end with END.
  */
-static bool is_cut(const struct reader *reader, const struct row *row)
+static bool is_cut(const struct trace_reader *reader, const struct field_list *row)
 {
 	struct field event = field_of(reader, row, COLUMN_EVENT);
 
@@ -179,12 +181,12 @@ static bool is_cut(const struct reader *reader, const struct row *row)
 	return reader->ours && !field_is(&event, "END");
 }
 
-static int take_record(struct reader *reader, const struct line *line)
+static int take_record(struct trace_reader *reader, const struct line *line)
 {
-	const struct layout *layout = &reader->layout;
+	const struct column_layout *layout = &reader->layout;
 	bool raw_message = !reader->ours && layout->place[COLUMN_MESSAGE] + 1 == (int)layout->width;
-	struct record record;
-	struct row row;
+	struct trace_record record;
+	struct field_list row;
 
 	row_split(&row, line->text, line->size, layout->separator,
 		  min64(layout->width + !raw_message, FIELDS_MAX));
@@ -221,7 +223,7 @@ static int take_record(struct reader *reader, const struct line *line)
 	return records_add(reader, &record);
 }
 
-static int take_lines(struct reader *reader)
+static int take_lines(struct trace_reader *reader)
 {
 	struct line line;
 	int result;
@@ -241,7 +243,7 @@ static int take_lines(struct reader *reader)
 
 int trace_read(struct trace *trace, int fd, const char *path, struct problem *why)
 {
-	struct reader reader = { .trace = trace, .why = why };
+	struct trace_reader reader = { .trace = trace, .why = why };
 	int error = lines_open(&reader.lines, fd, path, why);
 
 	if (!error)

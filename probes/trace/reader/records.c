@@ -7,7 +7,7 @@
 
 #define VERSION_KNOWN 1
 
-int reader_fail(struct reader *reader, const char *format, ...)
+int reader_fail(struct trace_reader *reader, const char *format, ...)
 {
 	char cause[320];
 	va_list args;
@@ -19,19 +19,19 @@ int reader_fail(struct reader *reader, const char *format, ...)
 		    cause);
 }
 
-static struct segment *this_segment(const struct reader *reader)
+static struct segment *this_segment(const struct trace_reader *reader)
 {
 	return segment_at(reader->trace, segment_count(reader->trace) - 1);
 }
 
-void records_end_segment(struct reader *reader)
+void records_end_segment(struct trace_reader *reader)
 {
 	if (reader->ours && !reader->ended)
 		trace_note(reader->trace, "%s: there is no END, so its last events may be missing",
 			   reader->lines.path);
 }
 
-int records_begin_segment(struct reader *reader)
+int records_begin_segment(struct trace_reader *reader)
 {
 	struct trace *trace = reader->trace;
 	struct segment segment = { .path = reader->lines.path, .first = trace->count };
@@ -65,7 +65,7 @@ static bool parse_count(struct field field, uint64_t *count)
 	return at;
 }
 
-static int take_version(struct reader *reader, const struct record *record)
+static int take_version(struct trace_reader *reader, const struct trace_record *record)
 {
 	uint64_t version;
 
@@ -100,7 +100,7 @@ static int add_tag(struct trace *trace, struct field id, uint32_t process)
 }
 
 /* The process that `id` names in this segment, or -ENOMEM. */
-static int add_process(struct reader *reader, struct field id, int64_t time)
+static int add_process(struct trace_reader *reader, struct field id, int64_t time)
 {
 	struct trace *trace = reader->trace;
 	uint32_t segment = segment_count(trace) - 1, fresh = trace->processes.count;
@@ -117,11 +117,12 @@ static int add_process(struct reader *reader, struct field id, int64_t time)
 
 	int tag = add_tag(trace, id, index);
 
-	*process_at(trace, index) = (struct process){ .end = time, .segment = segment, .tag = tag };
+	*process_at(trace, index) =
+		(struct trace_process){ .end = time, .segment = segment, .tag = tag };
 	return tag < 0 ? tag : index;
 }
 
-static int take_partition(struct reader *reader, const struct record *record)
+static int take_partition(struct trace_reader *reader, const struct trace_record *record)
 {
 	int process = add_process(reader, record->uid, record->time);
 	int program = add_message(reader->trace, record->message);
@@ -135,14 +136,14 @@ static int take_partition(struct reader *reader, const struct record *record)
 	return 0;
 }
 
-static void end_process(struct process *process, int64_t time)
+static void end_process(struct trace_process *process, int64_t time)
 {
 	if (!process->ended)
 		process->end = max64(process->end, time);
 	process->ended = true;
 }
 
-static int take_partition_end(struct reader *reader, const struct record *record)
+static int take_partition_end(struct trace_reader *reader, const struct trace_record *record)
 {
 	int process = add_process(reader, record->uid, record->time);
 
@@ -152,7 +153,7 @@ static int take_partition_end(struct reader *reader, const struct record *record
 	return 0;
 }
 
-static void take_end(struct reader *reader, int64_t time)
+static void take_end(struct trace_reader *reader, int64_t time)
 {
 	struct trace *trace = reader->trace;
 
@@ -162,7 +163,7 @@ static void take_end(struct reader *reader, int64_t time)
 }
 
 /* A local uid needs a process, even in a trace that names none. */
-static int add_entity(struct reader *reader, const struct record *record)
+static int add_entity(struct trace_reader *reader, const struct trace_record *record)
 {
 	if (unlikely(reader->ours && !reader->process && record->uid.size)) {
 		int process = add_process(reader, (struct field){ "0", 1, false }, record->time);
@@ -174,7 +175,7 @@ static int add_entity(struct reader *reader, const struct record *record)
 	return trace_add_entity(reader->trace, reader->process, record->uid.text, record->uid.size);
 }
 
-static int take_source(struct reader *reader, const struct record *record)
+static int take_source(struct trace_reader *reader, const struct trace_record *record)
 {
 	int source = add_entity(reader, record);
 
@@ -184,9 +185,9 @@ static int take_source(struct reader *reader, const struct record *record)
 	return 0;
 }
 
-static int take_sync(struct reader *reader, const struct record *record)
+static int take_sync(struct trace_reader *reader, const struct trace_record *record)
 {
-	struct sync sync;
+	struct clock_sync sync;
 
 	if (!clocks_parse_sync(record->message, &sync)) {
 		if (reader->ours || memchr(record->message.text, ':', record->message.size))
@@ -248,7 +249,7 @@ static enum role compact_role(const struct field *name)
 }
 
 /* A retyped "Running" or "Advance" would pass for an event, and lengthen the state before it. */
-static void warn_of_retyping(struct reader *reader, const struct field *name)
+static void warn_of_retyping(struct trace_reader *reader, const struct field *name)
 {
 	char text[32];
 	struct field plain = { text, 0, false };
@@ -262,7 +263,7 @@ static void warn_of_retyping(struct reader *reader, const struct field *name)
 			   reader->lines.path, reader->lines.number, QUOTE(*name), QUOTE(plain));
 }
 
-static int add_name(struct reader *reader, const struct record *record)
+static int add_name(struct trace_reader *reader, const struct trace_record *record)
 {
 	bool advances = record->state.size && field_is(&record->event, "advance");
 	const struct field *text = advances ? &record->state : &record->event;
@@ -274,7 +275,7 @@ static int add_name(struct reader *reader, const struct record *record)
 	if (unlikely(index == (int)fresh))
 		warn_of_retyping(reader, text);
 
-	struct name *name = intern_value(&reader->trace->names, index);
+	struct event_name *name = intern_value(&reader->trace->names, index);
 
 	if (reader->ours && !name->classified) {
 		name->role = our_role(text) ?: name->role;
@@ -291,7 +292,7 @@ static int add_name(struct reader *reader, const struct record *record)
 static int grow(struct trace *trace)
 {
 	size_t room = trace->room ? 2 * trace->room : 1024;
-	struct event *events = reallocarray(trace->events, room, sizeof(*events));
+	struct trace_event *events = reallocarray(trace->events, room, sizeof(*events));
 
 	if (!events)
 		return -ENOMEM;
@@ -300,7 +301,7 @@ static int grow(struct trace *trace)
 	return 0;
 }
 
-static int add_event(struct reader *reader, const struct record *record)
+static int add_event(struct trace_reader *reader, const struct trace_record *record)
 {
 	struct trace *trace = reader->trace;
 	bool names = reader->ours && field_is(&record->event, "name");
@@ -310,11 +311,11 @@ static int add_event(struct reader *reader, const struct record *record)
 	if (name < 0 || entity < 0 || message < 0 || (trace->count == trace->room && grow(trace)))
 		return -ENOMEM;
 	trace->events[trace->count++] =
-		(struct event){ record->time, name, entity, reader->source, message };
+		(struct trace_event){ record->time, name, entity, reader->source, message };
 	if (names)
 		entity_at(trace, entity)->title = message;
 	if (reader->process) {
-		struct process *process = process_at(trace, reader->process);
+		struct trace_process *process = process_at(trace, reader->process);
 
 		if (!process->ended || entity)
 			process->end = max64(process->end, record->time);
@@ -322,7 +323,7 @@ static int add_event(struct reader *reader, const struct record *record)
 	return 0;
 }
 
-static int take_dropped(struct reader *reader, const struct record *record)
+static int take_dropped(struct trace_reader *reader, const struct trace_record *record)
 {
 	uint64_t count;
 
@@ -334,7 +335,7 @@ static int take_dropped(struct reader *reader, const struct record *record)
 }
 
 /* Later releases may add to these without a new version, so the unknown ones are skipped. */
-static int take_context(struct reader *reader, const struct record *record)
+static int take_context(struct trace_reader *reader, const struct trace_record *record)
 {
 	if (field_is(&record->event, "trace_source"))
 		return take_source(reader, record);
@@ -347,7 +348,7 @@ static int take_context(struct reader *reader, const struct record *record)
 	return 0;
 }
 
-int records_add(struct reader *reader, struct record *record)
+int records_add(struct trace_reader *reader, struct trace_record *record)
 {
 	const struct field *event = &record->event;
 

@@ -7,16 +7,16 @@
 #include "probes/trace/reader/trace.h"
 
 /* A column that the file lacks is empty. */
-struct record {
+struct trace_record {
 	int64_t time;
 	struct field event, uid, state, message;
 };
 
-struct reader {
+struct trace_reader {
 	struct trace *trace;
 	struct problem *why;
 	struct lines lines;
-	struct layout layout;
+	struct column_layout layout;
 
 	/* In one of our traces, from its trace_version on. */
 	bool ours;
@@ -31,13 +31,13 @@ struct reader {
 };
 
 /* Both return -errno, with the file and the line in `why`. */
-__attribute__((format(printf, 2, 3))) int reader_fail(struct reader *reader, const char *format,
-						      ...);
-int records_add(struct reader *reader, struct record *record);
+__attribute__((format(printf, 2, 3))) int reader_fail(struct trace_reader *reader,
+						      const char *format, ...);
+int records_add(struct trace_reader *reader, struct trace_record *record);
 
 /* Starts the next run of events with a clock of its own; ends one of our traces, if in one. */
-int records_begin_segment(struct reader *reader);
-void records_end_segment(struct reader *reader);
+int records_begin_segment(struct trace_reader *reader);
+void records_end_segment(struct trace_reader *reader);
 
 /* For "%.*s": enough of a field to find it by. */
 #define QUOTE(field) (int)((field).size < 60 ? (field).size : 60), (field).text

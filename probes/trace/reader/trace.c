@@ -9,14 +9,15 @@ struct local_key {
 	size_t size;
 };
 
-_Static_assert(sizeof(struct name) % 8 == 0 && sizeof(struct entity) % 8 == 0, "interned values");
+_Static_assert(sizeof(struct event_name) % 8 == 0 && sizeof(struct entity) % 8 == 0,
+	       "interned values");
 
 int trace_init(struct trace *trace)
 {
-	trace->names.value_size = sizeof(struct name);
+	trace->names.value_size = sizeof(struct event_name);
 	trace->entities.value_size = sizeof(struct entity);
-	trace->processes.value_size = sizeof(struct process);
-	trace->hosts.value_size = sizeof(struct host);
+	trace->processes.value_size = sizeof(struct trace_process);
+	trace->hosts.value_size = sizeof(struct host_clock);
 	if (trace_add_entity(trace, 0, "", 0) || intern_add(&trace->messages, "", 0) ||
 	    intern_add(&trace->processes, "", 0))
 		return -ENOMEM;

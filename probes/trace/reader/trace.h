@@ -18,7 +18,7 @@
 /* No time is further from zero, so the difference of any two fits. It is in the year 2116. */
 #define TRACE_TIME_MAX ((INT64_C(1) << 62) - 1)
 
-struct event {
+struct trace_event {
 	int64_t time;
 	uint32_t name;
 	uint32_t entity;
@@ -41,7 +41,7 @@ enum role {
 	ROLE_DETACHED,
 };
 
-struct name {
+struct event_name {
 	enum role role;
 	bool classified;
 };
@@ -62,7 +62,7 @@ struct entity {
 };
 
 /* One partition of one of our traces. Process 0 stands for none. */
-struct process {
+struct trace_process {
 	int64_t end; /* open states last until here */
 	uint32_t segment;
 	uint32_t tag;	  /* in `tags`: its partition id, made unique */
@@ -81,7 +81,7 @@ struct segment {
 };
 
 /* What the syncs of RADICAL's files say of one host's clock. */
-struct host {
+struct host_clock {
 	bool known;
 	bool measured;
 	int64_t time, offset; /* of the earliest sync, among the measured ones if there are any */
@@ -92,7 +92,7 @@ struct host {
 struct trace {
 	bool keep_messages; /* otherwise only those that name something are kept */
 
-	struct event *events;
+	struct trace_event *events;
 	size_t count, room;
 	struct intern names, entities, types, messages, processes, tags, hosts;
 	struct buffer segments;
@@ -124,7 +124,7 @@ static inline const char *text_at(const struct intern *table, uint32_t index)
 
 static inline enum role role_of(const struct trace *trace, uint32_t name)
 {
-	return ((const struct name *)intern_value(&trace->names, name))->role;
+	return ((const struct event_name *)intern_value(&trace->names, name))->role;
 }
 
 static inline bool is_state(enum role role)
@@ -137,8 +137,9 @@ static inline bool is_on_cpu(enum role role)
 	return role == ROLE_RUNNING || role == ROLE_SYSCALL;
 }
 
-/* No record says that a worker leaves these for a thread, so see shifts_walk() for their time. */
-static inline bool is_workers(enum role role)
+/* No record says that a worker leaves these for a thread, so see intervals_walk_workers() for their
+ * time. */
+static inline bool is_worker_state(enum role role)
 {
 	return role >= ROLE_SCHEDULER;
 }
@@ -148,7 +149,7 @@ static inline struct entity *entity_at(const struct trace *trace, uint32_t index
 	return intern_value(&trace->entities, index);
 }
 
-static inline struct process *process_at(const struct trace *trace, uint32_t index)
+static inline struct trace_process *process_at(const struct trace *trace, uint32_t index)
 {
 	return intern_value(&trace->processes, index);
 }

@@ -14,8 +14,8 @@
 _Static_assert(sizeof(struct envelope) + CHUNK_MAX <= WIRE_MESSAGE_MAX, "a chunk fits a message");
 
 struct uplink {
-	struct sink sink;
-	struct wire wire;
+	struct trace_sink sink;
+	struct trace_wire wire;
 	struct timebase *base;
 	struct envelope ours; /* what all our messages share */
 
@@ -104,7 +104,7 @@ static void receive(struct uplink *link)
 		link->is_done = true;
 }
 
-static void wait_a_while(struct sink *sink, int64_t nanos)
+static void wait_a_while(struct trace_sink *sink, int64_t nanos)
 {
 	struct uplink *link = container_of(sink, struct uplink, sink);
 
@@ -119,7 +119,8 @@ static void wait_a_while(struct sink *sink, int64_t nanos)
 		receive(link);
 }
 
-static int offer(struct sink *sink, const struct chunk *chunk, UNUSED struct problem *why)
+static int offer(struct trace_sink *sink, const struct text_chunk *chunk,
+		 UNUSED struct problem *why)
 {
 	struct uplink *link = container_of(sink, struct uplink, sink);
 	struct envelope envelope = link->ours;
@@ -138,7 +139,7 @@ static int offer(struct sink *sink, const struct chunk *chunk, UNUSED struct pro
 	return chunk->is_last && !link->is_done ? -EAGAIN : 0;
 }
 
-static void close_link(struct sink *sink)
+static void close_link(struct trace_sink *sink)
 {
 	struct uplink *link = container_of(sink, struct uplink, sink);
 
@@ -146,7 +147,7 @@ static void close_link(struct sink *sink)
 	free(link);
 }
 
-int collector_sink_open(struct sink **out, const char *address, const char *partition,
+int collector_sink_open(struct trace_sink **out, const char *address, const char *partition,
 			struct timebase *base, struct problem *why)
 {
 	struct uplink *link = calloc(1, sizeof(*link));
@@ -157,7 +158,8 @@ int collector_sink_open(struct sink **out, const char *address, const char *part
 		free(link);
 		return error;
 	}
-	link->sink = (struct sink){ .offer = offer, .wait = wait_a_while, .close = close_link };
+	link->sink =
+		(struct trace_sink){ .offer = offer, .wait = wait_a_while, .close = close_link };
 	link->base = base;
 	link->ours = (struct envelope){ .magic = WIRE_MAGIC, .producer = link->wire.id };
 	snprintf(link->ours.partition, sizeof(link->ours.partition), "%s", partition);

@@ -32,7 +32,7 @@ struct drain {
 	bool must_stop;
 
 	/* The thread's own, until it is joined. */
-	struct sink *sink;
+	struct trace_sink *sink;
 	struct buffer initial_states;
 	int64_t began;
 	int64_t last_progress; /* since it was told to stop; 0 until then */
@@ -97,7 +97,7 @@ static int await_sink(struct drain *drain)
 
 static int deliver(struct drain *drain)
 {
-	struct sink *sink = drain->sink;
+	struct trace_sink *sink = drain->sink;
 	int error;
 
 	while ((error = sink->offer(sink, &drain->formatter.chunk, &drain->why)) == -EAGAIN)
@@ -111,7 +111,7 @@ static int deliver(struct drain *drain)
 /* Sends the chunk, and starts another when there is a reader to write it for. */
 static void flush(struct drain *drain)
 {
-	const struct chunk *chunk = &drain->formatter.chunk;
+	const struct text_chunk *chunk = &drain->formatter.chunk;
 	bool had_failed = drain->error;
 
 	if (!drain->error && chunk->size)
@@ -140,7 +140,7 @@ static void write_initial_states(struct drain *drain)
 	int tid = gettid();
 
 	for (size_t at = 0; at < drain->initial_states.size;) {
-		const struct entry *entry = (const void *)(drain->initial_states.bytes + at);
+		const struct ring_entry *entry = (const void *)(drain->initial_states.bytes + at);
 
 		if (entry->worker != worker)
 			tid = tid_of_worker(worker = entry->worker);
@@ -150,7 +150,7 @@ static void write_initial_states(struct drain *drain)
 	buffer_free(&drain->initial_states);
 }
 
-static void report_drops(struct drain *drain, struct ring *ring, uint64_t total)
+static void report_drops(struct drain *drain, struct trace_ring *ring, uint64_t total)
 {
 	if (total <= ring->reported)
 		return;
@@ -161,19 +161,19 @@ static void report_drops(struct drain *drain, struct ring *ring, uint64_t total)
 }
 
 /* Reads what is there now, and returns how many bytes that was. */
-static uint64_t read_ring(struct drain *drain, struct ring *ring)
+static uint64_t read_ring(struct drain *drain, struct trace_ring *ring)
 {
 	/* In this order, so that a gap which `dropped` counts is at `head` or has its entry. */
 	uint64_t dropped = load_acquire(ring->dropped), head = load_acquire(ring->head);
 	uint64_t mask = ring->mask, first = ring->tail, freed = first;
-	const struct entry *entry = NULL;
+	const struct ring_entry *entry = NULL;
 	int tid = ring->tid;
 
 	for (uint64_t at = first; at < head; at += entry_size(entry->uid_size, entry->text_size)) {
 		/* Seldom: a writer who is short of room keeps looking at this line. */
 		if (at - freed > mask / 16)
 			store_release(ring->tail, freed = at);
-		entry = (const struct entry *)(ring->bytes + (at & mask));
+		entry = (const struct ring_entry *)(ring->bytes + (at & mask));
 		if (likely(entry->event != EVENT_GAP)) {
 			formatter_entry(formatter_with_room(drain), entry, tid);
 			continue;
@@ -197,7 +197,7 @@ static int64_t sweep(struct drain *drain)
 	int64_t now = read_clock(CLOCK_MONOTONIC), pause_ns = IDLE_SLEEP;
 	uint64_t ringless = load(ringless_drops) - drain->ringless_reported;
 
-	for (struct ring **link = rings_adopt(), *ring; (ring = *link);) {
+	for (struct trace_ring **link = rings_adopt(), *ring; (ring = *link);) {
 		bool is_orphaned = ring_is_orphaned(ring, now); /* first, so nothing comes after */
 		uint64_t size = ring->trace == current_trace ? read_ring(drain, ring) : 0;
 

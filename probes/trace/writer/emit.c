@@ -15,7 +15,7 @@
  */
 #define WRITING (1U << 30)
 
-static THREAD_LOCAL struct ring *mine;
+static THREAD_LOCAL struct trace_ring *mine;
 
 /* Whether grunning_event_emit() may take its fast path. */
 static bool has_fast_path;
@@ -76,7 +76,7 @@ static const char *path_of(const grunning_account *account)
 	return account ? &FIELD(char, account, traced_offsets.account.path) : "";
 }
 
-static ALWAYS_INLINE bool has_room(const struct ring *ring, size_t size)
+static ALWAYS_INLINE bool has_room(const struct trace_ring *ring, size_t size)
 {
 	return ring && ring->trace == load(current_trace) && ring->head + size <= ring->limit;
 }
@@ -91,7 +91,8 @@ static COLD bool find_room(size_t size, ticks_t time, unsigned worker)
 }
 
 /* Hands the entry at `head`, whose text is in place, to the drain. */
-static ALWAYS_INLINE void publish(struct ring *ring, struct entry *place, struct entry entry)
+static ALWAYS_INLINE void publish(struct trace_ring *ring, struct ring_entry *place,
+				  struct ring_entry entry)
 {
 	/* The drain read these lines last, so they are in another core's cache. */
 	__builtin_prefetch((char *)place + (size_t)16 * CACHE_LINE, 1);
@@ -100,7 +101,7 @@ static ALWAYS_INLINE void publish(struct ring *ring, struct entry *place, struct
 }
 
 /* Returns false if the entry was dropped, and counted. */
-static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *text)
+static ALWAYS_INLINE bool put(struct ring_entry entry, const char *uid, const void *text)
 {
 	unsigned *busy = own_busy();
 
@@ -113,8 +114,8 @@ static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *t
 	bool fits = likely(has_room(mine, size)) || find_room(size, entry.time, entry.worker);
 
 	if (likely(fits)) {
-		struct ring *ring = mine;
-		struct entry *place = ring_at(ring, ring->head);
+		struct trace_ring *ring = mine;
+		struct ring_entry *place = ring_at(ring, ring->head);
 
 		if (uid)
 			memcpy(place + 1, uid, entry.uid_size);
@@ -126,10 +127,10 @@ static ALWAYS_INLINE bool put(struct entry entry, const char *uid, const void *t
 	return fits;
 }
 
-static ALWAYS_INLINE struct entry about(const grunning_task *task, unsigned event, ticks_t time,
-					const struct worker *worker)
+static ALWAYS_INLINE struct ring_entry about(const grunning_task *task, unsigned event,
+					     ticks_t time, const struct worker *worker)
 {
-	return (struct entry){
+	return (struct ring_entry){
 		.time = time,
 		.task = id_of(task),
 		.event = event,
@@ -142,7 +143,7 @@ static ALWAYS_INLINE bool is_on(unsigned event)
 	return load(events[event].is_on);
 }
 
-static NOINLINE void put_text(struct entry entry, const char *text)
+static NOINLINE void put_text(struct ring_entry entry, const char *text)
 {
 	entry.text_size = strnlen(text, GRUNNING_EVENT_MESSAGE_MAX);
 	if (is_on(entry.event))
@@ -150,7 +151,7 @@ static NOINLINE void put_text(struct entry entry, const char *text)
 }
 
 /* An event that the worker's task, or else the worker, brought upon another task. */
-static ALWAYS_INLINE void put_caused(struct entry entry, const struct worker *worker)
+static ALWAYS_INLINE void put_caused(struct ring_entry entry, const struct worker *worker)
 {
 	uint64_t cause = id_of(task_of(worker));
 
@@ -162,8 +163,8 @@ static ALWAYS_INLINE void put_caused(struct entry entry, const struct worker *wo
 static ALWAYS_INLINE void on_move(const grunning_task *task, unsigned from,
 				  const struct worker *worker)
 {
-	struct entry entry = about(task, TASK_FIELD(unsigned, task, state),
-				   TASK_FIELD(ticks_t, task, lastsched), worker);
+	struct ring_entry entry = about(task, TASK_FIELD(unsigned, task, state),
+					TASK_FIELD(ticks_t, task, lastsched), worker);
 
 	if (!is_on(entry.event))
 		return;
@@ -176,7 +177,7 @@ static ALWAYS_INLINE void on_move(const grunning_task *task, unsigned from,
 static NOINLINE void on_worker(unsigned from, const struct worker *worker)
 {
 	unsigned state = WORKER_FIELD(unsigned, worker, state);
-	struct entry entry =
+	struct ring_entry entry =
 		about(NULL, EVENT_DETACHED, WORKER_FIELD(ticks_t, worker, since_wall), worker);
 
 	if (state == WORKER_SCHEDULER || state == WORKER_IDLE)
@@ -236,8 +237,8 @@ static void on_trace_point(enum trace_point point, const grunning_task *task, un
 }
 
 /* An event of the program's own, never earlier than the slice in which it happens. */
-static ALWAYS_INLINE struct entry stamp(const grunning_event *event, const struct worker *worker,
-					ticks_t now)
+static ALWAYS_INLINE struct ring_entry stamp(const grunning_event *event,
+					     const struct worker *worker, ticks_t now)
 {
 	ticks_t time = max64(now, WORKER_FIELD(ticks_t, worker, stamp));
 
@@ -248,7 +249,7 @@ static NOINLINE int emit_any(const grunning_event *event, const char *uid, const
 {
 	size_t uid_size = uid ? strnlen(uid, GRUNNING_EVENT_UID_MAX + 1) : 0;
 	size_t text_size = message ? strnlen(message, GRUNNING_EVENT_MESSAGE_MAX + 1) : 0;
-	struct entry entry = stamp(event, own_worker(), traced_now());
+	struct ring_entry entry = stamp(event, own_worker(), traced_now());
 
 	entry.uid_size = min64(uid_size, GRUNNING_EVENT_UID_MAX);
 	entry.text_size = min64(text_size, GRUNNING_EVENT_MESSAGE_MAX);
@@ -261,12 +262,12 @@ static NOINLINE int emit_any(const grunning_event *event, const char *uid, const
 static ALWAYS_INLINE bool emit_quickly(const grunning_event *event, const char *uid,
 				       const char *message, const struct worker *worker)
 {
-	struct ring *ring = mine;
+	struct trace_ring *ring = mine;
 
 	if (unlikely(!has_room(ring, entry_size(SHORT_TEXT, SHORT_TEXT))))
 		return false;
 
-	struct entry *place = ring_at(ring, ring->head);
+	struct ring_entry *place = ring_at(ring, ring->head);
 	size_t uid_size = 0, text_size = 0;
 
 	if (uid && unlikely(!short_text_copy((char *)(place + 1), uid, &uid_size)))
@@ -276,7 +277,7 @@ static ALWAYS_INLINE bool emit_quickly(const grunning_event *event, const char *
 		return false;
 
 	ticks_t skew = load_acquire(CLOCK_FIELD(ticks_t, skew));
-	struct entry entry = stamp(event, worker, skew + counter_read());
+	struct ring_entry entry = stamp(event, worker, skew + counter_read());
 
 	entry.uid_size = uid_size;
 	entry.text_size = text_size;

@@ -7,14 +7,15 @@
 #include <string.h>
 
 static struct file_sink {
-	struct sink sink;
+	struct trace_sink sink;
 	struct trace_file file;
 	const char *path;
 	const char *partition;
 	int64_t last_time;
 } the = { .file.fd = -1 };
 
-static int offer(UNUSED struct sink *sink, const struct chunk *chunk, struct problem *why)
+static int offer(UNUSED struct trace_sink *sink, const struct text_chunk *chunk,
+		 struct problem *why)
 {
 	char context[WRITTEN_LINE_MAX], label[PARTITION_MAX + 1];
 
@@ -35,7 +36,7 @@ static int offer(UNUSED struct sink *sink, const struct chunk *chunk, struct pro
 	return error;
 }
 
-static void wait_a_while(UNUSED struct sink *sink, int64_t nanos)
+static void wait_a_while(UNUSED struct trace_sink *sink, int64_t nanos)
 {
 	struct timespec timeout = to_timespec(nanos);
 	struct pollfd pipe = { .fd = the.file.fd, .events = POLLOUT };
@@ -43,19 +44,20 @@ static void wait_a_while(UNUSED struct sink *sink, int64_t nanos)
 	ppoll(&pipe, the.file.is_behind && !S_ISREG(the.file.identity.st_mode), &timeout, NULL);
 }
 
-static void close_file(UNUSED struct sink *sink)
+static void close_file(UNUSED struct trace_sink *sink)
 {
 	trace_file_close(&the.file, the.last_time);
 }
 
-int file_sink_open(struct sink **out, const char *path, const char *partition, struct problem *why)
+int file_sink_open(struct trace_sink **out, const char *path, const char *partition,
+		   struct problem *why)
 {
 	int error = trace_file_open(&the.file, path, why);
 
 	if (error)
 		return error;
-	the.sink = (struct sink){ offer, wait_a_while, close_file, .reader = 1,
-				  .epoch = the.file.epoch };
+	the.sink = (struct trace_sink){ offer, wait_a_while, close_file, .reader = 1,
+					.epoch = the.file.epoch };
 	the.path = path;
 	the.partition = partition;
 	the.last_time = 0;

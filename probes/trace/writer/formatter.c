@@ -10,7 +10,7 @@ _Static_assert(3 * (GRUNNING_EVENT_UID_MAX + GRUNNING_EVENT_MESSAGE_MAX) + GRUNN
 
 void formatter_restart(struct trace_formatter *formatter, uint64_t reader)
 {
-	struct chunk *chunk = &formatter->chunk;
+	struct text_chunk *chunk = &formatter->chunk;
 
 	if (reader != chunk->reader) {
 		memset(formatter->is_declared, 0, sizeof(formatter->is_declared));
@@ -32,7 +32,7 @@ static char *put_source(const struct trace_formatter *formatter, char *at, int64
 static ALWAYS_INLINE char *open_line(struct trace_formatter *formatter, int64_t time, int tid,
 				     unsigned worker)
 {
-	struct chunk *chunk = &formatter->chunk;
+	struct text_chunk *chunk = &formatter->chunk;
 	char *at = chunk->bytes + chunk->size;
 	bool is_new = tid && (tid != formatter->tid || worker != formatter->worker);
 
@@ -64,7 +64,7 @@ static char *put_uid(const struct trace_formatter *formatter, char *at, uint64_t
 	return task ? put_number(stpcpy(at, "thread."), task) : stpcpy(at, formatter->source);
 }
 
-void formatter_entry(struct trace_formatter *formatter, const struct entry *entry, int tid)
+void formatter_entry(struct trace_formatter *formatter, const struct ring_entry *entry, int tid)
 {
 	const grunning_event *event = &events[entry->event];
 	const char *uid = (const char *)(entry + 1), *text = uid + entry->uid_size;

@@ -9,7 +9,7 @@
 
 struct trace_formatter {
 	struct timebase base;
-	struct chunk chunk;
+	struct text_chunk chunk;
 
 	/* The source of the last line; `tid` is 0 before the first. */
 	int tid;
@@ -28,7 +28,7 @@ static inline bool formatter_has_room(const struct trace_formatter *formatter)
 /* Starts an empty chunk, for a sink's reader. */
 void formatter_restart(struct trace_formatter *formatter, uint64_t reader);
 
-void formatter_entry(struct trace_formatter *formatter, const struct entry *entry, int tid);
+void formatter_entry(struct trace_formatter *formatter, const struct ring_entry *entry, int tid);
 
 /* A `tid` of 0 is no source in particular. */
 void formatter_dropped(struct trace_formatter *formatter, ticks_t time, int tid, unsigned worker,

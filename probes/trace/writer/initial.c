@@ -17,7 +17,7 @@ struct initial_states {
 	ticks_t start;
 };
 
-static void add(struct initial_states *states, struct entry entry, const char *text)
+static void add(struct initial_states *states, struct ring_entry entry, const char *text)
 {
 	static const char padding[8];
 
@@ -58,7 +58,7 @@ static int add_task(grunning_task *task, void *arg)
 	bool is_old = load(TASK_FIELD(ticks_t, task, born)) < states->start;
 	bool has_moved = load(TASK_FIELD(ticks_t, task, lastsched)) >= states->start ||
 			 was_overtaken(seq, seen);
-	struct entry entry = { .task = id, .event = EVENT_NAME, .worker = NO_WORKER };
+	struct ring_entry entry = { .task = id, .event = EVENT_NAME, .worker = NO_WORKER };
 
 	if (!is_old || grunning_task_snapshot(task, &snapshot) || snapshot.id != id ||
 	    (state == GRUNNING_DEAD && !has_moved))
@@ -81,8 +81,8 @@ static void add_worker(struct initial_states *states, const struct worker *worke
 	const uint32_t *seq = &WORKER_FIELD(uint32_t, worker, seq);
 	uint32_t seen = begin_reading(seq);
 	unsigned state = load(WORKER_FIELD(unsigned, worker, state));
-	struct entry entry = { .event = state == WORKER_IDLE ? EVENT_IDLE : EVENT_SCHEDULER,
-			       .worker = WORKER_FIELD(unsigned, worker, index) };
+	struct ring_entry entry = { .event = state == WORKER_IDLE ? EVENT_IDLE : EVENT_SCHEDULER,
+				    .worker = WORKER_FIELD(unsigned, worker, index) };
 
 	if ((state == WORKER_IDLE || state == WORKER_SCHEDULER) &&
 	    load(WORKER_FIELD(ticks_t, worker, since_wall)) < states->start &&

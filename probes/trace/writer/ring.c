@@ -18,19 +18,19 @@ uint64_t ringless_drops;
 
 static size_t ring_size;
 static unsigned ring_count;
-static struct ring *arrivals; /* newest first */
-static struct ring *adopted;
+static struct trace_ring *arrivals; /* newest first */
+static struct trace_ring *adopted;
 
 static size_t mapped_size(size_t size)
 {
-	return sizeof(struct ring) + size + SLACK;
+	return sizeof(struct trace_ring) + size + SLACK;
 }
 
-static struct ring *map_ring(size_t size)
+static struct trace_ring *map_ring(size_t size)
 {
 	int saved = errno;
-	struct ring *ring = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	struct trace_ring *ring = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (ring != MAP_FAILED) {
 		madvise(ring, mapped_size(size), MADV_DONTFORK);
@@ -41,11 +41,11 @@ static struct ring *map_ring(size_t size)
 	return ring == MAP_FAILED ? NULL : ring;
 }
 
-struct ring *ring_create(struct ring *old)
+struct trace_ring *ring_create(struct trace_ring *old)
 {
 	unsigned trace = load_acquire(current_trace);
 	size_t size = load(ring_size);
-	struct ring *ring = load(ring_count) < RINGS_MAX ? map_ring(size) : NULL;
+	struct trace_ring *ring = load(ring_count) < RINGS_MAX ? map_ring(size) : NULL;
 
 	if (old)
 		store_release(old->is_abandoned, true);
@@ -63,7 +63,7 @@ struct ring *ring_create(struct ring *old)
 	return ring;
 }
 
-bool ring_reserve(struct ring *ring, size_t size, ticks_t time, unsigned worker)
+bool ring_reserve(struct trace_ring *ring, size_t size, ticks_t time, unsigned worker)
 {
 	uint64_t limit = load_acquire(ring->tail) + ring->mask + 1; /* Pairs with the drain. */
 	bool has_gap = ring->dropped != ring->marked;
@@ -75,7 +75,7 @@ bool ring_reserve(struct ring *ring, size_t size, ticks_t time, unsigned worker)
 		return false;
 	}
 	if (has_gap) {
-		*ring_at(ring, ring->head) = (struct entry){
+		*ring_at(ring, ring->head) = (struct ring_entry){
 			.time = time, .task = ring->dropped, .event = EVENT_GAP, .worker = worker
 		};
 		ring->marked = ring->dropped;
@@ -92,14 +92,14 @@ void rings_begin(size_t size)
 	store_release(current_trace, current_trace + 1);
 }
 
-struct ring **rings_adopt(void)
+struct trace_ring **rings_adopt(void)
 {
-	struct ring *ring = exchange(arrivals, NULL), **end = &adopted;
+	struct trace_ring *ring = exchange(arrivals, NULL), **end = &adopted;
 
 	while (ring && *end)
 		end = &(*end)->next;
 	while (ring) {
-		struct ring *older = ring->next;
+		struct trace_ring *older = ring->next;
 
 		ring->next = *end;
 		*end = ring;
@@ -113,7 +113,7 @@ static bool has_exited(int tid)
 	return tgkill(getpid(), tid, 0) && errno == ESRCH;
 }
 
-bool ring_is_orphaned(struct ring *ring, int64_t now)
+bool ring_is_orphaned(struct trace_ring *ring, int64_t now)
 {
 	if (load_acquire(ring->is_abandoned))
 		return true;
@@ -123,9 +123,9 @@ bool ring_is_orphaned(struct ring *ring, int64_t now)
 	return has_exited(ring->tid);
 }
 
-void ring_destroy(struct ring **link)
+void ring_destroy(struct trace_ring **link)
 {
-	struct ring *ring = *link;
+	struct trace_ring *ring = *link;
 
 	*link = ring->next;
 	munmap(ring, mapped_size(ring->mask + 1));
@@ -136,7 +136,7 @@ void rings_end(void)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
 
-	for (struct ring **link = rings_adopt(), *ring; (ring = *link);) {
+	for (struct trace_ring **link = rings_adopt(), *ring; (ring = *link);) {
 		if (load_acquire(ring->is_abandoned) || has_exited(ring->tid)) {
 			ring_destroy(link);
 			continue;

@@ -27,7 +27,7 @@ enum {
 };
 
 /* One event. Its uid and text follow it, and then padding to 8 bytes. */
-struct entry {
+struct ring_entry {
 	ticks_t time;
 	uint64_t task; /* the subject if there is no uid; 0 for the kernel thread */
 	uint16_t event;
@@ -39,11 +39,11 @@ struct entry {
 
 static ALWAYS_INLINE size_t entry_size(size_t uid_size, size_t text_size)
 {
-	return (sizeof(struct entry) + uid_size + text_size + 7) & ~(size_t)7;
+	return (sizeof(struct ring_entry) + uid_size + text_size + 7) & ~(size_t)7;
 }
 
 /* Positions only grow. An entry that starts near the end runs on into slack, and never wraps. */
-struct ring {
+struct trace_ring {
 	/* The writer's. */
 	uint64_t head;
 	uint64_t limit; /* `head` may go this far without a look at `tail` */
@@ -61,7 +61,7 @@ struct ring {
 	ticks_t last_time;
 	int64_t quiet_since;
 	int64_t next_probe;
-	struct ring *next;
+	struct trace_ring *next;
 
 	char bytes[] CACHE_ALIGNED;
 };
@@ -73,27 +73,27 @@ extern HIDDEN unsigned current_trace;
 extern HIDDEN uint64_t ringless_drops;
 
 /* For writers, and safe in a signal handler. Abandons `old`, if any. NULL if there is no room. */
-struct ring *ring_create(struct ring *old);
+struct trace_ring *ring_create(struct trace_ring *old);
 
 /* For a writer at its limit: whether `size` more bytes fit. Counts a drop if they do not. */
-bool ring_reserve(struct ring *ring, size_t size, ticks_t time, unsigned worker);
+bool ring_reserve(struct trace_ring *ring, size_t size, ticks_t time, unsigned worker);
 
-static ALWAYS_INLINE struct entry *ring_at(struct ring *ring, uint64_t position)
+static ALWAYS_INLINE struct ring_entry *ring_at(struct trace_ring *ring, uint64_t position)
 {
-	return (struct entry *)(ring->bytes + (position & ring->mask));
+	return (struct ring_entry *)(ring->bytes + (position & ring->mask));
 }
 
 /* The rest is for the drain. Begins a trace, whose rings will hold at least `size` bytes. */
 void rings_begin(size_t size);
 
 /* The list of all rings, oldest first, with new arrivals added. */
-struct ring **rings_adopt(void);
+struct trace_ring **rings_adopt(void);
 
 /* Whether the writer will never write again. Asks the kernel less often as a ring stays quiet. */
-bool ring_is_orphaned(struct ring *ring, int64_t now);
+bool ring_is_orphaned(struct trace_ring *ring, int64_t now);
 
 /* Unlinks and unmaps the ring at `link`. */
-void ring_destroy(struct ring **link);
+void ring_destroy(struct trace_ring **link);
 
 /* Ends a trace: gives back the memory of rings that cannot be destroyed yet. */
 void rings_end(void);

@@ -8,7 +8,7 @@
 #define CHUNK_MAX ((size_t)128 * 1024)
 
 /* Whole lines. The first `recap` bytes repeat the last chunk's source, in case it is needed. */
-struct chunk {
+struct text_chunk {
 	int64_t time; /* of about its first line */
 	size_t size;
 	size_t recap;
@@ -19,14 +19,14 @@ struct chunk {
 };
 
 /* No call blocks for longer than it is told to. */
-struct sink {
+struct trace_sink {
 	/* Takes the chunk, or returns -EAGAIN to be offered it again, or fails for good. */
-	int (*offer)(struct sink *sink, const struct chunk *chunk, struct problem *why);
+	int (*offer)(struct trace_sink *sink, const struct text_chunk *chunk, struct problem *why);
 
 	/* Sleeps, for less if a refused chunk may now be taken. */
-	void (*wait)(struct sink *sink, int64_t nanos);
+	void (*wait)(struct trace_sink *sink, int64_t nanos);
 
-	void (*close)(struct sink *sink);
+	void (*close)(struct trace_sink *sink);
 
 	/* 0 while there is none. A new reader has seen nothing, and has a clock of its own. */
 	uint64_t reader;
@@ -34,8 +34,9 @@ struct sink {
 };
 
 /* The strings and the timebase outlive the sink. */
-int file_sink_open(struct sink **out, const char *path, const char *partition, struct problem *why);
-int collector_sink_open(struct sink **out, const char *address, const char *partition,
+int file_sink_open(struct trace_sink **out, const char *path, const char *partition,
+		   struct problem *why);
+int collector_sink_open(struct trace_sink **out, const char *address, const char *partition,
 			struct timebase *base, struct problem *why);
 
 /* In the child of a fork. */

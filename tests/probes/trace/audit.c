@@ -101,7 +101,7 @@ Test(audit, trace_equals_the_ledger_when_a_tick_is_a_nanosecond)
 	audit(0);
 }
 
-/* The tracer brings a second libgrunning with it, whose books are empty. */
+/* The tracer brings a second libgrunning with it, whose ledger is empty. */
 Test(audit, a_program_with_libgrunning_linked_in_is_traced_too)
 {
 	expect_status(RUN("env", "GRUNNING_TRACE=t",

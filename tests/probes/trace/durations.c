@@ -32,7 +32,7 @@ Test(durations, entities_are_chosen_by_uid_type_or_pattern)
 	assert_quietly(run(A_TO_B "--uid '*.x' t"), "1.000000000");
 }
 
-Test(durations, a_stay_lasts_until_the_next_state_or_the_end_of_the_process)
+Test(durations, a_state_lasts_until_the_next_state_or_the_end_of_the_process)
 {
 	assert_quietly(run(DURATION "--state running --uid thread.1 " OURS), "0.000027000");
 	assert_quietly(run(DURATION "--state 'wait:*' " OURS), "0.000010000");

@@ -21,7 +21,7 @@ static int read_bytes(struct trace *trace, const uint8_t *bytes, size_t size, st
 static void check_events(const struct trace *trace)
 {
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 
 		assert(i ? event->time >= event[-1].time : event->time == 0);
 		assert(event->time <= trace->span);
@@ -31,18 +31,19 @@ static void check_events(const struct trace *trace)
 	}
 }
 
-static void add_stay(void *context, const struct event *entry, int64_t end)
+static void add_state(void *context, const struct trace_event *entry, int64_t end)
 {
 	assert(end >= entry->time);
 	*(__int128 *)context += end - entry->time;
 }
 
-static void check_shift(void *context, const struct shift *shift)
+static void check_worker_interval(void *context, const struct worker_interval *interval)
 {
 	const struct trace *trace = context;
 
-	assert(shift->start >= 0 && shift->start < shift->end && shift->end <= trace->span);
-	assert(shift->activity < ACTIVITIES);
+	assert(interval->start >= 0 && interval->start < interval->end &&
+	       interval->end <= trace->span);
+	assert(interval->activity < ACTIVITIES);
 }
 
 static void check_ranges(const struct trace *trace, const struct range_query *query)
@@ -67,14 +68,14 @@ static void check_measures(struct trace *trace)
 {
 	size_t size = trace->entities.count + trace->names.count + 1;
 	bool *all = memset(malloc(size), true, size), *odd = malloc(size);
-	__int128 stays = 0;
+	__int128 in_states = 0;
 
 	for (size_t i = 0; i < size; i++)
 		odd[i] = i % 2;
-	if (stays_walk(trace, add_stay, &stays))
+	if (intervals_walk_states(trace, add_state, &in_states))
 		abort();
-	assert(stays <= (__int128)trace->span * trace->entities.count);
-	if (shifts_walk(trace, check_shift, trace))
+	assert(in_states <= (__int128)trace->span * trace->entities.count);
+	if (intervals_walk_workers(trace, check_worker_interval, trace))
 		abort();
 	check_ranges(trace, &(struct range_query){ all, odd, odd + 1, NULL });
 	check_ranges(trace, &(struct range_query){ all, odd, odd + 1, odd });

@@ -36,7 +36,7 @@ static pid_t start_quiet(const char *command)
 	return pid;
 }
 
-Test(live, closed_books_are_read_exactly)
+Test(live, closed_slices_are_read_exactly)
 {
 	json_t *seen = top(start_quiet(SUBJECT " quiet"));
 	json_t *burner = find(seen, "threads", "name", "burner"), *time;
@@ -110,9 +110,9 @@ Test(live, a_stripped_static_program_is_found_after_it_was_replaced)
 	find(top(pid), "threads", "name", "burner");
 }
 
-Test(live, our_own_books_agree_with_the_library)
+Test(live, our_own_ledger_agrees_with_the_library)
 {
-	struct target_ledger books;
+	struct target_ledger ledger;
 	grunning_account *account;
 	struct target *self;
 
@@ -124,13 +124,13 @@ Test(live, our_own_books_agree_with_the_library)
 
 	while (read_clock(CLOCK_THREAD_CPUTIME_ID) < before + 20 * MILLISECOND)
 		continue;
-	cr_assert_eq(target_read_ledger(self, TARGET_ACCOUNTS, &books, NULL), 0);
-	cr_assert_str_eq(books.accounts[1].path, "own");
-	cr_assert_geq(books.accounts[1].cpu_ns, 19 * MILLISECOND);
-	cr_assert_leq(books.accounts[1].cpu_ns, grunning_account_cpu_time(account) + MILLISECOND);
+	cr_assert_eq(target_read_ledger(self, TARGET_ACCOUNTS, &ledger, NULL), 0);
+	cr_assert_str_eq(ledger.accounts[1].path, "own");
+	cr_assert_geq(ledger.accounts[1].cpu_ns, 19 * MILLISECOND);
+	cr_assert_leq(ledger.accounts[1].cpu_ns, grunning_account_cpu_time(account) + MILLISECOND);
 	grunning_account_enter(NULL);
 	grunning_account_release(account);
-	target_ledger_free(&books);
+	target_ledger_free(&ledger);
 	target_close(self);
 }
 
@@ -141,20 +141,20 @@ Test(live, lasting_accounts_are_all_seen_while_others_come_and_go)
 
 	cr_assert_eq(target_open(&target, start(SUBJECT " churn"), &why), 0, "%s", why.text);
 	for (int round = 0; round < 100; round++) {
-		struct target_ledger books;
+		struct target_ledger ledger;
 		int lasting = 0;
 
-		cr_assert_eq(target_read_ledger(target, TARGET_TASKS, &books, &why), 0, "%s",
+		cr_assert_eq(target_read_ledger(target, TARGET_TASKS, &ledger, &why), 0, "%s",
 			     why.text);
-		for (size_t i = 0; i < books.account_count; i++)
-			lasting += !strncmp(books.accounts[i].path, "lasting-", 8);
+		for (size_t i = 0; i < ledger.account_count; i++)
+			lasting += !strncmp(ledger.accounts[i].path, "lasting-", 8);
 		cr_assert_eq(lasting, 200, "%d in round %d", lasting, round);
-		target_ledger_free(&books);
+		target_ledger_free(&ledger);
 	}
 	target_close(target);
 }
 
-Test(live, corrupt_books_are_an_error_and_no_hang)
+Test(live, a_corrupt_ledger_is_an_error_and_no_hang)
 {
 	static const char *const faults[] = { "workers", "accounts", "pointer", "path",
 					      "cells",	 "slabs",    "state" };

@@ -22,7 +22,7 @@ int64_t nth_largest(int64_t *values, size_t count, size_t rank)
 
 static int heavier_first(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct report_row *a = left, *b = right;
 
 	if (a->self != b->self)
 		return ORDER(b->self, a->self);
@@ -48,7 +48,8 @@ static int in_tree_order(const void *left, const void *right, void *arg)
 {
 	const struct view *view = arg;
 	const struct tree *tree = &view->accounts;
-	uint32_t a = ((const struct row *)left)->id, b = ((const struct row *)right)->id;
+	uint32_t a = ((const struct report_row *)left)->id,
+		 b = ((const struct report_row *)right)->id;
 	unsigned a_depth = depth_of(tree, a), b_depth = depth_of(tree, b);
 
 	for (unsigned depth = a_depth; depth > b_depth; depth--)
@@ -67,21 +68,21 @@ static int in_tree_order(const void *left, const void *right, void *arg)
 		      view_name(view, tree_key(tree, b)->name));
 }
 
-static size_t tally_accounts(struct view *view, struct row *rows)
+static size_t aggregate_accounts(struct view *view, struct report_row *rows)
 {
 	const struct tree *tree = &view->accounts;
 
 	for (uint32_t i = 0; i < tree->nodes.count; i++) {
 		const struct node *node = tree_node(tree, i);
 
-		rows[i] = (struct row){ view_name(view, tree_key(tree, i)->name), i, node->self,
-					node->total, node->samples };
+		rows[i] = (struct report_row){ view_name(view, tree_key(tree, i)->name), i,
+					       node->self, node->total, node->samples };
 	}
 	qsort_r(rows, tree->nodes.count, sizeof(*rows), in_tree_order, view);
 	return tree->nodes.count;
 }
 
-static size_t tally_labels(struct view *view, enum grouping grouping, struct row *rows)
+static size_t aggregate_labels(struct view *view, enum grouping grouping, struct report_row *rows)
 {
 	struct intern keys = { 0 };
 
@@ -101,7 +102,7 @@ static size_t tally_labels(struct view *view, enum grouping grouping, struct row
 			break;
 		}
 
-		struct row *row = &rows[index];
+		struct report_row *row = &rows[index];
 
 		row->name = view_name(view, key[0]);
 		row->id = key[1];
@@ -116,7 +117,7 @@ static size_t tally_labels(struct view *view, enum grouping grouping, struct row
 }
 
 struct visit {
-	struct row *rows; /* by name; `id` marks the last sample that was added to a row */
+	struct report_row *rows; /* by name; `id` marks the last sample that was added to a row */
 	const struct view_sample *sample;
 	uint32_t leaf;
 };
@@ -124,7 +125,7 @@ struct visit {
 static void visit_function(uint32_t name, void *arg)
 {
 	struct visit *visit = arg;
-	struct row *row = &visit->rows[name];
+	struct report_row *row = &visit->rows[name];
 	int64_t mark = (int64_t)visit->sample->index + 1;
 
 	visit->leaf = name;
@@ -135,7 +136,7 @@ static void visit_function(uint32_t name, void *arg)
 	row->samples = value_sum(row->samples, visit->sample->taken);
 }
 
-static size_t tally_functions(struct view *view, struct row *rows)
+static size_t aggregate_functions(struct view *view, struct report_row *rows)
 {
 	size_t count = 0;
 
@@ -155,21 +156,21 @@ static size_t tally_functions(struct view *view, struct row *rows)
 	return count;
 }
 
-struct row *tally(struct view *view, enum grouping grouping, size_t *count)
+struct report_row *aggregate(struct view *view, enum grouping grouping, size_t *count)
 {
 	size_t most = grouping == BY_ACCOUNT	? view->accounts.nodes.count
 		      : grouping == BY_FUNCTION ? view->names.count
 						: view->sample_count;
-	struct row *rows = calloc(most + 1, sizeof(*rows));
+	struct report_row *rows = calloc(most + 1, sizeof(*rows));
 
 	*count = 0;
 	if (!rows) {
 		view->error = -ENOMEM;
 	} else if (grouping == BY_ACCOUNT) {
-		*count = tally_accounts(view, rows);
+		*count = aggregate_accounts(view, rows);
 	} else {
-		*count = grouping == BY_FUNCTION ? tally_functions(view, rows)
-						 : tally_labels(view, grouping, rows);
+		*count = grouping == BY_FUNCTION ? aggregate_functions(view, rows)
+						 : aggregate_labels(view, grouping, rows);
 		qsort(rows, *count, sizeof(*rows), heavier_first);
 	}
 	return rows;

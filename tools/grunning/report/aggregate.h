@@ -14,7 +14,7 @@ enum grouping {
 
 extern const char *const grouping_names[GROUPINGS + 1]; /* ends with NULL */
 
-struct row {
+struct report_row {
 	const char *name; /* for an account, the last part of its path */
 	int64_t id;	  /* a thread's id, or an account's node */
 	int64_t self;
@@ -26,7 +26,7 @@ struct row {
  * The heaviest first; but accounts in the order of their tree, with the root first. The caller
  * frees the rows.
  */
-struct row *tally(struct view *view, enum grouping grouping, size_t *count);
+struct report_row *aggregate(struct view *view, enum grouping grouping, size_t *count);
 
 /* The `rank`th largest of the values, from 0. Reorders them. */
 int64_t nth_largest(int64_t *values, size_t count, size_t rank);

@@ -33,14 +33,14 @@ static const char help[] =
 
 static const char *const json_keys[] = { "accounts", "threads", "functions", "reasons" };
 
-struct request {
+struct report_options {
 	const char *file, *account, *value, *html;
 	int by; /* an enum grouping, or -1 */
 	size_t limit;
 	bool json, folded;
 };
 
-static struct request parse(int argc, char **argv)
+static struct report_options parse(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "by", required_argument, NULL, 'b' },
@@ -52,7 +52,7 @@ static struct request parse(int argc, char **argv)
 		{ "html", required_argument, NULL, 'H' },
 		{ 0 },
 	};
-	struct request request = { .by = -1 };
+	struct report_options request = { .by = -1 };
 
 	for (int option; (option = cli_option(argc, argv, "n:", options, help)) != -1;) {
 		if (option == 'b')
@@ -113,7 +113,7 @@ static bool has_grouping(const struct view *view, enum grouping grouping)
 	return false;
 }
 
-static const char *path_of(struct view *view, const struct row *row, struct buffer *path)
+static const char *path_of(struct view *view, const struct report_row *row, struct buffer *path)
 {
 	path->size = 0;
 	tree_path(&view->accounts, &view->names, row->id, '/', buffer_add_string, path);
@@ -121,7 +121,7 @@ static const char *path_of(struct view *view, const struct row *row, struct buff
 }
 
 /* The first rows of a tree would be one tenant's queries, so keep its heaviest rows instead. */
-static void keep_heaviest(struct row *rows, size_t count, size_t limit)
+static void keep_heaviest(struct report_row *rows, size_t count, size_t limit)
 {
 	int64_t *totals = cli_need(calloc(count, sizeof(*totals)));
 	size_t kept = 0, ties = 0;
@@ -144,7 +144,7 @@ static void keep_heaviest(struct row *rows, size_t count, size_t limit)
 }
 
 struct rows {
-	struct row *rows;
+	struct report_row *rows;
 	size_t count;
 	size_t left_out;
 };
@@ -153,7 +153,7 @@ static struct rows select_rows(struct view *view, enum grouping grouping, size_t
 {
 	struct rows selected = { 0 };
 
-	selected.rows = tally(view, grouping, &selected.count);
+	selected.rows = aggregate(view, grouping, &selected.count);
 	check(view);
 	if (limit && limit < selected.count) {
 		if (grouping == BY_ACCOUNT)
@@ -170,7 +170,7 @@ static void add_value(struct table *table, const struct view *view, int64_t valu
 	table_cell(table, format_percent(value, view->total).text);
 }
 
-static void add_exact(struct table *table, const struct view *view, const struct row *row)
+static void add_exact(struct table *table, const struct view *view, const struct report_row *row)
 {
 	const struct profile_account *exact = tree_node(&view->accounts, row->id)->exact;
 	bool comparable = !strcmp(type_name(view), "cpu") && !strcmp(view->unit, "nanoseconds");
@@ -199,7 +199,7 @@ static void tabulate_accounts(struct table *table, struct view *view, struct row
 		table_number_column(table, "SEEN");
 	}
 	table_text_column(table, "ACCOUNT");
-	for (const struct row *row = rows.rows; row < rows.rows + rows.count; row++) {
+	for (const struct report_row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_value(table, view, row->total);
 		table_cell(table, format_value(row->self, view->unit).text);
 		if (has_ledger)
@@ -216,7 +216,7 @@ static void tabulate_functions(struct table *table, const struct view *view, str
 	table_number_column(table, "TOTAL");
 	table_number_column(table, "TOTAL%");
 	table_text_column(table, "FUNCTION");
-	for (const struct row *row = rows.rows; row < rows.rows + rows.count; row++) {
+	for (const struct report_row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_value(table, view, row->self);
 		add_value(table, view, row->total);
 		table_cell(table, row->name);
@@ -231,7 +231,7 @@ static void tabulate_labels(struct table *table, const struct view *view, struct
 	if (threads)
 		table_number_column(table, "ID");
 	table_text_column(table, threads ? "THREAD" : "REASON");
-	for (const struct row *row = rows.rows; row < rows.rows + rows.count; row++) {
+	for (const struct report_row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_value(table, view, row->total);
 		if (threads)
 			table_cell(table, row->id ? format_integer(row->id).text : "-");
@@ -284,7 +284,7 @@ static void print_summary(const struct view *view)
 	       cli_style(stdout, STYLE_PLAIN), view->truncated);
 }
 
-static void print_tables(struct view *view, const struct request *request)
+static void print_tables(struct view *view, const struct report_options *request)
 {
 	static const enum grouping overview[] = { BY_ACCOUNT, BY_REASON, BY_FUNCTION };
 
@@ -299,7 +299,7 @@ static void print_tables(struct view *view, const struct request *request)
 				    request->limit ? request->limit : OVERVIEW_ROWS);
 }
 
-static json_t *row_json(struct view *view, enum grouping grouping, const struct row *row)
+static json_t *row_json(struct view *view, enum grouping grouping, const struct report_row *row)
 {
 	json_t *object = json_object();
 	struct buffer path = { 0 };
@@ -326,7 +326,7 @@ static json_t *row_json(struct view *view, enum grouping grouping, const struct 
 	return object;
 }
 
-static void print_json(struct view *view, const struct request *request)
+static void print_json(struct view *view, const struct report_options *request)
 {
 	const struct profile *profile = view->profile;
 	json_t *report = json_object();
@@ -368,7 +368,7 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-static void write_html(struct view *view, const struct request *request)
+static void write_html(struct view *view, const struct report_options *request)
 {
 	const char *command = profile_string(view->profile, view->profile->command);
 	const char *path = request->html;
@@ -383,7 +383,7 @@ static void write_html(struct view *view, const struct request *request)
 
 int command_report(int argc, char **argv)
 {
-	struct request request = parse(argc, argv);
+	struct report_options request = parse(argc, argv);
 	struct profile *profile;
 	struct problem why;
 	struct view view;

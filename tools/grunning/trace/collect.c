@@ -40,7 +40,7 @@ static const char help[] =
 	"  grunning trace collect -o all.trace &\n"
 	"  GRUNNING_TRACE=tcp://127.0.0.1:7477 GRUNNING_TRACE_PARTITION=db1 ./server\n";
 
-struct options {
+struct collect_options {
 	const char *address;
 	const char *output;
 	const char *events;
@@ -49,7 +49,7 @@ struct options {
 	bool quiet;
 };
 
-static void parse(int argc, char **argv, struct options *options)
+static void parse(int argc, char **argv, struct collect_options *options)
 {
 	static const struct option long_options[] = {
 		{ "listen", required_argument, NULL, 'l' },
@@ -107,7 +107,7 @@ static int catch_signals(void)
 }
 
 /* Returns whether more may be waiting. A live consumer sees each batch at once. */
-static bool take_batch(struct collector *collector, const struct options *options)
+static bool take_batch(struct collector *collector, const struct collect_options *options)
 {
 	int count = 0;
 
@@ -118,7 +118,7 @@ static bool take_batch(struct collector *collector, const struct options *option
 	return count == BATCH;
 }
 
-static void collect(struct collector *collector, const struct options *options, int signals)
+static void collect(struct collector *collector, const struct collect_options *options, int signals)
 {
 	zmq_pollitem_t items[] = { { .socket = collector->wire.socket, .events = ZMQ_POLLIN },
 				   { .fd = signals, .events = ZMQ_POLLIN } };
@@ -138,7 +138,7 @@ static void collect(struct collector *collector, const struct options *options, 
 		continue;
 }
 
-static void summarize(const struct collector *collector, const struct options *options,
+static void summarize(const struct collector *collector, const struct collect_options *options,
 		      uint64_t producers)
 {
 	if (!options->quiet)
@@ -159,7 +159,7 @@ static void summarize(const struct collector *collector, const struct options *o
 }
 
 /* Standard output gets a stream of our own, so that a failure is reported once. */
-static FILE *open_output(struct options *options)
+static FILE *open_output(struct collect_options *options)
 {
 	bool is_standard = !strcmp(options->output, "-");
 	FILE *output = is_standard ? fdopen(dup(STDOUT_FILENO), "w") : fopen(options->output, "we");
@@ -174,7 +174,7 @@ static FILE *open_output(struct options *options)
 int command_trace_collect(int argc, char **argv)
 {
 	static struct collector collector;
-	struct options options = { "tcp://127.0.0.1:7477", "grunning.trace", .events = "" };
+	struct collect_options options = { "tcp://127.0.0.1:7477", "grunning.trace", .events = "" };
 	char address[256] = "";
 	struct problem why;
 

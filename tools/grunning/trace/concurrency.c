@@ -35,7 +35,7 @@ static void add_level(void *context, int64_t start, int64_t end, size_t level)
 }
 
 /* Free `mean` alone. */
-static struct levels measure(const struct request *request, const struct ranges *ranges,
+static struct levels measure(const struct trace_request *request, const struct ranges *ranges,
 			     bool for_plot)
 {
 	struct levels levels = { .bins = request_bins(request, ranges->all[0].start,
@@ -104,10 +104,11 @@ static void print_json(const struct trace *trace, const struct levels *levels,
 	emit_end(&out);
 }
 
-static void draw(const struct request *request, const struct ranges *ranges, const char *overall)
+static void draw(const struct trace_request *request, const struct ranges *ranges,
+		 const char *overall)
 {
 	struct levels levels = measure(request, ranges, true);
-	struct series series[] = {
+	struct plot_series series[] = {
 		{ "peak", COLOR_SKY, levels.peak, true },
 		{ "mean", COLOR_BLUE, levels.mean, true },
 	};
@@ -129,7 +130,7 @@ static void draw(const struct request *request, const struct ranges *ranges, con
 
 int command_trace_concurrency(int argc, char **argv)
 {
-	static struct request request;
+	static struct trace_request request;
 	struct ranges ranges;
 	char overall[96];
 

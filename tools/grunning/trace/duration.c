@@ -41,7 +41,7 @@ static void print_json(const struct trace *trace, const struct ranges *ranges,
 
 int command_trace_duration(int argc, char **argv)
 {
-	static struct request request;
+	static struct trace_request request;
 	struct ranges ranges;
 
 	request_parse(&request, argc, argv, TAKES_RANGE | TAKES_JSON, help);

@@ -24,7 +24,7 @@ static const char help[] =
 	"Example:\n"
 	"  grunning trace export -o run.json run.trace\n";
 
-struct exporter {
+struct chrome_export {
 	const struct trace *trace;
 	const bool *chosen;
 	struct emitter out;
@@ -40,7 +40,7 @@ static uint32_t group_of(const struct trace *trace, uint32_t index)
 }
 
 /* "thread.64 main". Valid until the next call. */
-static const char *title_of(struct exporter *exporter, uint32_t entity)
+static const char *title_of(struct chrome_export *exporter, uint32_t entity)
 {
 	const struct trace *trace = exporter->trace;
 	uint32_t title = entity_at(trace, entity)->title;
@@ -52,11 +52,11 @@ static const char *title_of(struct exporter *exporter, uint32_t entity)
 	return cli_string(&exporter->text);
 }
 
-static const char *group_title(struct exporter *exporter, uint32_t index)
+static const char *group_title(struct chrome_export *exporter, uint32_t index)
 {
 	const struct trace *trace = exporter->trace;
 	const struct entity *entity = entity_at(trace, index);
-	const struct process *process = process_at(trace, entity->process);
+	const struct trace_process *process = process_at(trace, entity->process);
 	struct buffer *text = &exporter->text;
 
 	if (!entity->process)
@@ -70,7 +70,7 @@ static const char *group_title(struct exporter *exporter, uint32_t index)
 	return cli_string(text);
 }
 
-static void open_record(struct exporter *exporter, const char *phase, const char *name,
+static void open_record(struct chrome_export *exporter, const char *phase, const char *name,
 			uint32_t entity, int64_t time)
 {
 	struct emitter *out = &exporter->out;
@@ -85,7 +85,7 @@ static void open_record(struct exporter *exporter, const char *phase, const char
 }
 
 /* With one argument, or none if `value` is empty. */
-static void close_record(struct exporter *exporter, const char *key, const char *value)
+static void close_record(struct chrome_export *exporter, const char *key, const char *value)
 {
 	emit_open(&exporter->out, "args", '{');
 	if (*value)
@@ -94,7 +94,7 @@ static void close_record(struct exporter *exporter, const char *key, const char 
 	emit_close(&exporter->out, '}');
 }
 
-static void name_track(struct exporter *exporter, uint32_t entity)
+static void name_track(struct chrome_export *exporter, uint32_t entity)
 {
 	uint32_t group = group_of(exporter->trace, entity);
 
@@ -113,8 +113,8 @@ static void name_track(struct exporter *exporter, uint32_t entity)
  * A viewer adds start and length as doubles, and drops a slice that seems to begin inside the one
  * before. Where rounding would do that, the length gives up a tenth of a nanosecond.
  */
-static void open_slice(struct exporter *exporter, const char *name, uint32_t entity, int64_t start,
-		       int64_t end)
+static void open_slice(struct chrome_export *exporter, const char *name, uint32_t entity,
+		       int64_t start, int64_t end)
 {
 	bool spills = (double)start / 1e3 + (double)(end - start) / 1e3 > (double)end / 1e3;
 
@@ -125,25 +125,25 @@ static void open_slice(struct exporter *exporter, const char *name, uint32_t ent
 		emit_fixed(&exporter->out, "dur", end - start, 3);
 }
 
-static const char *uid_of(const struct exporter *exporter, uint32_t entity)
+static const char *uid_of(const struct chrome_export *exporter, uint32_t entity)
 {
 	return text_at(&exporter->trace->entities, entity);
 }
 
-static void write_shift(void *context, const struct shift *shift)
+static void write_worker_interval(void *context, const struct worker_interval *interval)
 {
-	struct exporter *exporter = context;
-	const char *activity = activity_names[shift->activity];
+	struct chrome_export *exporter = context;
+	const char *activity = activity_names[interval->activity];
 
-	if (!exporter->chosen[shift->worker])
+	if (!exporter->chosen[interval->worker])
 		return;
-	name_track(exporter, shift->worker);
-	open_slice(exporter, shift->thread ? title_of(exporter, shift->thread) : activity,
-		   shift->worker, shift->start, shift->end);
-	close_record(exporter, "state", shift->thread ? activity : "");
+	name_track(exporter, interval->worker);
+	open_slice(exporter, interval->thread ? title_of(exporter, interval->thread) : activity,
+		   interval->worker, interval->start, interval->end);
+	close_record(exporter, "state", interval->thread ? activity : "");
 }
 
-static void write_instant(struct exporter *exporter, const struct event *event)
+static void write_instant(struct chrome_export *exporter, const struct trace_event *event)
 {
 	const struct trace *trace = exporter->trace;
 
@@ -153,13 +153,13 @@ static void write_instant(struct exporter *exporter, const struct event *event)
 	close_record(exporter, "msg", text_at(&trace->messages, event->message));
 }
 
-static void write_stay(void *context, const struct event *entry, int64_t end)
+static void write_state(void *context, const struct trace_event *entry, int64_t end)
 {
-	struct exporter *exporter = context;
+	struct chrome_export *exporter = context;
 	const struct trace *trace = exporter->trace;
 	enum role role = role_of(trace, entry->name);
 
-	if (!exporter->chosen[entry->entity] || is_workers(role))
+	if (!exporter->chosen[entry->entity] || is_worker_state(role))
 		return;
 	if (end == entry->time && (role == ROLE_DEAD || role == ROLE_STATE))
 		return write_instant(exporter, entry);
@@ -173,8 +173,8 @@ static void write_stay(void *context, const struct event *entry, int64_t end)
 }
 
 /* An arrow must leave from a slice that starts at its time, so it gets one of no length. */
-static void write_arrow(struct exporter *exporter, const struct event *wake,
-			const struct event *turn)
+static void write_arrow(struct chrome_export *exporter, const struct trace_event *wake,
+			const struct trace_event *turn)
 {
 	const struct trace *trace = exporter->trace;
 	int waker = trace_find_entity(trace, entity_at(trace, wake->entity)->process,
@@ -196,14 +196,14 @@ static void write_arrow(struct exporter *exporter, const struct event *wake,
 	emit_close(&exporter->out, '}');
 }
 
-static void write_arrows(struct exporter *exporter)
+static void write_arrows(struct chrome_export *exporter)
 {
 	const struct trace *trace = exporter->trace;
 	/* By entity, an index plus 1. */
 	size_t *wakes = cli_need(calloc(trace->entities.count, sizeof(*wakes)));
 
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 		enum role role = role_of(trace, event->name);
 
 		if (!exporter->chosen[event->entity] || !is_state(role))
@@ -216,10 +216,10 @@ static void write_arrows(struct exporter *exporter)
 	free(wakes);
 }
 
-static void write_all(const struct request *request, FILE *stream)
+static void write_all(const struct trace_request *request, FILE *stream)
 {
 	const struct trace *trace = &request->trace;
-	struct exporter exporter = {
+	struct chrome_export exporter = {
 		.trace = trace,
 		.chosen = request->entities,
 		.out.stream = stream,
@@ -237,8 +237,8 @@ static void write_all(const struct request *request, FILE *stream)
 	emit_open(out, "traceEvents", '[');
 	write_arrows(
 		&exporter); /* First: DevTools points an arrow at the end that it reads last. */
-	cli_check_memory(shifts_walk(trace, write_shift, &exporter));
-	cli_check_memory(stays_walk(trace, write_stay, &exporter));
+	cli_check_memory(intervals_walk_workers(trace, write_worker_interval, &exporter));
+	cli_check_memory(intervals_walk_states(trace, write_state, &exporter));
 	for (size_t i = 0; i < trace->count; i++)
 		if (exporter.chosen[trace->events[i].entity] &&
 		    !is_state(role_of(trace, trace->events[i].name)))
@@ -251,7 +251,7 @@ static void write_all(const struct request *request, FILE *stream)
 }
 
 /* By way of a temporary file, since the JSON is several times the size of the trace. */
-static void write_file(const struct request *request)
+static void write_file(const struct trace_request *request)
 {
 	FILE *draft = tmpfile();
 
@@ -271,7 +271,7 @@ static void write_file(const struct request *request)
 
 int command_trace_export(int argc, char **argv)
 {
-	static struct request request;
+	static struct trace_request request;
 
 	request_parse(&request, argc, argv, TAKES_OUTPUT, help);
 	if (!request.output && cli_is_terminal(stdout))

@@ -1,7 +1,6 @@
 grunning_SOURCES += $(trace_read_sources) $(trace_measure_sources) \
 	tools/grunning/trace/commands.h \
 	tools/grunning/trace/concurrency.c \
-	tools/grunning/trace/dispatch.c tools/grunning/trace/dispatch.h \
 	tools/grunning/trace/duration.c \
 	tools/grunning/trace/emit.c tools/grunning/trace/emit.h \
 	tools/grunning/trace/export.c \
@@ -15,5 +14,4 @@ grunning_SOURCES += $(trace_read_sources) $(trace_measure_sources) \
 
 grunning_SOURCES += $(TRACE_WRITING_FILES) \
 	tools/grunning/trace/collect.c \
-	probes/trace/collector/collector.c probes/trace/collector/collector.h \
-	tools/grunning/trace/record.c
+	probes/trace/collector/collector.c probes/trace/collector/collector.h

@@ -91,7 +91,7 @@ void plot_title(struct plot *plot, const char *title, const char *subtitle)
 	plot->height += 66;
 }
 
-void plot_legend(struct plot *plot, const struct series *series, size_t count)
+void plot_legend(struct plot *plot, const struct plot_series *series, size_t count)
 {
 	const int most = 36;
 	int x = LEFT;
@@ -178,7 +178,7 @@ static double round_level(double least)
 	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
 }
 
-void plot_steps(struct plot *plot, const struct bins *bins, const struct series *series,
+void plot_steps(struct plot *plot, const struct bins *bins, const struct plot_series *series,
 		size_t count, const char *unit)
 {
 	double floor = plot->height + CHART_HEIGHT, most = 0;
@@ -215,7 +215,7 @@ void plot_steps(struct plot *plot, const struct bins *bins, const struct series 
 }
 
 /* The whole stack is drawn first, and each lower part over it, so no seams show. */
-void plot_lane(struct plot *plot, const struct bins *bins, const struct series *series,
+void plot_lane(struct plot *plot, const struct bins *bins, const struct plot_series *series,
 	       size_t count, const char *name, const char *remark)
 {
 	double *stack = cli_need(calloc(bins->count, sizeof(*stack)));

@@ -26,7 +26,7 @@ struct plot {
 	int height;
 };
 
-struct series {
+struct plot_series {
 	const char *name;
 	enum color color;
 	const double *values; /* one for each bin */
@@ -34,14 +34,14 @@ struct series {
 };
 
 void plot_title(struct plot *plot, const char *title, const char *subtitle);
-void plot_legend(struct plot *plot, const struct series *series, size_t count);
+void plot_legend(struct plot *plot, const struct plot_series *series, size_t count);
 
 /* Values over time, with both axes. */
-void plot_steps(struct plot *plot, const struct bins *bins, const struct series *series,
+void plot_steps(struct plot *plot, const struct bins *bins, const struct plot_series *series,
 		size_t count, const char *unit);
 
 /* A strip in which shares of 1 are stacked. Follow the last with plot_time_axis(). */
-void plot_lane(struct plot *plot, const struct bins *bins, const struct series *series,
+void plot_lane(struct plot *plot, const struct bins *bins, const struct plot_series *series,
 	       size_t count, const char *name, const char *remark);
 void plot_time_axis(struct plot *plot, const struct bins *bins);
 

@@ -32,13 +32,13 @@ struct counts {
 	double *values; /* column after column */
 };
 
-static unsigned columns_of(const struct request *request, const struct columns *columns,
-			   const struct event *event)
+static unsigned columns_of(const struct trace_request *request, const struct columns *columns,
+			   const struct trace_event *event)
 {
 	return request->entities[event->entity] ? columns->of_name[event->name] : 0;
 }
 
-static void choose_columns(const struct request *request, struct columns *columns)
+static void choose_columns(const struct trace_request *request, struct columns *columns)
 {
 	const struct trace *trace = &request->trace;
 	const struct word_list *events = &request->events;
@@ -73,7 +73,7 @@ static void choose_columns(const struct request *request, struct columns *column
 }
 
 /* All steps are whole: a last one that stopped at the last event would overstate its rate. */
-static struct counts count(const struct request *request, const struct columns *columns,
+static struct counts count(const struct trace_request *request, const struct columns *columns,
 			   bool for_plot)
 {
 	const struct trace *trace = &request->trace;
@@ -83,7 +83,7 @@ static struct counts count(const struct request *request, const struct columns *
 	if (__builtin_add_overflow(bin_start(&bins, bins.count - 1), bins.step, &bins.end))
 		bins.end = INT64_MAX;
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 
 		for (unsigned bits = columns_of(request, columns, event); bits; bits &= bits - 1)
 			values[__builtin_ctz(bits) * bins.count + bin_of(&bins, event->time)]++;
@@ -154,19 +154,20 @@ static void print_json(const struct trace *trace, const struct columns *columns,
 	emit_end(&out);
 }
 
-static void draw(const struct request *request, const struct columns *columns)
+static void draw(const struct trace_request *request, const struct columns *columns)
 {
 	struct counts counts = count(request, columns, true);
 	const struct bins *bins = &counts.bins;
-	struct series series[PLOT_SERIES_MAX];
+	struct plot_series series[PLOT_SERIES_MAX];
 	struct plot plot = { 0 };
 	char subtitle[96];
 
 	for (size_t i = 0; i < columns->count * bins->count; i++)
 		counts.values[i] = per_second(bins, counts.values[i]);
 	for (unsigned i = 0; i < columns->count; i++)
-		series[i] = (struct series){ columns->headings[i], (enum color)i,
-					     counts.values + i * bins->count, columns->count == 1 };
+		series[i] = (struct plot_series){ columns->headings[i], (enum color)i,
+						  counts.values + i * bins->count,
+						  columns->count == 1 };
 	snprintf(subtitle, sizeof(subtitle), "in steps of %s", format_time(bins->step).text);
 	plot_title(&plot, "Rate of events", subtitle);
 	plot_legend(&plot, series, columns->count);
@@ -177,7 +178,7 @@ static void draw(const struct request *request, const struct columns *columns)
 
 int command_trace_rate(int argc, char **argv)
 {
-	static struct request request;
+	static struct trace_request request;
 	static struct columns columns;
 
 	request_parse(&request, argc, argv, TAKES_EVENT | TAKES_STEP | TAKES_JSON | TAKES_SVG,

@@ -20,7 +20,7 @@ static bool is_dash(const char *path)
 	return !strcmp(path, "-");
 }
 
-static void take_option(struct request *request, int option)
+static void take_option(struct trace_request *request, int option)
 {
 	switch (option) {
 	case 'f':
@@ -54,7 +54,7 @@ static void take_option(struct request *request, int option)
 	}
 }
 
-static void check_range(const struct request *request)
+static void check_range(const struct trace_request *request)
 {
 	if (request->states.count &&
 	    (request->from.count || request->to.count || request->from_uids.count))
@@ -66,7 +66,7 @@ static void check_range(const struct request *request)
 }
 
 /* In `--svg *.prof`, the first trace would be the plot. */
-static void check_destination(const struct request *request, const char *path)
+static void check_destination(const struct trace_request *request, const char *path)
 {
 	const char *suffix = path ? strrchr(path, '.') : NULL;
 	struct stat output, input;
@@ -89,7 +89,8 @@ static void check_destination(const struct request *request, const char *path)
 		cli_die("%s", why.text);
 }
 
-void request_parse(struct request *request, int argc, char **argv, unsigned takes, const char *help)
+void request_parse(struct trace_request *request, int argc, char **argv, unsigned takes,
+		   const char *help)
 {
 	static const struct {
 		const char *name;
@@ -116,7 +117,7 @@ void request_parse(struct request *request, int argc, char **argv, unsigned take
 		if (!(all[i].needs & ~takes))
 			*next++ = (struct option){ all[i].name, all[i].needs != TAKES_JSON, NULL,
 						   all[i].letter };
-	*request = (struct request){ .limit = LIMIT_DEFAULT };
+	*request = (struct trace_request){ .limit = LIMIT_DEFAULT };
 	for (int option; (option = cli_option(argc, argv, letters, options, help)) != -1;)
 		take_option(request, option);
 	request->files = argv + optind;
@@ -174,7 +175,7 @@ static void print_notes(const struct trace *trace)
 			 trace->dropped);
 }
 
-void request_read(struct request *request)
+void request_read(struct trace_request *request)
 {
 	struct trace *trace = &request->trace;
 	static struct intern seen;
@@ -193,13 +194,14 @@ void request_read(struct request *request)
 	request->entities = select_entities(trace, &request->uids, &request->types);
 }
 
-void request_free(struct request *request)
+void request_free(struct trace_request *request)
 {
 	free(request->entities);
 	trace_free(&request->trace);
 }
 
-struct bins request_bins(const struct request *request, int64_t start, int64_t end, bool for_plot)
+struct bins request_bins(const struct trace_request *request, int64_t start, int64_t end,
+			 bool for_plot)
 {
 	struct bins bins = bins_over(start, end, request->step, for_plot ? PLOT_BINS : TABLE_BINS);
 
@@ -210,7 +212,7 @@ struct bins request_bins(const struct request *request, int64_t start, int64_t e
 	return bins;
 }
 
-bool request_wants_text(const struct request *request)
+bool request_wants_text(const struct trace_request *request)
 {
 	return !request->svg || !is_dash(request->svg);
 }

@@ -34,7 +34,7 @@ enum takes {
 	"A name may be a shell pattern, and its option may be repeated. A FILE is a trace\n" \
 	"of grunning's or a profile of RADICAL's; - is standard input.\n"
 
-struct request {
+struct trace_request {
 	struct word_list from, to, from_uids, states, events, uids, types;
 	int64_t step, limit;
 	bool json;
@@ -47,22 +47,23 @@ struct request {
 };
 
 /* All of these die of what goes wrong. */
-void request_parse(struct request *request, int argc, char **argv, unsigned takes,
+void request_parse(struct trace_request *request, int argc, char **argv, unsigned takes,
 		   const char *help);
-void request_read(struct request *request);
-void request_free(struct request *request);
+void request_read(struct trace_request *request);
+void request_free(struct trace_request *request);
 
-bool request_has_range(const struct request *request);
-void request_ranges(struct request *request, struct ranges *ranges);
+bool request_has_range(const struct trace_request *request);
+void request_ranges(struct trace_request *request, struct ranges *ranges);
 
 /* "launch_start → launch_stop", for a title. */
-void request_describe_range(const struct request *request, struct buffer *text);
+void request_describe_range(const struct trace_request *request, struct buffer *text);
 
 /* Steps for a table or JSON, or finer ones for a plot; --step sets both. */
-struct bins request_bins(const struct request *request, int64_t start, int64_t end, bool for_plot);
+struct bins request_bins(const struct trace_request *request, int64_t start, int64_t end,
+			 bool for_plot);
 
 /* Whether to print a table or JSON: not if the plot goes to standard output. */
-bool request_wants_text(const struct request *request);
+bool request_wants_text(const struct trace_request *request);
 
 /* Writes all or nothing; the path "-" is standard output. */
 void save_bytes(const char *path, const void *bytes, size_t size);

@@ -5,7 +5,7 @@
 #define HAS_START 1
 #define HAS_END 2
 
-bool request_has_range(const struct request *request)
+bool request_has_range(const struct trace_request *request)
 {
 	return request->from.count || request->states.count;
 }
@@ -18,7 +18,7 @@ static void add_words(struct buffer *text, const struct word_list *list)
 	}
 }
 
-void request_describe_range(const struct request *request, struct buffer *text)
+void request_describe_range(const struct trace_request *request, struct buffer *text)
 {
 	add_words(text, &request->states);
 	add_words(text, &request->from);
@@ -26,19 +26,20 @@ void request_describe_range(const struct request *request, struct buffer *text)
 	add_words(text, &request->to);
 }
 
-/* Who has the events of a query. */
-struct census {
+/* Which entities have the events of a query. */
+struct query_coverage {
 	size_t starters; /* among all entities */
 	uint32_t starter;
 	bool chosen_starts, chosen_ends, chosen_has_both;
 	bool type_has_both; /* some type has the start, and a chosen entity of it has the end */
 };
 
-static struct census take_census(const struct trace *trace, const struct range_query *query)
+static struct query_coverage find_coverage(const struct trace *trace,
+					   const struct range_query *query)
 {
 	uint8_t *has = cli_need(calloc(trace->entities.count + trace->types.count, 1));
 	uint8_t *type_has = has + trace->entities.count;
-	struct census census = { 0 };
+	struct query_coverage coverage = { 0 };
 
 	for (size_t i = 0; i < trace->count; i++)
 		has[trace->events[i].entity] |= query->from[trace->events[i].name] * HAS_START |
@@ -48,51 +49,51 @@ static struct census take_census(const struct trace *trace, const struct range_q
 		int chosen = query->entities[i] ? has[i] : 0;
 
 		if (has[i] & HAS_START) {
-			census.starters++;
-			census.starter = i;
+			coverage.starters++;
+			coverage.starter = i;
 		}
-		census.chosen_starts |= chosen & HAS_START;
-		census.chosen_ends |= chosen & HAS_END;
-		census.chosen_has_both |= chosen == (HAS_START | HAS_END);
+		coverage.chosen_starts |= chosen & HAS_START;
+		coverage.chosen_ends |= chosen & HAS_END;
+		coverage.chosen_has_both |= chosen == (HAS_START | HAS_END);
 		*type |= (has[i] & HAS_START) | (chosen & HAS_END);
-		census.type_has_both |= *type == (HAS_START | HAS_END);
+		coverage.type_has_both |= *type == (HAS_START | HAS_END);
 	}
 	free(has);
-	return census;
+	return coverage;
 }
 
 /*
  * From a pilot's state to a task's event has one meaning while there is one pilot. From one task's
  * event to another's is more likely a task that never finished.
  */
-static void try_lone_starter(struct request *request, const struct range_query *query,
-			     struct ranges *ranges)
+static void try_single_anchor(struct trace_request *request, const struct range_query *query,
+			      struct ranges *ranges)
 {
 	const struct trace *trace = &request->trace;
-	struct census census = take_census(trace, query);
+	struct query_coverage coverage = find_coverage(trace, query);
 	struct range_query anchored = *query;
 	struct buffer space = { 0 };
 
-	if (census.chosen_ends && !census.type_has_both && census.starters == 1) {
+	if (coverage.chosen_ends && !coverage.type_has_both && coverage.starters == 1) {
 		bool *anchors = cli_need(calloc(trace->entities.count, sizeof(*anchors)));
 
 		cli_note("ranges start at '%s' of %s, the only entity that has it",
-			 request->from.words[0], trace_label(trace, census.starter, &space));
-		anchors[census.starter] = true;
+			 request->from.words[0], trace_label(trace, coverage.starter, &space));
+		anchors[coverage.starter] = true;
 		anchored.anchors = anchors;
 		ranges_free(ranges);
 		cli_check_memory(ranges_find(trace, &anchored, ranges));
 		free(anchors);
 		buffer_free(&space);
-	} else if (!census.chosen_ends) {
+	} else if (!coverage.chosen_ends) {
 		cli_note("no chosen entity has '%s'", request->to.words[0]);
-	} else if (!census.chosen_has_both) {
+	} else if (!coverage.chosen_has_both) {
 		cli_note("no chosen entity has %s'%s'; --from-uid takes it from another",
-			 census.chosen_starts ? "both the end and " : "", request->from.words[0]);
+			 coverage.chosen_starts ? "both the end and " : "", request->from.words[0]);
 	}
 }
 
-static void check_states(const struct request *request, const bool *names)
+static void check_states(const struct trace_request *request, const bool *names)
 {
 	const struct trace *trace = &request->trace;
 	const char *other = NULL;
@@ -106,22 +107,22 @@ static void check_states(const struct request *request, const bool *names)
 	cli_die("'%s' is an event and not a state; use --from and --to", other);
 }
 
-void request_ranges(struct request *request, struct ranges *ranges)
+void request_ranges(struct trace_request *request, struct ranges *ranges)
 {
 	const struct trace *trace = &request->trace;
-	bool stays = request->states.count;
-	bool *from = select_names(trace, stays ? &request->states : &request->from);
-	bool *to = stays ? NULL : select_names(trace, &request->to);
+	bool by_state = request->states.count;
+	bool *from = select_names(trace, by_state ? &request->states : &request->from);
+	bool *to = by_state ? NULL : select_names(trace, &request->to);
 	bool *anchors = request->from_uids.count ? select_entities(trace, &request->from_uids,
 								   &(struct word_list){ 0 })
 						 : NULL;
 	struct range_query query = { request->entities, from, to, anchors };
 
-	if (stays)
+	if (by_state)
 		check_states(request, from);
 	cli_check_memory(ranges_find(trace, &query, ranges));
 	if (!ranges->count && to && !anchors)
-		try_lone_starter(request, &query, ranges);
+		try_single_anchor(request, &query, ranges);
 	free(from);
 	free(to);
 	free(anchors);
@@ -130,5 +131,5 @@ void request_ranges(struct request *request, struct ranges *ranges)
 		cli_die("there is no range: %zu opened, and none closed", ranges->unclosed);
 	if (!ranges->count)
 		cli_die("there is no range: no chosen entity %s",
-			stays ? "enters the state" : "has the end after the start");
+			by_state ? "enters the state" : "has the end after the start");
 }

@@ -22,7 +22,7 @@ static const char help[] =
 		HELP_END;
 
 /* Of a type, a name or a thread. */
-struct tally {
+struct event_total {
 	uint32_t index;
 	int64_t events, entities;
 	int64_t first, last;
@@ -30,47 +30,49 @@ struct tally {
 	int64_t syscall, runnable, waiting, slices;
 };
 
-struct tallies {
-	struct tally *all;
+struct total_list {
+	struct event_total *all;
 	size_t count;
 };
 
-struct summary {
-	const struct request *request;
+struct trace_summary {
+	const struct trace_request *request;
 	const struct trace *trace;
-	struct tallies types, names, states, threads;
+	struct total_list types, names, states, threads;
 	uint32_t *thread_of; /* by entity, an index plus 1 */
 	int64_t events;
 };
 
-static struct tallies new_tallies(size_t count)
+static struct total_list new_totals(size_t count)
 {
-	struct tallies tallies = { cli_need(calloc(count + 1, sizeof(struct tally))), count };
+	struct total_list totals = { cli_need(calloc(count + 1, sizeof(struct event_total))),
+				     count };
 
 	for (size_t i = 0; i < count; i++)
-		tallies.all[i].index = i;
-	return tallies;
+		totals.all[i].index = i;
+	return totals;
 }
 
-static void count_event(struct tally *tally, int64_t time)
+static void count_event(struct event_total *total, int64_t time)
 {
-	if (!tally->events++)
-		tally->first = time;
-	tally->last = time;
+	if (!total->events++)
+		total->first = time;
+	total->last = time;
 }
 
-static void count_events(struct summary *summary)
+static void count_events(struct trace_summary *summary)
 {
 	const struct trace *trace = summary->trace;
 	bool *seen = cli_need(calloc(trace->entities.count, sizeof(*seen)));
 
 	for (size_t i = 0; i < trace->count; i++) {
-		const struct event *event = &trace->events[i];
+		const struct trace_event *event = &trace->events[i];
 
 		if (!summary->request->entities[event->entity])
 			continue;
 
-		struct tally *type = &summary->types.all[entity_at(trace, event->entity)->type];
+		struct event_total *type =
+			&summary->types.all[entity_at(trace, event->entity)->type];
 
 		summary->events++;
 		type->entities += !seen[event->entity];
@@ -81,7 +83,7 @@ static void count_events(struct summary *summary)
 	free(seen);
 }
 
-static void list_threads(struct summary *summary)
+static void list_threads(struct trace_summary *summary)
 {
 	const struct trace *trace = summary->trace;
 	uint32_t count = 0;
@@ -90,27 +92,28 @@ static void list_threads(struct summary *summary)
 	for (uint32_t i = 0; i < trace->entities.count; i++)
 		if (entity_at(trace, i)->kind == ENTITY_THREAD)
 			summary->thread_of[i] = ++count;
-	summary->threads = new_tallies(count);
+	summary->threads = new_totals(count);
 	for (uint32_t i = 0; i < trace->entities.count; i++)
 		if (summary->thread_of[i])
 			summary->threads.all[summary->thread_of[i] - 1].index = i;
 }
 
-static void add_stay(void *context, const struct event *entry, int64_t end)
+static void add_state(void *context, const struct trace_event *entry, int64_t end)
 {
-	struct summary *summary = context;
+	struct trace_summary *summary = context;
 	enum role role = role_of(summary->trace, entry->name);
 	uint32_t index = summary->thread_of[entry->entity];
 	int64_t nanos = end - entry->time;
 
-	if (!summary->request->entities[entry->entity] || is_workers(role) || role == ROLE_DEAD)
+	if (!summary->request->entities[entry->entity] || is_worker_state(role) ||
+	    role == ROLE_DEAD)
 		return;
 	summary->states.all[entry->name].events++;
 	summary->states.all[entry->name].nanos += nanos;
 	if (!index)
 		return;
 
-	struct tally *thread = &summary->threads.all[index - 1];
+	struct event_total *thread = &summary->threads.all[index - 1];
 
 	thread->events++;
 	thread->slices += role == ROLE_RUNNING;
@@ -122,7 +125,7 @@ static void add_stay(void *context, const struct event *entry, int64_t end)
 
 static int by_weight(const void *left, const void *right)
 {
-	const struct tally *a = left, *b = right;
+	const struct event_total *a = left, *b = right;
 
 	if (a->nanos != b->nanos)
 		return a->nanos < b->nanos ? 1 : -1;
@@ -134,21 +137,21 @@ static int by_weight(const void *left, const void *right)
 }
 
 /* Drops those that never occur. */
-static void rank(struct tallies *tallies)
+static void rank(struct total_list *totals)
 {
-	qsort(tallies->all, tallies->count, sizeof(struct tally), by_weight);
-	while (tallies->count && !tallies->all[tallies->count - 1].events)
-		tallies->count--;
+	qsort(totals->all, totals->count, sizeof(struct event_total), by_weight);
+	while (totals->count && !totals->all[totals->count - 1].events)
+		totals->count--;
 }
 
-static void measure(struct summary *summary)
+static void measure(struct trace_summary *summary)
 {
-	summary->types = new_tallies(summary->trace->types.count);
-	summary->names = new_tallies(summary->trace->names.count);
-	summary->states = new_tallies(summary->trace->names.count);
+	summary->types = new_totals(summary->trace->types.count);
+	summary->names = new_totals(summary->trace->names.count);
+	summary->states = new_totals(summary->trace->names.count);
 	list_threads(summary);
 	count_events(summary);
-	cli_check_memory(stays_walk(summary->trace, add_stay, summary));
+	cli_check_memory(intervals_walk_states(summary->trace, add_state, summary));
 	rank(&summary->types);
 	rank(&summary->names);
 	rank(&summary->states);
@@ -156,7 +159,7 @@ static void measure(struct summary *summary)
 }
 
 /* A time before 1980 counts from something else. */
-static void describe(const struct summary *summary, char *text, size_t size)
+static void describe(const struct trace_summary *summary, char *text, size_t size)
 {
 	const struct trace *trace = summary->trace;
 	time_t start = trace->origin / SECOND;
@@ -170,7 +173,7 @@ static void describe(const struct summary *summary, char *text, size_t size)
 		 trace->files == 1 ? "" : "s", format_time(trace->span).text, date, trace->dropped);
 }
 
-static void print_counts(const struct tallies *tallies, const struct intern *texts, bool of_types)
+static void print_counts(const struct total_list *totals, const struct intern *texts, bool of_types)
 {
 	struct table table = { 0 };
 
@@ -180,22 +183,22 @@ static void print_counts(const struct tallies *tallies, const struct intern *tex
 	table_number_column(&table, of_types ? "EVENTS" : "COUNT");
 	table_number_column(&table, "FIRST");
 	table_number_column(&table, "LAST");
-	for (const struct tally *tally = tallies->all; tally < tallies->all + tallies->count;
-	     tally++) {
-		const char *text = text_at(texts, tally->index);
+	for (const struct event_total *total = totals->all; total < totals->all + totals->count;
+	     total++) {
+		const char *text = text_at(texts, total->index);
 
 		table_cell(&table, *text ? text : "(no uid)");
 		if (of_types)
-			table_cell(&table, format_integer(tally->entities).text);
-		table_cell(&table, format_integer(tally->events).text);
-		table_cell(&table, format_moment(tally->first, MICROSECOND).text);
-		table_cell(&table, format_moment(tally->last, MICROSECOND).text);
+			table_cell(&table, format_integer(total->entities).text);
+		table_cell(&table, format_integer(total->events).text);
+		table_cell(&table, format_moment(total->first, MICROSECOND).text);
+		table_cell(&table, format_moment(total->last, MICROSECOND).text);
 	}
 	putchar('\n');
 	table_print(&table, stdout);
 }
 
-static void print_states(const struct summary *summary)
+static void print_states(const struct trace_summary *summary)
 {
 	struct table table = { 0 };
 
@@ -204,7 +207,7 @@ static void print_states(const struct summary *summary)
 	table_number_column(&table, "TIME");
 	table_number_column(&table, "MEAN");
 	for (size_t i = 0; i < summary->states.count; i++) {
-		const struct tally *state = &summary->states.all[i];
+		const struct event_total *state = &summary->states.all[i];
 
 		table_cell(&table, text_at(&summary->trace->names, state->index));
 		table_cell(&table, format_integer(state->events).text);
@@ -215,7 +218,7 @@ static void print_states(const struct summary *summary)
 	table_print(&table, stdout);
 }
 
-static void print_threads(const struct summary *summary)
+static void print_threads(const struct trace_summary *summary)
 {
 	static const char *const headings[] = { "RUNNING", "SYSCALL", "RUNNABLE", "WAITING",
 						"SLICES" };
@@ -229,7 +232,7 @@ static void print_threads(const struct summary *summary)
 	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
 		table_number_column(&table, headings[i]);
 	for (size_t i = 0; i < shown; i++) {
-		const struct tally *thread = &summary->threads.all[i];
+		const struct event_total *thread = &summary->threads.all[i];
 
 		table_cell(&table, trace_label(trace, thread->index, &space));
 		table_cell(&table,
@@ -247,7 +250,7 @@ static void print_threads(const struct summary *summary)
 	buffer_free(&space);
 }
 
-static void print_tables(const struct summary *summary, const char *overall)
+static void print_tables(const struct trace_summary *summary, const char *overall)
 {
 	puts(overall);
 	if (summary->events) {
@@ -260,25 +263,25 @@ static void print_tables(const struct summary *summary, const char *overall)
 		print_threads(summary);
 }
 
-static void emit_counts(struct emitter *out, const struct tallies *tallies,
+static void emit_counts(struct emitter *out, const struct total_list *totals,
 			const struct intern *texts, bool of_types)
 {
 	emit_open(out, of_types ? "types" : "events", '[');
-	for (const struct tally *tally = tallies->all; tally < tallies->all + tallies->count;
-	     tally++) {
+	for (const struct event_total *total = totals->all; total < totals->all + totals->count;
+	     total++) {
 		emit_open(out, NULL, '{');
-		emit_text(out, of_types ? "type" : "event", text_at(texts, tally->index));
+		emit_text(out, of_types ? "type" : "event", text_at(texts, total->index));
 		if (of_types)
-			emit_integer(out, "entities", tally->entities);
-		emit_integer(out, "count", tally->events);
-		emit_seconds(out, "first", tally->first);
-		emit_seconds(out, "last", tally->last);
+			emit_integer(out, "entities", total->entities);
+		emit_integer(out, "count", total->events);
+		emit_seconds(out, "first", total->first);
+		emit_seconds(out, "last", total->last);
 		emit_close(out, '}');
 	}
 	emit_close(out, ']');
 }
 
-static void print_json(const struct summary *summary)
+static void print_json(const struct trace_summary *summary)
 {
 	const struct trace *trace = summary->trace;
 	struct emitter out = { .stream = stdout };
@@ -291,7 +294,7 @@ static void print_json(const struct summary *summary)
 	emit_counts(&out, &summary->names, &trace->names, false);
 	emit_open(&out, "states", '[');
 	for (size_t i = 0; i < summary->states.count; i++) {
-		const struct tally *state = &summary->states.all[i];
+		const struct event_total *state = &summary->states.all[i];
 
 		emit_open(&out, NULL, '{');
 		emit_text(&out, "state", text_at(&trace->names, state->index));
@@ -302,7 +305,7 @@ static void print_json(const struct summary *summary)
 	emit_close(&out, ']');
 	emit_open(&out, "threads", '[');
 	for (size_t i = 0; i < summary->threads.count; i++) {
-		const struct tally *thread = &summary->threads.all[i];
+		const struct event_total *thread = &summary->threads.all[i];
 
 		emit_open(&out, NULL, '{');
 		emit_entity(&out, trace, thread->index);
@@ -317,9 +320,9 @@ static void print_json(const struct summary *summary)
 	emit_end(&out);
 }
 
-static void draw(const struct summary *summary, const char *overall)
+static void draw(const struct trace_summary *summary, const char *overall)
 {
-	const struct tally *names = summary->names.all, *states = summary->states.all;
+	const struct event_total *names = summary->names.all, *states = summary->states.all;
 	const struct intern *texts = &summary->trace->names;
 	size_t shown = min64(summary->names.count, BARS_MAX);
 	struct plot plot = { 0 };
@@ -345,8 +348,8 @@ static void draw(const struct summary *summary, const char *overall)
 
 int command_trace_summary(int argc, char **argv)
 {
-	static struct request request;
-	static struct summary summary = { .request = &request, .trace = &request.trace };
+	static struct trace_request request;
+	static struct trace_summary summary = { .request = &request, .trace = &request.trace };
 	char overall[256];
 
 	request_parse(&request, argc, argv, TAKES_LIMIT | TAKES_JSON | TAKES_SVG, help);

@@ -21,18 +21,18 @@ static const char help[] =
 	"Example:\n"
 	"  grunning trace utilization --svg workers.svg run.trace\n";
 
-struct worker {
+struct worker_row {
 	const struct trace *trace; /* for qsort() */
 	uint32_t entity;
 	int64_t nanos[ACTIVITIES];
 	double *shares; /* of each bin, activity after activity; NULL if it is not drawn */
 };
 
-struct usage {
-	const struct request *request;
+struct utilization {
+	const struct trace_request *request;
 	struct ranges ranges; /* empty unless they stand in for workers */
 	struct buffer list;
-	struct worker *workers;
+	struct worker_row *workers;
 	size_t count;
 	uint32_t *of_entity; /* an index plus 1 */
 	int64_t start, end;
@@ -40,7 +40,7 @@ struct usage {
 	struct bins bins;
 };
 
-static void walk_ranges(struct usage *usage, shift_visitor *visit)
+static void walk_ranges(struct utilization *usage, worker_visitor *visit)
 {
 	const struct ranges *ranges = &usage->ranges;
 	uint32_t entities = usage->request->trace.entities.count;
@@ -53,65 +53,67 @@ static void walk_ranges(struct usage *usage, shift_visitor *visit)
 	     range++) {
 		int64_t since = max64(free_since[range->entity], start);
 
-		visit(usage,
-		      &(struct shift){ range->entity, 0, ACTIVITY_IDLE, since, range->start });
-		visit(usage, &(struct shift){ range->entity, 0, ACTIVITY_RUNNING, range->start,
-					      range->end });
+		visit(usage, &(struct worker_interval){ range->entity, 0, ACTIVITY_IDLE, since,
+							range->start });
+		visit(usage, &(struct worker_interval){ range->entity, 0, ACTIVITY_RUNNING,
+							range->start, range->end });
 		free_since[range->entity] = range->end;
 	}
 	for (uint32_t i = 0; i < entities; i++)
 		if (free_since[i] >= 0)
-			visit(usage, &(struct shift){ i, 0, ACTIVITY_IDLE, free_since[i], end });
+			visit(usage,
+			      &(struct worker_interval){ i, 0, ACTIVITY_IDLE, free_since[i], end });
 	free(free_since);
 }
 
-static void walk(struct usage *usage, shift_visitor *visit)
+static void walk(struct utilization *usage, worker_visitor *visit)
 {
 	if (usage->ranges.count)
 		walk_ranges(usage, visit);
 	else
-		cli_check_memory(shifts_walk(&usage->request->trace, visit, usage));
+		cli_check_memory(intervals_walk_workers(&usage->request->trace, visit, usage));
 }
 
-static void add_to_totals(void *context, const struct shift *shift)
+static void add_to_totals(void *context, const struct worker_interval *interval)
 {
-	struct usage *usage = context;
-	uint32_t *index = &usage->of_entity[shift->worker];
+	struct utilization *usage = context;
+	uint32_t *index = &usage->of_entity[interval->worker];
 
-	if (!usage->request->entities[shift->worker])
+	if (!usage->request->entities[interval->worker])
 		return;
 	if (!*index) {
-		struct worker worker = { .trace = &usage->request->trace, .entity = shift->worker };
+		struct worker_row worker = { .trace = &usage->request->trace,
+					     .entity = interval->worker };
 
 		buffer_add(&usage->list, &worker, sizeof(worker));
 		usage->workers = cli_need(usage->list.failed ? NULL : usage->list.bytes);
 		*index = ++usage->count;
 	}
-	usage->workers[*index - 1].nanos[shift->activity] += shift->end - shift->start;
-	usage->totals[shift->activity] += shift->end - shift->start;
-	usage->total += shift->end - shift->start;
-	usage->start = min64(usage->start, shift->start);
-	usage->end = max64(usage->end, shift->end);
+	usage->workers[*index - 1].nanos[interval->activity] += interval->end - interval->start;
+	usage->totals[interval->activity] += interval->end - interval->start;
+	usage->total += interval->end - interval->start;
+	usage->start = min64(usage->start, interval->start);
+	usage->end = max64(usage->end, interval->end);
 }
 
-static void add_to_bins(void *context, const struct shift *shift)
+static void add_to_bins(void *context, const struct worker_interval *interval)
 {
-	struct usage *usage = context;
+	struct utilization *usage = context;
 	const struct bins *bins = &usage->bins;
-	uint32_t index = usage->of_entity[shift->worker];
+	uint32_t index = usage->of_entity[interval->worker];
 	double *shares = index ? usage->workers[index - 1].shares : NULL;
 
-	for (size_t bin = bin_of(bins, shift->start);
-	     shares && bin < bins->count && bin_start(bins, bin) < shift->end; bin++)
-		shares[shift->activity * bins->count + bin] +=
-			(double)bin_overlap(bins, bin, shift->start, shift->end) /
+	for (size_t bin = bin_of(bins, interval->start);
+	     shares && bin < bins->count && bin_start(bins, bin) < interval->end; bin++)
+		shares[interval->activity * bins->count + bin] +=
+			(double)bin_overlap(bins, bin, interval->start, interval->end) /
 			(double)bin_overlap(bins, bin, usage->start, usage->end);
 }
 
 /* worker.2 comes before worker.10. */
 static int by_uid(const void *left, const void *right)
 {
-	const struct worker *a = left, *b = right;
+	const struct worker_row *a = left, *b = right;
 	const struct trace *trace = a->trace;
 
 	return (int)entity_at(trace, a->entity)->process - (int)entity_at(trace, b->entity)->process
@@ -119,9 +121,9 @@ static int by_uid(const void *left, const void *right)
 				     text_at(&trace->entities, b->entity));
 }
 
-static void measure(struct usage *usage)
+static void measure(struct utilization *usage)
 {
-	const struct request *request = usage->request;
+	const struct trace_request *request = usage->request;
 
 	usage->of_entity = cli_need(calloc(request->trace.entities.count, sizeof(uint32_t)));
 	usage->start = INT64_MAX;
@@ -136,14 +138,14 @@ static void measure(struct usage *usage)
 		usage->of_entity[usage->workers[i].entity] = i + 1;
 }
 
-static bool is_shown(const struct usage *usage, int activity)
+static bool is_shown(const struct utilization *usage, int activity)
 {
 	return usage->totals[activity] || activity == ACTIVITY_RUNNING ||
 	       activity == ACTIVITY_IDLE ||
 	       (activity == ACTIVITY_SCHEDULER && !usage->ranges.count);
 }
 
-static int64_t total_of(const struct worker *worker)
+static int64_t total_of(const struct worker_row *worker)
 {
 	int64_t total = 0;
 
@@ -165,7 +167,7 @@ static void add_cells(struct table *table, __int128 part, __int128 whole)
 	table_cell(table, format_share(part, whole).text);
 }
 
-static void print_table(const struct usage *usage)
+static void print_table(const struct utilization *usage)
 {
 	struct buffer space = { 0 };
 	struct table table = { 0 };
@@ -183,7 +185,7 @@ static void print_table(const struct usage *usage)
 	}
 	table_number_column(&table, "TOTAL");
 	for (size_t row = 0; row < usage->count; row++) {
-		const struct worker *worker = &usage->workers[row];
+		const struct worker_row *worker = &usage->workers[row];
 
 		table_cell(&table, trace_label(worker->trace, worker->entity, &space));
 		for (int i = 0; i < ACTIVITIES; i++)
@@ -200,7 +202,7 @@ static void print_table(const struct usage *usage)
 	buffer_free(&space);
 }
 
-static void print_json(const struct usage *usage)
+static void print_json(const struct utilization *usage)
 {
 	struct emitter out = { .stream = stdout };
 
@@ -210,7 +212,7 @@ static void print_json(const struct usage *usage)
 	emit_seconds(&out, "total", usage->total);
 	emit_open(&out, "workers", '[');
 	for (size_t row = 0; row < usage->count; row++) {
-		const struct worker *worker = &usage->workers[row];
+		const struct worker_row *worker = &usage->workers[row];
 
 		emit_open(&out, NULL, '{');
 		emit_entity(&out, worker->trace, worker->entity);
@@ -223,8 +225,8 @@ static void print_json(const struct usage *usage)
 	emit_end(&out);
 }
 
-static size_t list_series(const struct usage *usage, const struct worker *worker,
-			  struct series *series)
+static size_t list_series(const struct utilization *usage, const struct worker_row *worker,
+			  struct plot_series *series)
 {
 	static const enum color colors[ACTIVITIES] = { COLOR_BLUE, COLOR_SKY, COLOR_ORANGE,
 						       COLOR_PALE, COLOR_PINK };
@@ -233,16 +235,17 @@ static size_t list_series(const struct usage *usage, const struct worker *worker
 	for (int i = 0; i < ACTIVITIES; i++)
 		if (is_shown(usage, i))
 			series[count++] =
-				(struct series){ activity_names[i], colors[i],
-						 worker->shares + i * usage->bins.count, true };
+				(struct plot_series){ activity_names[i], colors[i],
+						      worker->shares + i * usage->bins.count,
+						      true };
 	return count;
 }
 
-static void draw(struct usage *usage)
+static void draw(struct utilization *usage)
 {
 	size_t lanes = min64(usage->count, LANES_MAX);
 	struct buffer title = { 0 }, space = { 0 };
-	struct series series[ACTIVITIES];
+	struct plot_series series[ACTIVITIES];
 	struct plot plot = { 0 };
 	char subtitle[192];
 
@@ -261,7 +264,8 @@ static void draw(struct usage *usage)
 		 usage->count, format_time(usage->bins.step).text);
 	plot_title(&plot, cli_string(&title), subtitle);
 	plot_legend(&plot, series, list_series(usage, usage->workers, series));
-	for (struct worker *worker = usage->workers; worker < usage->workers + lanes; worker++) {
+	for (struct worker_row *worker = usage->workers; worker < usage->workers + lanes;
+	     worker++) {
 		plot_lane(&plot, &usage->bins, series, list_series(usage, worker, series),
 			  trace_label(worker->trace, worker->entity, &space),
 			  format_percent(worker->nanos[ACTIVITY_RUNNING], total_of(worker)).text);
@@ -275,8 +279,8 @@ static void draw(struct usage *usage)
 
 int command_trace_utilization(int argc, char **argv)
 {
-	static struct request request;
-	static struct usage usage = { .request = &request };
+	static struct trace_request request;
+	static struct utilization usage = { .request = &request };
 
 	request_parse(&request, argc, argv, TAKES_RANGE | TAKES_STEP | TAKES_JSON | TAKES_SVG,
 		      help);

@@ -7,8 +7,8 @@
 #include "probes/trace/protocol/wire.h"
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 #include "tools/grunning/launch.h"
-#include "tools/grunning/trace/commands.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -39,13 +39,13 @@ static const char help[] =
 	"  grunning trace record -o run.trace -- ./server --port 8080\n"
 	"  grunning trace record -e 'sql,thread,-wait:*' -- ./server\n";
 
-struct options {
+struct trace_record_options {
 	const char *output;
 	bool quiet;
 	char **command;
 };
 
-static void parse(int argc, char **argv, struct options *options)
+static void parse(int argc, char **argv, struct trace_record_options *options)
 {
 	enum {
 		PARTITION = 256,
@@ -124,15 +124,15 @@ static int run_command(char **command)
 	return status;
 }
 
-struct totals {
+struct trace_totals {
 	uint64_t events;
 	uint64_t dropped;
 	bool has_processes;
 };
 
-static struct totals count_lines(const char *path)
+static struct trace_totals count_lines(const char *path)
 {
-	struct totals totals = { 0 };
+	struct trace_totals totals = { 0 };
 	char line[WRITTEN_LINE_MAX];
 	FILE *file = fopen(path, "re");
 
@@ -151,9 +151,9 @@ static struct totals count_lines(const char *path)
 	return totals;
 }
 
-static void summarize(const struct options *options, const char *path)
+static void summarize(const struct trace_record_options *options, const char *path)
 {
-	struct totals totals = count_lines(path);
+	struct trace_totals totals = count_lines(path);
 
 	if (!options->quiet)
 		cli_note("wrote %s: %" PRIu64 " events, %" PRIu64 " dropped", options->output,
@@ -178,7 +178,7 @@ static bool can_be_shared(const char *output)
 
 int command_trace_record(int argc, char **argv)
 {
-	struct options options = { .output = "grunning.trace" };
+	struct trace_record_options options = { .output = "grunning.trace" };
 	struct trace_file file;
 	struct problem why;
 	char path[PATH_MAX];

@@ -1,8 +1,7 @@
 /* `grunning trace`: finds its subcommand and runs it. */
-#include "tools/grunning/trace/dispatch.h"
-
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 #include "tools/grunning/trace/commands.h"
 
 static const struct command commands[] = {
