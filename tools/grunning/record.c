@@ -1,7 +1,7 @@
 /* `grunning record`: samples a command or a running process, and writes or sends profiles. */
 #include "tools/grunning/record.h"
 
-#include "base/file.h"
+#include "base/proc.h"
 #include "base/time.h"
 #include "tools/grunning/cli/format.h"
 #include "tools/grunning/cli/terminal.h"
@@ -84,11 +84,9 @@ static bool handle_signal(struct recording *recording)
 /* A zombie counts as ended, unless it is only the first of several threads. */
 static bool is_alive(int pid)
 {
-	char path[32], text[2048];
+	struct proc_stat stat;
 
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	return read_small_file(path, text, sizeof(text)) &&
-	       !(strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t1\n"));
+	return proc_read_stat(pid, 0, &stat) && !(stat.state == 'Z' && stat.threads == 1);
 }
 
 static void record_until_done(struct recording *recording)

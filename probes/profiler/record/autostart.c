@@ -1,6 +1,6 @@
 /* The profiler that GRUNNING_PROFILE asks for. It runs until exit, and speaks only of trouble. */
 #include "base/duration.h"
-#include "base/text.h"
+#include "base/escape.h"
 #include "probes/profiler/record/cycle.h"
 #include "probes/profiler/record/profiler.h"
 
@@ -9,11 +9,10 @@
 
 static void warn(const char *text)
 {
-	struct buffer safe = { 0 };
+	char safe[4 * sizeof(struct problem) + 4];
 
-	text_escape(&safe, text, strlen(text), TEXT_CONTROLS);
-	dprintf(STDERR_FILENO, "grunning: GRUNNING_PROFILE: %s\n", buffer_string(&safe));
-	buffer_free(&safe);
+	escape_text(safe, sizeof(safe), text, strlen(text), TEXT_CONTROLS);
+	dprintf(STDERR_FILENO, "grunning: GRUNNING_PROFILE: %s\n", safe);
 }
 
 EXPORT void grunning_profiler_autostart(const char *destination)

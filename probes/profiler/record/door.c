@@ -1,11 +1,9 @@
 /* The recorder's end of the preload's protocol. */
 #include "probes/profiler/record/door.h"
 
-#include "base/file.h"
+#include "base/proc.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -41,17 +39,10 @@ void door_close(struct door *door)
 /* A command that root records may well change its user. */
 static bool is_descendant(int pid)
 {
-	char path[32], text[512];
+	struct proc_stat stat;
 
-	for (int depth = 0; pid > 0 && pid != getpid() && depth < 1000; depth++) {
-		snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-
-		/* "PID (NAME) S PARENT", where the name may hold anything */
-		char *name_end =
-			read_small_file(path, text, sizeof(text)) ? strrchr(text, ')') : NULL;
-
-		pid = name_end ? (int)strtol(name_end + 3, NULL, 10) : 0;
-	}
+	for (int depth = 0; pid > 0 && pid != getpid() && depth < 1000; depth++)
+		pid = proc_read_stat(pid, 0, &stat) ? stat.parent : 0;
 	return pid == getpid();
 }
 

@@ -2,13 +2,12 @@
 #include "probes/profiler/record/kinds.h"
 
 #include "base/buffer.h"
-#include "probes/profiler/record/internal.h"
 
 const struct kind_info kind_infos[KINDS] = {
-	[KIND_CPU] = { "cpu", "samples", "cpu", "nanoseconds", NULL },
-	[KIND_WAIT] = { "wait", "waits", "delay", "nanoseconds", NULL },
-	[KIND_ALLOCATION] = { "allocation", "alloc_objects", "alloc_space", "bytes", NULL },
-	[KIND_HEAP] = { "heap", "inuse_objects", "inuse_space", "bytes", allocations_gather },
+	[KIND_CPU] = { "cpu", "samples", "cpu", "nanoseconds" },
+	[KIND_WAIT] = { "wait", "waits", "delay", "nanoseconds" },
+	[KIND_ALLOCATION] = { "allocation", "alloc_objects", "alloc_space", "bytes" },
+	[KIND_HEAP] = { "heap", "inuse_objects", "inuse_space", "bytes" },
 };
 
 static int refuse(const char *word, size_t length, struct problem *why)

@@ -15,15 +15,9 @@ enum kind {
 /* Those that need libgrunning-alloc in the process. */
 #define MEMORY_KINDS (1U << KIND_ALLOCATION | 1U << KIND_HEAP)
 
-struct recorder;
-struct tally;
-
 struct kind_info {
 	const char *name; /* as users give it, and as its files begin */
 	const char *count, *weight, *unit;
-
-	/* For a type that is a snapshot: fills a window as it ends. An error stops the recorder. */
-	int (*gather)(struct recorder *recorder, struct tally *tally, struct problem *why);
 };
 
 extern const struct kind_info kind_infos[KINDS];

@@ -1,16 +1,17 @@
 probes_libstages_la_SOURCES += \
-	probes/profiler/record/allocations.c \
+	probes/profiler/record/aggregator.c probes/profiler/record/aggregator.h \
+	probes/profiler/record/allocations.c probes/profiler/record/allocations.h \
 	probes/profiler/record/books.c probes/profiler/record/books.h \
 	probes/profiler/record/cycle.c probes/profiler/record/cycle.h \
 	probes/profiler/record/door.c probes/profiler/record/door.h \
 	probes/profiler/record/heap.c probes/profiler/record/heap.h \
-	probes/profiler/record/internal.h \
 	probes/profiler/record/kinds.c probes/profiler/record/kinds.h \
-	probes/profiler/record/process.c \
+	probes/profiler/record/options.h \
+	probes/profiler/record/process.c probes/profiler/record/process.h \
 	probes/profiler/record/recorder.c probes/profiler/record/recorder.h \
-	probes/profiler/record/sheets.c \
-	probes/profiler/record/sources.c \
-	probes/profiler/record/tally.c probes/profiler/record/tally.h
+	probes/profiler/record/sources.c probes/profiler/record/sources.h \
+	probes/profiler/record/tally.c probes/profiler/record/tally.h \
+	probes/profiler/record/window.c probes/profiler/record/window.h
 
 lib_LTLIBRARIES += probes/libgrunning-probes.la
 pkgconfig_DATA += probes/grunning-probes.pc
@@ -25,4 +26,3 @@ probes_libgrunning_probes_la_LIBADD = probes/libstages.la libgrunning/libgrunnin
 probes_libgrunning_probes_la_LDFLAGS = $(LIBRARY_LDFLAGS) \
 	-Wl,--version-script=$(top_srcdir)/probes/libgrunning-probes.map
 EXTRA_probes_libgrunning_probes_la_DEPENDENCIES = probes/libgrunning-probes.map
-probes_libstages_la_SOURCES += probes/profiler/record/window.c probes/profiler/record/window.h

@@ -1,52 +1,54 @@
-/* The recorder's view of a process: its mappings, its books, and its samples' way to a tally. */
-#include "probes/inspect/process.h"
+/* Following processes, and taking their samples through the unwinder. */
+#include "probes/profiler/record/process.h"
+
 #include "base/atomic.h"
 #include "base/time.h"
-#include "probes/profiler/record/internal.h"
+#include "probes/inspect/process.h"
 
 /* A stack that ends in junk looks like new code, so rereading the mappings must stay rare. */
 #define REFRESH_COST_RATIO 200
 
-struct process *process_find(const struct recorder *recorder, int pid)
+struct process *process_find(const struct process_table *table, int pid)
 {
-	struct process *process = recorder->processes;
+	struct process *process = table->first;
 
 	while (process && process->pid != pid)
 		process = process->next;
 	return process;
 }
 
-struct process *process_begin(struct recorder *recorder, int pid)
+struct process *process_begin(struct process_table *table, int pid)
 {
-	struct process *process = process_find(recorder, pid);
+	struct process *process = process_find(table, pid);
 
 	if (process)
-		process_end(recorder, process);
+		process_end(table, process);
 	if (!(process = calloc(1, sizeof(*process))) ||
-	    space_create(&process->space, recorder->images, pid)) {
+	    space_create(&process->space, table->images, pid)) {
 		free(process);
 		return NULL;
 	}
 	process->pid = pid;
-	process->next = recorder->processes;
-	return recorder->processes = process;
+	process->next = table->first;
+	return table->first = process;
 }
 
-void process_end(struct recorder *recorder, struct process *process)
+void process_end(struct process_table *table, struct process *process)
 {
-	struct process **link = &recorder->processes;
+	struct process **link = &table->first;
 
 	counters_close(&process->traps);
 	if (process->ring.header) {
 		store(process->ring.header->orders.stopped, true);
-		process_drain(recorder, process, true);
-		recorder->totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
-		allocations_end(recorder, process);
+		process_drain(table, process, true);
+		table->aggregator->totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
+		if (process->allocations.board)
+			allocations_end(&process->allocations, table->aggregator);
 		ring_unmap(&process->ring);
 	}
-	if (recorder->bpf && process->debug)
-		bpf_sampler_set_books(recorder->bpf, process->pid, 0);
-	books_close(&process->books, recorder_books_tally(recorder));
+	if (table->ledger_moved && process->debug)
+		table->ledger_moved(table->arg, process->pid, 0);
+	books_close(&process->books, aggregator_first(table->aggregator));
 	space_destroy(process->space);
 	while (*link != process)
 		link = &(*link)->next;
@@ -54,62 +56,63 @@ void process_end(struct recorder *recorder, struct process *process)
 	free(process);
 }
 
-static void set_debug(struct recorder *recorder, struct process *process, uint64_t address)
+static void set_debug(struct process_table *table, struct process *process, uint64_t address)
 {
 	if (address == process->debug)
 		return;
 	process->debug = address;
-	if (recorder->bpf)
-		bpf_sampler_set_books(recorder->bpf, process->pid, address);
+	if (table->ledger_moved)
+		table->ledger_moved(table->arg, process->pid, address);
 	if (process->ring.header)
 		store(process->ring.header->orders.debug, address);
 }
 
-/* The symbol is known the moment that its file is mapped, which is before the books can be read. */
-void process_remapped(struct recorder *recorder, struct process *process)
+/* The symbol is known the moment that its file is mapped, which is before the ledger can be read.
+ */
+void process_remapped(struct process_table *table, struct process *process)
 {
-	recorder_name_program(recorder, process);
+	aggregator_name_program(table->aggregator, space_program(process->space));
 	if (process->books.target)
 		return;
-	process->may_have_books = true;
-	set_debug(recorder, process, space_symbol(process->space, "grunning_debug"));
+	process->may_have_ledger = true;
+	set_debug(table, process, space_symbol(process->space, "grunning_debug"));
 }
 
-int process_refresh(struct recorder *recorder, struct process *process)
+int process_refresh(struct process_table *table, struct process *process)
 {
 	int error = space_refresh(process->space);
 
 	if (!error)
-		process_remapped(recorder, process);
+		process_remapped(table, process);
 	return error;
 }
 
-void process_find_books(struct recorder *recorder, struct process *process)
+void process_find_ledger(struct process_table *table, struct process *process)
 {
-	if (!process->may_have_books)
+	if (!process->may_have_ledger)
 		return;
-	process->may_have_books = false;
+	process->may_have_ledger = false;
 
 	struct target *target;
 	struct problem why;
 	int error = target_open(&target, process->pid, &why);
 
 	if (error == -EPROTO || (error == -EPERM && process->debug))
-		recorder_note_trouble(recorder, &why);
+		aggregator_warn(table->aggregator, &why);
 	if (error)
 		return;
 	process->books.target = target;
-	set_debug(recorder, process, (uintptr_t)target->debug_address);
+	set_debug(table, process, (uintptr_t)target->debug_address);
 	if (process->has_history)
 		books_take_baseline(&process->books);
 }
 
-void process_read_books(struct recorder *recorder, struct process *process, bool is_final)
+void process_read_ledger(struct process_table *table, struct process *process, bool is_final)
 {
 	const struct ring_header *header = process->ring.header;
 
 	if (books_read(&process->books, header && load(header->reports_accounts),
-		       recorder_books_tally(recorder)))
+		       aggregator_first(table->aggregator)))
 		process->books.is_final |= is_final;
 }
 
@@ -117,13 +120,13 @@ void process_read_books(struct recorder *recorder, struct process *process, bool
  * An account that the reading lacks has been reported closed, and that report needs the old
  * baseline. So if the ring cannot be emptied, the gains are left for the next window.
  */
-void process_settle_books(struct recorder *recorder, struct process *process)
+void process_flush_accounts(struct process_table *table, struct process *process)
 {
 	const struct ring_header *header = process->ring.header;
-	struct tally *tally = recorder_books_tally(recorder);
+	struct tally *tally = aggregator_first(table->aggregator);
 
 	if (books_read(&process->books, header && load(header->reports_accounts), tally) &&
-	    process_drain(recorder, process, false))
+	    process_drain(table, process, false))
 		books_settle(&process->books, tally);
 }
 
@@ -140,25 +143,24 @@ static bool read_stack(const struct stack_memory *memory, uint64_t address, uint
 	return stack_copy_read(memory, address, word) || stack_copy_read(&base, address, word);
 }
 
-/* Without a feed, this is how we learn of dlopen(). */
-static bool refresh_for_new_code(struct recorder *recorder, struct process *process)
+/* Unless the kernel reports mappings, this is how we learn of dlopen(). */
+static bool refresh_for_new_code(struct process_table *table, struct process *process)
 {
-	if ((recorder->feed && !recorder->feed_has_gaps) ||
-	    read_clock(CLOCK_MONOTONIC) < process->next_refresh)
+	if (table->mappings_are_reported || read_clock(CLOCK_MONOTONIC) < process->next_refresh)
 		return false;
 
 	int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
-	int error = process_refresh(recorder, process);
+	int error = process_refresh(table, process);
 	int64_t cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
 
 	process->next_refresh = read_clock(CLOCK_MONOTONIC) + cost * REFRESH_COST_RATIO;
 	return !error;
 }
 
-void process_add_sample(struct recorder *recorder, struct process *process,
+void process_add_sample(struct process_table *table, struct process *process,
 			const struct sample *sample)
 {
-	struct backtrace *backtrace = &recorder->backtrace;
+	struct backtrace *backtrace = &table->backtrace;
 	struct stack_memory memory = {
 		.read = read_stack,
 		.top = sample->stack_top,
@@ -170,19 +172,19 @@ void process_add_sample(struct recorder *recorder, struct process *process,
 	backtrace->depth = 0;
 	backtrace->complete = backtrace->through_signal = false;
 	if (process && !(sample->flags & SAMPLE_NO_STACK)) {
-		unwind(recorder->unwinder, process->space, &sample->registers, &memory, backtrace);
-		if (backtrace->unmapped && refresh_for_new_code(recorder, process))
-			unwind(recorder->unwinder, process->space, &sample->registers, &memory,
+		unwind(table->unwinder, process->space, &sample->registers, &memory, backtrace);
+		if (backtrace->unmapped && refresh_for_new_code(table, process))
+			unwind(table->unwinder, process->space, &sample->registers, &memory,
 			       backtrace);
-		process_find_books(recorder, process);
+		process_find_ledger(table, process);
 	}
 
 	enum kind kind = sample->reason ? KIND_WAIT : KIND_CPU;
 
-	if (process && sample->flags & SAMPLE_ALLOCATION)
-		allocations_add(recorder, process, sample, backtrace);
-	else if (recorder_wants(recorder, kind))
-		tally_add(recorder_tally(recorder, kind, sample->time), sample, backtrace);
+	if (process && process->allocations.board && sample->flags & SAMPLE_ALLOCATION)
+		allocations_add(&process->allocations, table->aggregator, sample, backtrace);
+	else if (options_want(table->aggregator->options, kind))
+		tally_add(aggregator_at(table->aggregator, kind, sample->time), sample, backtrace);
 }
 
 /* The process wrote this, and may have written anything. */
@@ -194,9 +196,9 @@ static bool make_safe(struct sample *sample, size_t size)
 	return size == sizeof(*sample) + (size_t)sample->stack_size + sample->base_size;
 }
 
-bool process_drain(struct recorder *recorder, struct process *process, bool writers_gone)
+bool process_drain(struct process_table *table, struct process *process, bool writers_gone)
 {
-	void *record = recorder->record;
+	void *record = table->record;
 	struct ring *ring = &process->ring;
 	enum record_kind kind;
 
@@ -205,7 +207,7 @@ bool process_drain(struct recorder *recorder, struct process *process, bool writ
 
 	/* No further than the present, so that one busy process cannot hold up the rest. */
 	uint64_t start = ring->tail, backlog = load(ring->header->head) - start;
-	bool is_timed = backlog && recorder_wants_allocations(recorder);
+	bool is_timed = backlog && process->allocations.board;
 	int64_t before = is_timed ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0, records = 0;
 	size_t size;
 
@@ -213,14 +215,15 @@ bool process_drain(struct recorder *recorder, struct process *process, bool writ
 	       (size = ring_read(ring, writers_gone, &kind, record))) {
 		records++;
 		if (kind == RECORD_SAMPLE && make_safe(record, size)) {
-			process_add_sample(recorder, process, record);
+			process_add_sample(table, process, record);
 		} else if (kind == RECORD_ACCOUNT && size > sizeof(struct closed_account)) {
 			((char *)record)[size - 1] = '\0';
-			books_note_closed(&process->books, record, recorder_books_tally(recorder));
+			books_note_closed(&process->books, record,
+					  aggregator_first(table->aggregator));
 		}
 	}
-	if (recorder_wants_allocations(recorder))
-		allocations_tend(recorder, process,
+	if (process->allocations.board)
+		allocations_poll(&process->allocations, table->aggregator, process->pid,
 				 records ? (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) / records
 					 : 0);
 	return ring->tail - start >= backlog;

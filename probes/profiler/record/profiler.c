@@ -1,7 +1,7 @@
 /* <grunning/probes.h>: a cycle on a thread of its own, whose stack is large enough for libdw. */
 #include "probes/profiler/record/profiler.h"
 
-#include "base/file.h"
+#include "base/proc.h"
 #include "base/sized.h"
 #include "base/thread.h"
 #include "base/time.h"
@@ -87,10 +87,9 @@ static void publish(grunning_profiler *profiler, enum stage stage,
 /* A program may end by pthread_exit(), and must not then be kept alive by our two threads. */
 static bool are_we_alone(void)
 {
-	char text[4096];
+	struct proc_stat stat;
 
-	return read_small_file("/proc/self/status", text, sizeof(text)) &&
-	       strstr(text, "\nState:\tZ") && strstr(text, "\nThreads:\t3\n");
+	return proc_read_stat(0, 0, &stat) && stat.state == 'Z' && stat.threads == 3;
 }
 
 static void turn_until_stopped(grunning_profiler *profiler)

@@ -1,8 +1,9 @@
 /* The recorder's life, and its loop. */
-#include "base/atomic.h"
+#include "probes/profiler/record/recorder.h"
+
 #include "base/time.h"
 #include "probes/profiler/agent/timers.h"
-#include "probes/profiler/record/internal.h"
+#include "probes/profiler/record/sources.h"
 
 #include <link.h>
 #include <poll.h>
@@ -17,11 +18,20 @@
 #define RING_MIN (INT64_C(8) << 20)
 #define RING_MAX (INT64_C(64) << 20)
 
-/* The kernel stamps a sample before it can be read, and does not say that one is on its way. */
-#define WATERMARK_LAG (20 * MILLISECOND)
-
 /* Chores take at most one part in this many of a CPU. */
 #define CHORE_COST_RATIO 500
+
+struct recorder {
+	struct recorder_options options; /* with the defaults and the sampler filled in */
+	struct sources sources;
+	struct process_table processes;
+	struct aggregator aggregator;
+
+	int64_t next_reading; /* of the ledgers */
+	int64_t next_scan;    /* of our own threads */
+	int64_t next_sweep;
+	uint64_t unloads; /* of libraries in our own process, when last counted */
+};
 
 static void fill_defaults(struct recorder_options *options)
 {
@@ -42,15 +52,6 @@ static void fill_defaults(struct recorder_options *options)
 			RING_MAX);
 }
 
-static void end_sources(struct recorder *recorder)
-{
-	sources_stop(recorder);
-	recorder_catch_up(recorder);
-	while (recorder->processes)
-		process_end(recorder, recorder->processes);
-	sources_close(recorder);
-}
-
 int recorder_start(struct recorder **out, const struct recorder_options *options,
 		   struct problem *why)
 {
@@ -59,48 +60,33 @@ int recorder_start(struct recorder **out, const struct recorder_options *options
 
 	if (!recorder)
 		return fail(why, -ENOMEM, "out of memory");
+
+	struct process_table *processes = &recorder->processes;
+
 	recorder->options = *options;
-	recorder->cookie = read_clock(CLOCK_MONOTONIC);
 	fill_defaults(&recorder->options);
-	if (images_create(&recorder->images) ||
-	    unwinder_create(&recorder->unwinder, options->unwind) || sheets_open(recorder))
+	recorder->sources.options = &recorder->options;
+	recorder->sources.processes = processes;
+	processes->aggregator = &recorder->aggregator;
+	if (images_create(&processes->images) ||
+	    unwinder_create(&processes->unwinder, options->unwind) ||
+	    aggregator_open(&recorder->aggregator, &recorder->options,
+			    images_kernel(processes->images)))
 		error = fail(why, -ENOMEM, "out of memory");
-	if (error || (error = sources_start(recorder, why))) {
-		end_sources(recorder);
+	if (error || (error = sources_start(&recorder->sources, why))) {
+		sources_stop(&recorder->sources);
 		recorder_destroy(recorder);
 		return error;
 	}
-	sheets_begin(recorder);
+	aggregator_begin(&recorder->aggregator);
 	*out = recorder;
 	return 0;
 }
 
-void recorder_note_trouble(struct recorder *recorder, const struct problem *why)
+static void read_ledgers(struct recorder *recorder)
 {
-	if (!recorder->totals.trouble.text[0])
-		recorder->totals.trouble = *why;
-}
-
-void recorder_catch_up(struct recorder *recorder)
-{
-	uint64_t now = read_clock(CLOCK_MONOTONIC);
-	bool is_complete = true;
-
-	if (recorder->bpf)
-		bpf_sampler_drain(recorder->bpf, now);
-	if (recorder->feed)
-		feed_advance(recorder->feed, now);
-	for (struct process *process = recorder->processes; process; process = process->next)
-		is_complete &= process_drain(recorder, process, false);
-	if (is_complete)
-		windows_advance(&recorder->windows, (int64_t)now - WATERMARK_LAG);
-	recorder->caught_up_at = (int64_t)now;
-}
-
-static void read_books(struct recorder *recorder)
-{
-	for (struct process *process = recorder->processes; process; process = process->next)
-		process_read_books(recorder, process, false);
+	for (struct process *process = recorder->processes.first; process; process = process->next)
+		process_read_ledger(&recorder->processes, process, false);
 }
 
 /* Not a chore that may be put off: the later it ran, the more it would have to do. */
@@ -111,10 +97,10 @@ static void sweep(struct recorder *recorder)
 	if (now < recorder->next_sweep)
 		return;
 	recorder->next_sweep = now + TURN_MAX;
-	for (struct process *process = recorder->processes, *next; process; process = next) {
+	for (struct process *process = recorder->processes.first, *next; process; process = next) {
 		next = process->next;
 		if (process->is_gone)
-			process_end(recorder, process);
+			process_end(&recorder->processes, process);
 		else
 			process->is_gone = kill(process->pid, 0) && errno == ESRCH;
 	}
@@ -134,7 +120,7 @@ static void look_at_self(struct recorder *recorder)
 	timers_scan();
 	dl_iterate_phdr(count_unloads, &unloads);
 	if (unloads != recorder->unloads)
-		process_refresh(recorder, recorder->processes);
+		process_refresh(&recorder->processes, recorder->processes.first);
 	recorder->unloads = unloads;
 }
 
@@ -153,68 +139,110 @@ static void do_when_due(struct recorder *recorder, void (*chore)(struct recorder
 	       max64(interval, (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) * CHORE_COST_RATIO);
 }
 
+struct recorder_totals recorder_totals(const struct recorder *recorder)
+{
+	struct recorder_totals totals = aggregator_totals(&recorder->aggregator);
+
+	totals.sampler = recorder->options.sampler;
+	totals.lost += sources_lost(&recorder->sources);
+	return totals;
+}
+
+/* Without windows, each process's heap is added as the process ends. */
+static void snapshot_heaps(struct recorder *recorder)
+{
+	struct tally *tally = aggregator_current(&recorder->aggregator, KIND_HEAP);
+
+	if (!tally->profile || !recorder->options.window)
+		return;
+	for (struct process *process = recorder->processes.first; process;
+	     process = process->next) {
+		struct allocations *allocations = &process->allocations;
+
+		if (!allocations->board || process->is_gone)
+			continue;
+		process_drain(&recorder->processes, process, false);
+		heap_gather(&allocations->heap, &allocations->board->table, tally);
+	}
+	if (recorder->aggregator.totals.error) /* After a failure the snapshot is not trusted. */
+		tally->profile->error = recorder->aggregator.totals.error;
+}
+
+static void end_window(struct recorder *recorder)
+{
+	struct aggregator *aggregator = &recorder->aggregator;
+	struct process *oldest = NULL;
+
+	if (!aggregator_prepare(aggregator))
+		return;
+	for (struct process *process = recorder->processes.first; process;
+	     process = process->next) {
+		process_flush_accounts(&recorder->processes, process);
+		oldest = process;
+	}
+	snapshot_heaps(recorder);
+	aggregator_cut(aggregator, read_clock(CLOCK_MONOTONIC), recorder_totals(recorder).lost);
+	if (oldest)
+		aggregator_name_program(aggregator, space_program(oldest->space));
+}
+
 bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
 {
 	const struct recorder_options *options = &recorder->options;
+	struct sources *sources = &recorder->sources;
 	int64_t turn = max64(SAMPLES_PER_TURN * SECOND / options->frequency, TURN_MIN);
-	int64_t patience = min64(timeout_ns, recorder->windows.due - read_clock(CLOCK_MONOTONIC));
-	struct timespec timeout = to_timespec(max64(0, min64(patience, min64(turn, TURN_MAX))));
+	int64_t longest =
+		min64(timeout_ns, recorder->aggregator.windows.due - read_clock(CLOCK_MONOTONIC));
+	struct timespec timeout = to_timespec(max64(0, min64(longest, min64(turn, TURN_MAX))));
 	struct pollfd fds[] = {
 		{ .fd = fd, .events = POLLIN },
 		{ .fd = options->door ? options->door->fd : -1, .events = POLLIN },
-		{ .fd = recorder->feed ? feed_fd(recorder->feed) : -1, .events = POLLIN },
-		{ .fd = recorder->bpf ? bpf_sampler_fd(recorder->bpf) : -1, .events = POLLIN },
+		{ .fd = sources->feed ? feed_fd(sources->feed) : -1, .events = POLLIN },
+		{ .fd = sources->bpf ? bpf_sampler_fd(sources->bpf) : -1, .events = POLLIN },
 	};
 
 	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
-	if (read_clock(CLOCK_MONOTONIC) >= recorder->windows.due && !recorder->totals.error)
-		sheets_cut(recorder);
+	if (read_clock(CLOCK_MONOTONIC) >= recorder->aggregator.windows.due &&
+	    !recorder->aggregator.totals.error)
+		end_window(recorder);
 	if (fds[2].revents)
-		feed_acknowledge(recorder->feed);
+		feed_acknowledge(sources->feed);
 	if (fds[1].revents)
-		sources_answer_call(recorder);
+		sources_answer_call(sources);
 	else
-		recorder_catch_up(recorder);
-	if (options->subject == SUBJECT_SELF && !recorder->feed)
+		sources_drain(sources);
+	if (options->subject == SUBJECT_SELF && !sources->feed)
 		do_when_due(recorder, look_at_self, &recorder->next_scan, 0);
-	do_when_due(recorder, read_books, &recorder->next_reading, 2 * TURN_MAX);
+	do_when_due(recorder, read_ledgers, &recorder->next_reading, 2 * TURN_MAX);
 	sweep(recorder);
 	return fds[0].revents;
 }
 
-struct recorder_totals recorder_totals(const struct recorder *recorder)
+bool recorder_take(struct recorder *recorder, struct harvest *harvest)
 {
-	struct recorder_totals totals = recorder->totals;
-
-	totals.sampler = recorder->options.sampler;
-	sheets_add_totals(recorder, &totals);
-	if (recorder->bpf)
-		totals.lost += bpf_sampler_lost(recorder->bpf);
-	for (struct process *process = recorder->processes; process; process = process->next)
-		if (process->ring.header)
-			totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
-	return totals;
+	/* The time of the last look at the buffers: a stall of our own is no reason to give up. */
+	return aggregator_take(&recorder->aggregator, recorder->sources.drained_at, harvest);
 }
 
 void recorder_stop(struct recorder *recorder)
 {
 	int64_t end = read_clock(CLOCK_MONOTONIC);
 
-	/* The books first: an account that closes after this is still reported by its agent. */
-	for (struct process *process = recorder->processes; process; process = process->next)
-		process_read_books(recorder, process, true);
-	recorder_catch_up(recorder);
-	sheets_gather(recorder);
-	end_sources(recorder);
-	sheets_cut_last(recorder, end);
+	/* Ledgers first: an account that closes after this is still reported by its agent. */
+	for (struct process *process = recorder->processes.first; process; process = process->next)
+		process_read_ledger(&recorder->processes, process, true);
+	sources_drain(&recorder->sources);
+	snapshot_heaps(recorder);
+	sources_stop(&recorder->sources);
+	aggregator_cut(&recorder->aggregator, end, recorder_totals(recorder).lost);
 	if (recorder->options.door)
 		door_close(recorder->options.door);
 }
 
 void recorder_destroy(struct recorder *recorder)
 {
-	sheets_close(recorder);
-	unwinder_destroy(recorder->unwinder);
-	images_destroy(recorder->images);
+	aggregator_close(&recorder->aggregator);
+	unwinder_destroy(recorder->processes.unwinder);
+	images_destroy(recorder->processes.images);
 	free(recorder);
 }

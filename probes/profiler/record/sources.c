@@ -1,76 +1,96 @@
 /* Choosing a sampler, and connecting it, the feed and the agents to the recorder. */
+#include "probes/profiler/record/sources.h"
+
+#include "base/atomic.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
-#include "probes/profiler/record/internal.h"
+#include "probes/profiler/agent/report.h"
 
 #include <unistd.h>
 
 /* Waits are sampled this many times as often as the CPU would be: their lengths vary far more. */
 #define WAITS_PER_SAMPLE 10
 
+/* The kernel stamps a sample before it can be read, and does not say that one is on its way. */
+#define WATERMARK_LAG (20 * MILLISECOND)
+
 /* A profile of our own process leaves its children out, though they inherit the events. */
-static bool is_followed(const struct recorder *recorder, int pid)
+static bool is_followed(const struct sources *sources, int pid)
 {
-	return recorder->options.subject != SUBJECT_SELF || pid == recorder->options.pid;
+	return sources->options->subject != SUBJECT_SELF || pid == sources->options->pid;
 }
 
-static void on_mapped(void *recorder, int pid, const struct file_mapping *mapping)
+static void on_mapped(void *arg, int pid, const struct file_mapping *mapping)
 {
-	struct process *process = process_find(recorder, pid);
+	struct sources *sources = arg;
+	struct process *process = process_find(sources->processes, pid);
 
 	if (!process)
 		return;
 	space_map(process->space, mapping);
-	process_remapped(recorder, process);
+	process_remapped(sources->processes, process);
 }
 
-static void on_forked(void *recorder, int parent_pid, int pid)
+static void on_forked(void *arg, int parent_pid, int pid)
 {
-	struct process *parent = process_find(recorder, parent_pid);
-	struct process *child = is_followed(recorder, pid) ? process_begin(recorder, pid) : NULL;
+	struct sources *sources = arg;
+	struct process *parent = process_find(sources->processes, parent_pid);
+	struct process *child =
+		is_followed(sources, pid) ? process_begin(sources->processes, pid) : NULL;
 
 	if (!parent || !child)
 		return;
 	child->has_history = true;
 	space_inherit(child->space, parent->space);
-	process_remapped(recorder, child);
+	process_remapped(sources->processes, child);
 }
 
-static void on_execed(void *recorder, int pid)
+static void on_execed(void *arg, int pid)
 {
-	if (is_followed(recorder, pid))
-		process_begin(recorder, pid);
+	struct sources *sources = arg;
+
+	if (is_followed(sources, pid))
+		process_begin(sources->processes, pid);
 }
 
-static void on_sampled(void *recorder, const struct sample *sample)
+static void on_sampled(void *arg, const struct sample *sample)
 {
+	struct sources *sources = arg;
 	int pid = (int)sample->pid;
 
-	if (is_followed(recorder, pid))
-		process_add_sample(recorder, process_find(recorder, pid), sample);
+	if (is_followed(sources, pid))
+		process_add_sample(sources->processes, process_find(sources->processes, pid),
+				   sample);
 }
 
 static void on_lost(void *arg, uint64_t records)
 {
-	struct recorder *recorder = arg;
+	struct sources *sources = arg;
 
-	recorder->feed_has_gaps = true;
-	if (recorder->feed_has_samples)
-		recorder->totals.lost += records;
+	sources->processes->mappings_are_reported = false;
+	if (sources->feed_has_samples)
+		sources->processes->aggregator->totals.lost += records;
 }
 
 static void on_bpf_sample(void *arg, const struct sample *sample)
 {
-	struct recorder *recorder = arg;
+	struct sources *sources = arg;
 
-	feed_advance(recorder->feed, sample->time);
-	on_sampled(recorder, sample);
+	feed_advance(sources->feed, sample->time);
+	on_sampled(sources, sample);
 }
 
-static int open_feed(struct recorder *recorder, bool with_samples, struct problem *why)
+static void on_ledger_moved(void *arg, int pid, uint64_t debug)
 {
-	const struct recorder_options *options = &recorder->options;
-	struct feed_listener listener = { recorder,  on_mapped,	 on_forked,
+	struct sources *sources = arg;
+
+	bpf_sampler_set_ledger(sources->bpf, pid, debug);
+}
+
+static int open_feed(struct sources *sources, bool with_samples, struct problem *why)
+{
+	const struct recorder_options *options = sources->options;
+	struct feed_listener listener = { sources,   on_mapped,	 on_forked,
 					  on_execed, on_sampled, on_lost };
 	struct feed_options feed = {
 		.pid = options->pid,
@@ -78,51 +98,54 @@ static int open_feed(struct recorder *recorder, bool with_samples, struct proble
 		.event = with_samples ? &options->event : NULL,
 		.period = options->period,
 	};
-	int error = feed_open(&recorder->feed, &feed, &listener);
+	int error = feed_open(&sources->feed, &feed, &listener);
 
-	recorder->feed_has_samples = with_samples;
+	sources->feed_has_samples = with_samples;
+	sources->processes->mappings_are_reported = !error;
 	return error ? event_explain(error, why) : 0;
 }
 
 /* Returns the descriptor of a new ring that holds the agent's orders, or -errno. */
-static int prepare_agent(struct recorder *recorder, struct process *process)
+static int prepare_agent(struct sources *sources, struct process *process)
 {
-	const struct recorder_options *options = &recorder->options;
+	const struct recorder_options *options = sources->options;
 	uint64_t wait_interval = SECOND / options->frequency / WAITS_PER_SAMPLE;
 	int fd = ring_create(&process->ring, options->ring_size);
 
 	if (fd >= 0)
 		process->ring.header->orders = (struct agent_orders){
-			.job = recorder->job,
-			.populate = recorder->job == JOB_TRAPS && !options->event.is_time,
+			.job = sources->job,
+			.populate = sources->job == JOB_TRAPS && !options->event.is_time,
 			.period = options->period,
-			.wait_interval = recorder_wants(recorder, KIND_WAIT) ? wait_interval : 0,
-			.cookie = recorder->cookie,
+			.wait_interval =
+				options_want(sources->options, KIND_WAIT) ? wait_interval : 0,
+			.cookie = sources->cookie,
 			.debug = process->debug,
 		};
-	if (fd >= 0)
-		allocations_prepare(recorder, process);
+	if (fd >= 0 && options_want_allocations(options))
+		allocations_start(&process->allocations, sources->processes->aggregator,
+				  &process->ring, space_program(process->space));
 	return fd;
 }
 
 /* We hold the events, where the program cannot close them. */
-static int on_agent_ready(struct recorder *recorder, struct process *process, struct problem *why)
+static int on_agent_ready(struct sources *sources, struct process *process, struct problem *why)
 {
-	struct perf_event_attr attr = counters_trap_attr(
-		&recorder->options.event, recorder->options.period, recorder->cookie);
+	struct perf_event_attr attr = counters_trap_attr(&sources->options->event,
+							 sources->options->period, sources->cookie);
 	int error = 0;
 
-	if (recorder->job == JOB_TRAPS && !process->traps.count)
+	if (sources->job == JOB_TRAPS && !process->traps.count)
 		error = counters_open(&process->traps, &attr, process->pid, -1);
 	if (error)
 		return event_explain(error, why);
-	recorder->totals.agents++;
+	sources->processes->aggregator->totals.agents++;
 	return 0;
 }
 
-static int start_own_agent(struct recorder *recorder, struct process *self, struct problem *why)
+static int start_own_agent(struct sources *sources, struct process *self, struct problem *why)
 {
-	int fd = prepare_agent(recorder, self);
+	int fd = prepare_agent(sources, self);
 	int error = fd < 0 ? fd : agent_start(fd);
 
 	if (fd >= 0)
@@ -131,27 +154,27 @@ static int start_own_agent(struct recorder *recorder, struct process *self, stru
 		return fail(why, error, "another profiler is running in this process");
 	if (error)
 		return fail(why, error, "cannot start in this process: %s", strerror(-error));
-	recorder->has_own_agent = true;
-	return on_agent_ready(recorder, self, why);
+	sources->has_own_agent = true;
+	return on_agent_ready(sources, self, why);
 }
 
 /* Once the feed is open, so that no mapping falls between the two. */
-static int adopt_subject(struct recorder *recorder, struct problem *why)
+static int adopt_subject(struct sources *sources, struct problem *why)
 {
-	const struct recorder_options *options = &recorder->options;
+	const struct recorder_options *options = sources->options;
 
 	if (options->subject == SUBJECT_COMMAND)
 		return 0;
 
-	struct process *process = process_begin(recorder, options->pid);
-	int error = process ? process_refresh(recorder, process) : -ENOMEM;
+	struct process *process = process_begin(sources->processes, options->pid);
+	int error = process ? process_refresh(sources->processes, process) : -ENOMEM;
 
 	if (error)
 		return fail(why, error, "cannot read the mappings of process %d: %s", options->pid,
 			    strerror(-error));
 	process->has_history = true;
-	process_find_books(recorder, process);
-	return options->subject == SUBJECT_SELF ? start_own_agent(recorder, process, why) : 0;
+	process_find_ledger(sources->processes, process);
+	return options->subject == SUBJECT_SELF ? start_own_agent(sources, process, why) : 0;
 }
 
 /* Why no agent can run in the subject; NULL if one can. */
@@ -161,109 +184,169 @@ static const char *no_agent(const struct recorder_options *options)
 						   : options->no_preload;
 }
 
-static int start_bpf(struct recorder *recorder, struct problem *why)
+static int start_bpf(struct sources *sources, struct problem *why)
 {
-	const struct recorder_options *options = &recorder->options;
+	const struct recorder_options *options = sources->options;
 	struct bpf_sampler_options bpf = { options->period, options->ring_size, on_bpf_sample,
-					   recorder };
+					   sources };
 	int error;
 
-	recorder->job = JOB_BOOKS;
-	if ((error = bpf_sampler_open(&recorder->bpf, &bpf, why)) ||
-	    (error = open_feed(recorder, false, why)) || (error = adopt_subject(recorder, why)))
+	sources->job = JOB_BOOKS;
+	sources->processes->ledger_moved = on_ledger_moved;
+	sources->processes->arg = sources;
+	if ((error = bpf_sampler_open(&sources->bpf, &bpf, why)) ||
+	    (error = open_feed(sources, false, why)) || (error = adopt_subject(sources, why)))
 		return error;
-	return bpf_sampler_attach(recorder->bpf, &options->event, options->pid,
+	return bpf_sampler_attach(sources->bpf, &options->event, options->pid,
 				  options->subject == SUBJECT_COMMAND, why);
 }
 
 /* perf alone cannot tell green threads apart, and to bill them all to nobody would be a lie. */
-static int start_perf_outside(struct recorder *recorder, struct problem *why)
+static int start_perf_outside(struct sources *sources, struct problem *why)
 {
 	int error;
 
-	recorder->job = JOB_BOOKS;
-	if (!recorder->options.uses_grunning &&
-	    ((error = open_feed(recorder, true, why)) || (error = adopt_subject(recorder, why))))
+	sources->job = JOB_BOOKS;
+	if (!sources->options->uses_grunning &&
+	    ((error = open_feed(sources, true, why)) || (error = adopt_subject(sources, why))))
 		return error;
-	if (recorder->options.uses_grunning || (recorder->processes && recorder->processes->debug))
+	if (sources->options->uses_grunning ||
+	    (sources->processes->first && sources->processes->first->debug))
 		return fail(why, -ENOTSUP, "it must be preloaded to see green threads, but %s",
-			    no_agent(&recorder->options));
+			    no_agent(sources->options));
 	return 0;
 }
 
-static int start_sampler(struct recorder *recorder, enum sampler sampler, struct problem *why)
+static int start_sampler(struct sources *sources, enum sampler sampler, struct problem *why)
 {
-	const struct recorder_options *options = &recorder->options;
+	const struct recorder_options *options = sources->options;
 
 	if (sampler == SAMPLER_BPF)
-		return start_bpf(recorder, why);
+		return start_bpf(sources, why);
 
 	int error = sampler_check(sampler, &options->event, why);
 
 	if (error)
 		return error;
 	if (no_agent(options) && sampler == SAMPLER_PERF)
-		return start_perf_outside(recorder, why);
+		return start_perf_outside(sources, why);
 	if (no_agent(options))
 		return fail(why, -ENOTSUP, "it must be preloaded, but %s", no_agent(options));
-	recorder->job = sampler == SAMPLER_PERF ? JOB_TRAPS : JOB_TIMERS;
-	return adopt_subject(recorder, why);
+	sources->job = sampler == SAMPLER_PERF ? JOB_TRAPS : JOB_TIMERS;
+	return adopt_subject(sources, why);
 }
 
-static int start_without_sampler(struct recorder *recorder, struct problem *why)
+static int start_without_sampler(struct sources *sources, struct problem *why)
 {
-	recorder->job = JOB_BOOKS;
-	if (recorder_wants_allocations(recorder))
+	sources->job = JOB_BOOKS;
+	if (options_want_allocations(sources->options))
 		problem_set(why, "sampling allocations, within %g%% of a CPU",
-			    recorder->options.overhead);
+			    sources->options->overhead);
 	else
 		problem_set(why, "recording waits, from the ledger's transitions");
-	return adopt_subject(recorder, why);
+	return adopt_subject(sources, why);
 }
 
-static void abandon(struct recorder *recorder)
+void sources_drain(struct sources *sources)
 {
-	sources_stop(recorder);
-	while (recorder->processes)
-		process_end(recorder, recorder->processes);
-	sources_close(recorder);
+	uint64_t now = read_clock(CLOCK_MONOTONIC);
+	bool is_complete = true;
+
+	if (sources->bpf)
+		bpf_sampler_drain(sources->bpf, now);
+	if (sources->feed)
+		feed_advance(sources->feed, now);
+	for (struct process *process = sources->processes->first; process; process = process->next)
+		is_complete &= process_drain(sources->processes, process, false);
+	if (is_complete)
+		windows_advance(&sources->processes->aggregator->windows,
+				(int64_t)now - WATERMARK_LAG);
+	sources->drained_at = (int64_t)now;
 }
 
-int sources_start(struct recorder *recorder, struct problem *why)
+static void detach(struct sources *sources)
 {
-	enum sampler wanted = recorder->options.sampler;
+	if (sources->bpf)
+		bpf_sampler_detach(sources->bpf);
+	for (struct process *process = sources->processes->first; process; process = process->next)
+		counters_close(&process->traps);
+	if (sources->has_own_agent)
+		agent_stop();
+	sources->has_own_agent = false;
+}
+
+static void release(struct sources *sources)
+{
+	struct process_table *processes = sources->processes;
+
+	while (processes->first)
+		process_end(processes, processes->first);
+	processes->aggregator->totals.lost += sources_lost(sources);
+	processes->mappings_are_reported = false;
+	processes->ledger_moved = NULL;
+	bpf_sampler_close(sources->bpf);
+	feed_close(sources->feed);
+	sources->bpf = NULL;
+	sources->feed = NULL;
+}
+
+void sources_stop(struct sources *sources)
+{
+	detach(sources);
+	sources_drain(sources);
+	release(sources);
+}
+
+uint64_t sources_lost(const struct sources *sources)
+{
+	uint64_t lost = sources->bpf ? bpf_sampler_lost(sources->bpf) : 0;
+
+	for (struct process *process = sources->processes->first; process; process = process->next)
+		if (process->ring.header)
+			lost += load(process->ring.header->lost[RECORD_SAMPLE]);
+	return lost;
+}
+
+int sources_start(struct sources *sources, struct problem *why)
+{
+	enum sampler wanted = sources->options->sampler;
 	struct buffer refusals = { 0 };
 	int error = 0;
 
-	if (recorder_wants(recorder, KIND_WAIT) && no_agent(&recorder->options))
+	if (options_want(sources->options, KIND_WAIT) && no_agent(sources->options))
 		return fail(why, -ENOTSUP, "a wait profile needs the preload, but %s",
-			    no_agent(&recorder->options));
-	if (recorder_wants_allocations(recorder) && no_agent(&recorder->options))
+			    no_agent(sources->options));
+	if (options_want_allocations(sources->options) && no_agent(sources->options))
 		return fail(why, -ENOTSUP, "allocation and heap profiles need the preload, but %s",
-			    no_agent(&recorder->options));
-	if ((error = allocations_check(recorder, why)))
-		return error;
-	if (!recorder_wants(recorder, KIND_CPU))
-		return start_without_sampler(recorder, why);
-	if (!recorder->options.event.is_time &&
-	    (error = event_check(&recorder->options.event, why)))
+			    no_agent(sources->options));
+	if (options_want_allocations(sources->options) &&
+	    sources->options->subject == SUBJECT_SELF && !report_is_possible())
+		return fail(why, -ENOTSUP,
+			    "allocation and heap profiles need libgrunning-alloc; link it, or name "
+			    "it in LD_PRELOAD");
+	sources->cookie = read_clock(CLOCK_MONOTONIC);
+	if (!options_want(sources->options, KIND_CPU))
+		return start_without_sampler(sources, why);
+	if (!sources->options->event.is_time &&
+	    (error = event_check(&sources->options->event, why)))
 		return error;
 	for (enum sampler sampler = 0; sampler < SAMPLER_AUTO && error != -EBUSY; sampler++) {
 		struct problem cause, line;
 
 		if (wanted != SAMPLER_AUTO && sampler != wanted)
 			continue;
-		if (!(error = start_sampler(recorder, sampler, &cause))) {
-			recorder->options.sampler = sampler;
+		if (!(error = start_sampler(sources, sampler, &cause))) {
+			sources->options->sampler = sampler;
 			break;
 		}
-		abandon(recorder);
+		detach(sources);
+		release(sources);
 		problem_set(&line, "%s%s: %.400s", refusals.size ? "; " : "",
 			    sampler_names[sampler], cause.text);
 		buffer_add_string(&refusals, line.text);
 	}
 
-	const char *name = sampler_names[recorder->options.sampler];
+	const char *name = sampler_names[sources->options->sampler];
 
 	if (error && refusals.failed)
 		problem_set(why, "out of memory");
@@ -281,82 +364,62 @@ int sources_start(struct recorder *recorder, struct problem *why)
 	return error;
 }
 
-void sources_stop(struct recorder *recorder)
-{
-	if (recorder->bpf)
-		bpf_sampler_detach(recorder->bpf);
-	for (struct process *process = recorder->processes; process; process = process->next)
-		counters_close(&process->traps);
-	if (recorder->has_own_agent)
-		agent_stop();
-	recorder->has_own_agent = false;
-}
-
-void sources_close(struct recorder *recorder)
-{
-	if (recorder->bpf)
-		recorder->totals.lost += bpf_sampler_lost(recorder->bpf);
-	bpf_sampler_close(recorder->bpf);
-	feed_close(recorder->feed);
-	recorder->bpf = NULL;
-	recorder->feed = NULL;
-}
-
 /* Returns a ring for the caller, or a negative number if it needs no agent. */
-static int welcome(struct recorder *recorder, int pid, enum call call)
+static int register_process(struct sources *sources, int pid, enum call call)
 {
-	struct process *process = recorder->feed ? process_find(recorder, pid) : NULL;
+	struct process *process = sources->feed ? process_find(sources->processes, pid) : NULL;
 
 	if (!process || process->ring.header) {
-		if (!(process = process_begin(recorder, pid)))
+		if (!(process = process_begin(sources->processes, pid)))
 			return -ENOMEM;
-		process_refresh(recorder, process);
+		process_refresh(sources->processes, process);
 	}
 	process->has_history = call == CALL_FORKED;
-	process_find_books(recorder, process);
-	if (!process->debug && recorder->job == JOB_BOOKS && !recorder_wants_allocations(recorder))
+	process_find_ledger(sources->processes, process);
+	if (!process->debug && sources->job == JOB_BOOKS &&
+	    !options_want_allocations(sources->options))
 		return -ENOENT;
 
-	int fd = prepare_agent(recorder, process);
+	int fd = prepare_agent(sources, process);
 	struct problem why;
 
 	if (fd < 0) {
 		problem_set(&why, "no buffer for process %d: %s", pid, strerror(-fd));
-		recorder_note_trouble(recorder, &why);
+		aggregator_warn(sources->processes->aggregator, &why);
 	}
 	return fd;
 }
 
-static int serve(struct recorder *recorder, const struct caller *caller)
+static int serve(struct sources *sources, const struct caller *caller)
 {
 	int call = caller->call;
 
-	recorder_catch_up(recorder);
+	sources_drain(sources);
 
-	struct process *process = process_find(recorder, caller->pid);
+	struct process *process = process_find(sources->processes, caller->pid);
 	struct problem why;
 
 	if (call == CALL_EXECED || call == CALL_FORKED)
-		return welcome(recorder, caller->pid, call);
+		return register_process(sources, caller->pid, call);
 	if (!process)
 		return -ESRCH;
-	if (call == CALL_READY && process->ring.header && on_agent_ready(recorder, process, &why))
-		recorder_note_trouble(recorder, &why);
-	if ((call == CALL_REMAPPED || call == CALL_EXITING) && !recorder->feed)
-		process_refresh(recorder, process);
+	if (call == CALL_READY && process->ring.header && on_agent_ready(sources, process, &why))
+		aggregator_warn(sources->processes->aggregator, &why);
+	if ((call == CALL_REMAPPED || call == CALL_EXITING) && !sources->feed)
+		process_refresh(sources->processes, process);
 	if (call == CALL_EXITING)
-		process_read_books(recorder, process, true);
+		process_read_ledger(sources->processes, process, true);
 	return -ENOENT;
 }
 
-void sources_answer_call(struct recorder *recorder)
+void sources_answer_call(struct sources *sources)
 {
 	struct caller caller;
 
-	if (!door_accept(recorder->options.door, &caller))
+	if (!door_accept(sources->options->door, &caller))
 		return;
 
-	int fd = serve(recorder, &caller);
+	int fd = serve(sources, &caller);
 
 	door_answer(&caller, fd);
 	if (fd >= 0)

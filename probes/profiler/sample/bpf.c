@@ -171,12 +171,12 @@ void bpf_sampler_detach(struct bpf_sampler *sampler)
 	counters_close(&sampler->counters);
 }
 
-void bpf_sampler_set_books(struct bpf_sampler *sampler, int pid, uint64_t address)
+void bpf_sampler_set_ledger(struct bpf_sampler *sampler, int pid, uint64_t address)
 {
 	if (address)
-		bpf_map_update_elem(map_fd(sampler, "books"), &pid, &address, BPF_ANY);
+		bpf_map_update_elem(map_fd(sampler, "ledgers"), &pid, &address, BPF_ANY);
 	else
-		bpf_map_delete_elem(map_fd(sampler, "books"), &pid);
+		bpf_map_delete_elem(map_fd(sampler, "ledgers"), &pid);
 }
 
 int bpf_sampler_fd(const struct bpf_sampler *sampler)

@@ -27,7 +27,7 @@ int bpf_sampler_attach(struct bpf_sampler *sampler, const struct event *event, i
 void bpf_sampler_detach(struct bpf_sampler *sampler);
 
 /* Says where a process has its grunning_debug; 0 if it has none. */
-void bpf_sampler_set_books(struct bpf_sampler *sampler, int pid, uint64_t address);
+void bpf_sampler_set_ledger(struct bpf_sampler *sampler, int pid, uint64_t address);
 
 /* Becomes readable when the ring is a quarter full. */
 int bpf_sampler_fd(const struct bpf_sampler *sampler);

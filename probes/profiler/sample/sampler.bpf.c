@@ -72,7 +72,7 @@ struct {
 	__uint(max_entries, BPF_PROCESSES_MAX);
 	__type(key, __u32);
 	__type(value, __u64);
-} books SEC(".maps");
+} ledgers SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -148,7 +148,7 @@ static __always_inline __u32 user_u32(__u64 address)
 static __always_inline __u64 find_worker(const struct bpf_settings *set, __u32 pid, __u64 tp,
 					 __u32 offsets[BPF_FIELDS])
 {
-	__u64 *debug = bpf_map_lookup_elem(&books, &pid);
+	__u64 *debug = bpf_map_lookup_elem(&ledgers, &pid);
 
 	if (!debug)
 		return 0;

@@ -1,12 +1,11 @@
 /* An address space, as a sorted array of executable mappings. */
 #include "probes/stacks/symbolize/space.h"
 
+#include "base/proc.h"
 #include "probes/stacks/symbolize/array.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/sysmacros.h>
 
 struct region {
 	uint64_t start;
@@ -110,35 +109,10 @@ int space_inherit(struct space *child, const struct space *parent)
 	return commit(child, &draft, error);
 }
 
-/* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". False unless it is code. */
-static bool parse_line(char *line, struct file_mapping *mapping)
-{
-	mapping->start = strtoull(line, &line, 16);
-	if (*line != '-')
-		return false;
-	mapping->end = strtoull(line + 1, &line, 16);
-	if (strnlen(line, 6) < 6 || line[3] != 'x')
-		return false;
-	mapping->offset = strtoull(line + 5, &line, 16);
-
-	unsigned major = strtoul(line, &line, 16);
-
-	if (*line != ':')
-		return false;
-
-	unsigned minor = strtoul(line + 1, &line, 16);
-
-	mapping->device = makedev(major, minor);
-	mapping->inode = strtoull(line, &line, 10);
-	line[strcspn(line, "\n")] = '\0';
-	mapping->path = line + strspn(line, " ");
-	return true;
-}
-
 int space_refresh(struct space *space)
 {
 	struct space draft = { .images = space->images, .pid = space->pid };
-	struct file_mapping mapping;
+	struct proc_mapping m;
 	char path[32], *line = NULL;
 	size_t size = 0;
 	int error = 0;
@@ -150,8 +124,10 @@ int space_refresh(struct space *space)
 	if (!maps)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (!error && getline(&line, &size, maps) > 0)
-		if (parse_line(line, &mapping))
-			error = append_mapping(&draft, &mapping);
+		if (proc_parse_mapping(line, &m) && m.permissions[2] == 'x')
+			error = append_mapping(&draft,
+					       &(struct file_mapping){ m.start, m.end, m.offset,
+								       m.device, m.inode, m.path });
 	if (!error && !feof(maps) && errno == ENOMEM)
 		error = -ENOMEM;
 	free(line);

@@ -1,0 +1,62 @@
+/* What a recorder is asked to do. */
+#ifndef GRUNNING_RECORD_OPTIONS_H
+#define GRUNNING_RECORD_OPTIONS_H
+
+#include "probes/profiler/record/door.h"
+#include "probes/profiler/record/kinds.h"
+#include "probes/profiler/sample/check.h"
+#include "probes/stacks/unwind/unwind.h"
+
+#define FREQUENCY_DEFAULT 99
+#define FREQUENCY_MAX 10000
+
+/* For allocations, in percent of one CPU. */
+#define OVERHEAD_DEFAULT 1.0
+#define OVERHEAD_MIN 0.001
+#define OVERHEAD_MAX 50.0
+
+static inline bool overhead_is_valid(double percent)
+{
+	return percent >= OVERHEAD_MIN && percent <= OVERHEAD_MAX;
+}
+
+enum subject {
+	SUBJECT_SELF,
+	SUBJECT_RUNNING, /* a process that is under way, and its future children */
+	SUBJECT_COMMAND, /* a child that has yet to exec, and its descendants */
+};
+
+/* Zero is the default of every field but the first four. */
+struct recorder_options {
+	enum subject subject;
+	int pid;
+	enum sampler sampler;
+	struct event event;
+
+	int frequency;
+	uint64_t period; /* overrides the frequency */
+	unsigned kinds;	 /* a mask of 1 << kind; the CPU alone */
+	double overhead;
+	enum unwind_method unwind;
+	size_t ring_size;
+	size_t memory_max;
+	int64_t window;	       /* the length of each; one window for the whole recording */
+	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
+
+	/* For a command. */
+	struct door *door;	/* at which its preload will call; recorder_stop() closes it */
+	const char *no_preload; /* or why it cannot have one */
+	bool uses_grunning;	/* in that case */
+};
+
+static inline bool options_want(const struct recorder_options *options, enum kind kind)
+{
+	return options->kinds >> kind & 1;
+}
+
+static inline bool options_want_allocations(const struct recorder_options *options)
+{
+	return options->kinds & MEMORY_KINDS;
+}
+
+#endif
