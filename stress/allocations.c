@@ -1,13 +1,14 @@
 /*
- * Simulates allocating programs on a clock of its own, and samples each twice: with the real picker
- * and governor, and by taking every 50th allocation. Prints what each costs and how wrong it is.
+ * Simulates allocating programs on a clock of its own, and samples each twice: with the real byte
+ * sampler and rate controller, and by taking every 50th allocation. Prints what each costs and how
+ * wrong it is.
  *
  *     allocations [SEED]
  *
  * Fails if the governed sampler breaks a promise.
  */
-#include "probes/profiler/alloc/governor.h"
-#include "probes/profiler/alloc/picker.h"
+#include "probes/profiler/alloc/byte_sampler.h"
+#include "probes/profiler/alloc/rate_controller.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -110,8 +111,8 @@ struct simulation {
 	uint64_t random;
 	int64_t now, next_tick;
 	int64_t costs[RUN_LENGTH / SECOND];
-	struct governor governor;
-	struct picker picker;
+	struct rate_controller controller;
+	struct byte_sampler bytes;
 };
 
 /*
@@ -131,24 +132,24 @@ static int64_t spend(struct simulation *run)
 
 static uint64_t sample_governed(struct simulation *run, UNUSED uint64_t number, uint64_t size)
 {
-	struct governor *governor = &run->governor;
+	struct rate_controller *controller = &run->controller;
 
-	if (!governor->interval)
+	if (!controller->interval)
 		return 0;
 	if (run->now >= run->next_tick) {
 		run->next_tick = run->now + TICK;
-		governor_poll(governor, run->now);
-		picker_restart(&run->picker, governor->interval);
+		rate_controller_poll(controller, run->now);
+		byte_sampler_restart(&run->bytes, controller->interval);
 	}
-	if (picker_passes(&run->picker, size))
+	if (byte_sampler_passes(&run->bytes, size))
 		return 0;
 
-	uint64_t weight = picker_weigh(&run->picker, size, governor->interval);
+	uint64_t weight = byte_sampler_weigh(&run->bytes, size, controller->interval);
 
 	if (weight) {
 		int64_t cost = spend(run);
 
-		governor_count(governor, size, weight, cost, run->now);
+		rate_controller_count(controller, size, weight, cost, run->now);
 	}
 	return weight;
 }
@@ -170,8 +171,8 @@ static void simulate(const struct simulated_load *load, sampler *sample, uint64_
 	struct simulation run = { .load = load };
 
 	run.random = random_below(seeds, UINT64_MAX);
-	run.picker.random = random_below(seeds, UINT64_MAX);
-	governor_start(&run.governor, TARGET, 0);
+	run.bytes.random = random_below(seeds, UINT64_MAX);
+	rate_controller_start(&run.controller, TARGET, 0);
 	for (uint64_t number = 0; run.now < RUN_LENGTH; number++) {
 		struct simulated_allocation event = load->next(number, &program);
 
@@ -191,7 +192,7 @@ static void simulate(const struct simulated_load *load, sampler *sample, uint64_
 		sum->worst_second = max64(sum->worst_second, run.costs[second]);
 	}
 	sum->elapsed += run.now;
-	sum->turned_off += !run.governor.interval;
+	sum->turned_off += !run.controller.interval;
 }
 
 static double overhead(const struct simulation_result *outcome)

@@ -38,7 +38,7 @@ stress_grunning_stress_faulty_LDADD = \
 # The allocation sampler, on simulated programs.
 check_PROGRAMS += stress/allocations
 TESTS += stress/allocations
-stress_allocations_SOURCES = stress/allocations.c probes/profiler/alloc/governor.c
+stress_allocations_SOURCES = stress/allocations.c probes/profiler/alloc/rate_controller.c
 stress_allocations_CFLAGS = $(AM_CFLAGS)
 stress_allocations_LDADD = -lm
 

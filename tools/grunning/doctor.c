@@ -154,7 +154,7 @@ static void check_attaching(struct findings *findings)
 
 static void check_samplers(struct findings *findings)
 {
-	struct event event;
+	struct sampled_event event;
 	struct problem why;
 	const char *best = NULL;
 
@@ -185,7 +185,7 @@ static void check_events(struct findings *findings)
 {
 	struct buffer present = { 0 }, absent = { 0 };
 	struct problem why;
-	struct event event;
+	struct sampled_event event;
 
 	for (const char *const *name = common_events; *name; name++) {
 		struct problem *first_cause = absent.size ? NULL : &why;

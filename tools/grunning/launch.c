@@ -133,13 +133,13 @@ static void prepend(const char *variable, const char *value)
 	free(joined);
 }
 
-static _Noreturn void be_the_child(const struct launch *launch, const char *program,
+static _Noreturn void be_the_child(const struct child_launch *launch, const char *program,
 				   const char *preload, const char *allocator, const sigset_t *mask)
 {
 	char byte;
 
 	if (preload) {
-		setenv(RECORDER_VARIABLE, launch->door.name, true);
+		setenv(RECORDER_VARIABLE, launch->control.name, true);
 		if (*allocator)
 			prepend("LD_PRELOAD", allocator);
 		prepend("LD_PRELOAD", preload);
@@ -154,13 +154,13 @@ static _Noreturn void be_the_child(const struct launch *launch, const char *prog
 	_exit(EXIT_CANNOT_RUN);
 }
 
-void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
+void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *mask,
 		    struct recorder_options *options)
 {
 	char program[PATH_MAX], preload[PATH_MAX], allocator[PATH_MAX] = "";
 	int ends[2];
 
-	*launch = (struct launch){ .argv = argv, .door.fd = -1 };
+	*launch = (struct child_launch){ .argv = argv, .control.fd = -1 };
 	launch_find(argv[0], program);
 	inspect_program(program, options);
 	if (!options->no_preload && !find_preload(preload))
@@ -171,9 +171,9 @@ void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 	if (!options->no_preload) {
 		avoid_separators(preload);
 		avoid_separators(allocator);
-		if ((errno = -door_open(&launch->door)))
+		if ((errno = -control_socket_open(&launch->control)))
 			cli_die("cannot make a socket: %m");
-		options->door = &launch->door;
+		options->control = &launch->control;
 	}
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) || (launch->pid = fork()) < 0)
 		cli_die("cannot start %s: %m", argv[0]);
@@ -186,7 +186,7 @@ void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
 	options->pid = launch->pid;
 }
 
-void launch_release(struct launch *launch)
+void launch_release(struct child_launch *launch)
 {
 	int error;
 

@@ -7,22 +7,22 @@
 #include <limits.h>
 #include <signal.h>
 
-struct launch {
+struct child_launch {
 	char **argv;
 	int pid;
 	int gate; /* the child waits to read a byte from its end */
-	struct door door;
+	struct control_socket control;
 };
 
 /*
  * Forks a child, with the signal mask `mask`, that waits for launch_release(), and fills in the
  * options that concern it. Exits as a shell would if there is no such command.
  */
-void launch_prepare(struct launch *launch, char **argv, const sigset_t *mask,
+void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *mask,
 		    struct recorder_options *options);
 
 /* Lets the child exec; without this it exits when we do. Exits as a shell would if exec fails. */
-void launch_release(struct launch *launch);
+void launch_release(struct child_launch *launch);
 
 /* Where the command is on the PATH. Exits as a shell would if it is not. */
 void launch_find(const char *command, char path[PATH_MAX]);

@@ -30,9 +30,9 @@ static void plan(struct recording *recording)
 			recording->output ? recording->output : "grunning.pb.gz";
 	else if (!recording->options.window)
 		recording->options.window = PERIOD_DEFAULT;
-	recording->cycle.warn = warn;
+	recording->pipeline.warn = warn;
 
-	int error = cycle_plan(&recording->cycle, &recording->options, target, &why);
+	int error = pipeline_plan(&recording->pipeline, &recording->options, target, &why);
 
 	if (error == -EINVAL)
 		cli_die_usage("%s", why.text);
@@ -91,14 +91,14 @@ static bool is_alive(int pid)
 
 static void record_until_done(struct recording *recording)
 {
-	struct cycle *cycle = &recording->cycle;
+	struct pipeline *pipeline = &recording->pipeline;
 	int64_t start = read_clock(CLOCK_MONOTONIC), next_look = start + SECOND / 4;
 	int64_t deadline = recording->duration ? value_sum(start, recording->duration) : INT64_MAX;
 	bool was_interrupted = false;
 
 	for (int64_t now = start; !recording->has_ended && now < deadline;
 	     now = read_clock(CLOCK_MONOTONIC)) {
-		if (cycle_turn(cycle, recording->signals, deadline - now) &&
+		if (pipeline_poll(pipeline, recording->signals, deadline - now) &&
 		    handle_signal(recording)) {
 			deadline =
 				min64(deadline,
@@ -109,7 +109,7 @@ static void record_until_done(struct recording *recording)
 			continue;
 		next_look = now + SECOND / 4;
 
-		struct recorder_totals totals = cycle_totals(cycle).recorded;
+		struct recorder_totals totals = pipeline_totals(pipeline).recorded;
 
 		if (totals.error)
 			break;
@@ -174,20 +174,20 @@ static void describe_file(const struct recording *recording, const struct record
 }
 
 static void describe_deliveries(const struct recording *recording,
-				const struct cycle_totals *totals)
+				const struct pipeline_totals *totals)
 {
 	const struct sender_totals *sent = &totals->sent;
 
 	if (!recording->quiet)
 		cli_note("delivered %" PRIu64 " profiles to %s: %" PRIu64 " of %" PRIu64
 			 " samples in %s, %" PRIu64 " lost, %" PRIu64 " late",
-			 sent->profiles_delivered, recording->cycle.destination.shown,
+			 sent->profiles_delivered, recording->pipeline.destination.shown,
 			 sent->delivered, totals->recorded.samples,
 			 format_time(totals->recorded.duration).text, totals->recorded.lost,
 			 totals->recorded.late);
 	if (sent->profiles_dropped)
 		cli_note("dropped %" PRIu64 " profiles with %" PRIu64 " samples: %s",
-			 sent->profiles_dropped, sent->dropped, sent->setback.text);
+			 sent->profiles_dropped, sent->dropped, sent->last_error.text);
 }
 
 static void warn_of_gaps(const struct recorder_options *options,
@@ -200,14 +200,14 @@ static void warn_of_gaps(const struct recorder_options *options,
 		cli_note("the profile neared its memory limit, so the last %" PRIu64
 			 " samples have less detail",
 			 totals->coarsened);
-	if (totals->trouble.text[0])
-		cli_note("the profile is incomplete: %s", totals->trouble.text);
+	if (totals->warning.text[0])
+		cli_note("the profile is incomplete: %s", totals->warning.text);
 	else if (options->kinds == 1U << KIND_WAIT && !totals->agents)
 		cli_note("no process used grunning, so there were no green threads to watch");
 	else if (options->kinds & MEMORY_KINDS && !totals->agents)
 		cli_note("the command did not load the preload, as a set-user-ID program does not, "
 			 "so its allocations were not seen");
-	else if (options->door && !totals->agents && totals->sampler != SAMPLER_BPF)
+	else if (options->control && !totals->agents && totals->sampler != SAMPLER_BPF)
 		cli_note("the command did not load the preload, as a set-user-ID program does not; "
 			 "only the bpf sampler can record it");
 }
@@ -226,9 +226,9 @@ static void raise_file_limit(void)
 /* A destination may miss some profiles, but one that took none has failed. */
 static bool finish(struct recording *recording)
 {
-	struct cycle_totals totals;
+	struct pipeline_totals totals;
 	struct problem why;
-	int error = cycle_finish(&recording->cycle, &totals, &why);
+	int error = pipeline_finish(&recording->pipeline, &totals, &why);
 
 	if (error)
 		cli_note("%s", why.text);
@@ -262,7 +262,7 @@ int command_record(int argc, char **argv)
 			     .kinds = 1U << KIND_CPU },
 	};
 	struct buffer command = { 0 };
-	struct launch launch;
+	struct child_launch launch;
 	struct problem why;
 	sigset_t mask;
 
@@ -275,8 +275,8 @@ int command_record(int argc, char **argv)
 		cli_die("no process %d", recording.options.pid);
 	raise_file_limit();
 	describe_command(&recording, &command);
-	recording.cycle.command = buffer_string(&command);
-	if (cycle_start(&recording.cycle, &recording.options, &why))
+	recording.pipeline.command = buffer_string(&command);
+	if (pipeline_start(&recording.pipeline, &recording.options, &why))
 		cli_die("%s", why.text);
 	if (!recording.quiet)
 		cli_note("%s", why.text);

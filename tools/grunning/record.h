@@ -2,13 +2,13 @@
 #ifndef GRUNNING_CLI_RECORD_H
 #define GRUNNING_CLI_RECORD_H
 
-#include "probes/profiler/record/cycle.h"
+#include "probes/profiler/record/pipeline.h"
 
 #include <sys/resource.h>
 
 struct recording {
 	struct recorder_options options;
-	struct cycle cycle;
+	struct pipeline pipeline;
 	const char *output, *destination; /* one of them, once parsed */
 	int64_t duration;		  /* 0 for no limit */
 	bool quiet;

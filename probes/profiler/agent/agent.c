@@ -2,9 +2,9 @@
 #include "probes/profiler/agent/agent.h"
 
 #include "base/atomic.h"
+#include "probes/profiler/agent/alloc_sink.h"
 #include "probes/profiler/agent/capture.h"
 #include "probes/profiler/agent/hooks.h"
-#include "probes/profiler/agent/report.h"
 #include "probes/profiler/agent/session.h"
 #include "probes/profiler/agent/timers.h"
 
@@ -68,11 +68,11 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 		return;
 	}
 
-	const struct ring *ring = session_enter();
+	const struct sample_ring *ring = session_enter();
 
 	if (ring) {
 		uint64_t weight =
-			signal == SIGTRAP ? ring->header->orders.period : timers_weight(info);
+			signal == SIGTRAP ? ring->header->config.period : timers_weight(info);
 
 		hooks_install_late(ring);
 		capture_interrupted(ring, context, weight);
@@ -102,22 +102,22 @@ static int take_over(int signal, struct takeover *takeover)
 
 int agent_start(int ring_fd)
 {
-	const struct ring *ring;
+	const struct sample_ring *ring;
 	int error = session_open(&ring, ring_fd);
 
 	if (error)
 		return error;
 
-	const struct agent_orders *orders = &ring->header->orders;
+	const struct agent_config *config = &ring->header->config;
 
-	store(cookie, orders->cookie);
+	store(cookie, config->cookie);
 	error = hooks_install(ring);
-	if (!error && orders->job == JOB_TRAPS)
+	if (!error && config->mode == AGENT_TRAPS)
 		error = take_over(SIGTRAP, &traps);
-	if (!error && orders->job == JOB_TIMERS && !(error = take_over(SIGPROF, &timers)))
-		error = timers_start((int64_t)orders->period);
+	if (!error && config->mode == AGENT_TIMERS && !(error = take_over(SIGPROF, &timers)))
+		error = timers_start((int64_t)config->period);
 	if (!error)
-		error = report_start(ring, ring_fd);
+		error = alloc_sink_start(ring, ring_fd);
 	if (error)
 		agent_stop();
 	return error;
@@ -126,7 +126,7 @@ int agent_start(int ring_fd)
 void agent_stop(void)
 {
 	timers_stop();
-	report_stop();
+	alloc_sink_stop();
 	session_close();
 	hooks_remove();
 }

@@ -3,16 +3,17 @@
  * in. It copies registers, stacks and labels into a ring, and uses nothing but libc. There is one
  * in a process.
  */
-#ifndef GRUNNING_SAMPLE_AGENT_H
-#define GRUNNING_SAMPLE_AGENT_H
+#ifndef GRUNNING_AGENT_AGENT_H
+#define GRUNNING_AGENT_AGENT_H
 
 #include "probes/profiler/agent/ring.h"
 
 #include <signal.h>
 
 /*
- * Maps the ring and carries out its orders. Pair with agent_stop(). -EBUSY (it runs already, or
- * another tool has libgrunning's hook), -EAGAIN (no timer), and the errors of ring_map().
+ * Maps the ring and starts what its header asks for. Pair with agent_stop(). -EBUSY (it runs
+ * already, or another tool has libgrunning's hook), -EAGAIN (no timer), and the errors of
+ * ring_map().
  */
 int agent_start(int ring_fd);
 

@@ -63,7 +63,7 @@ static void label(struct sample *sample, const struct grunning_offsets *offsets,
 	}
 }
 
-struct sample *capture_begin(const struct ring *ring, const struct registers *registers,
+struct sample *capture_begin(const struct sample_ring *ring, const struct registers *registers,
 			     const struct grunning_offsets *offsets, const grunning_task *task,
 			     const grunning_account *account, size_t extra)
 {
@@ -95,7 +95,7 @@ struct sample *capture_begin(const struct ring *ring, const struct registers *re
 	return sample;
 }
 
-void capture_end(const struct ring *ring, struct sample *sample)
+void capture_end(const struct sample_ring *ring, struct sample *sample)
 {
 	ring_commit(ring, sample, sizeof(*sample) + sample->stack_size + sample->base_size);
 }
@@ -119,7 +119,7 @@ static void read_registers(const mcontext_t *context, struct registers *register
 }
 
 /* Thread pointer, worker, account: this is how a sample gets its account. */
-struct sample *capture_current(const struct ring *ring, const struct registers *registers)
+struct sample *capture_current(const struct sample_ring *ring, const struct registers *registers)
 {
 	const struct grunning_debug *debug = initialized_ledger(ring);
 	struct grunning_offsets offsets;
@@ -137,7 +137,7 @@ struct sample *capture_current(const struct ring *ring, const struct registers *
 	return sample;
 }
 
-void capture_interrupted(const struct ring *ring, const ucontext_t *context, uint64_t weight)
+void capture_interrupted(const struct sample_ring *ring, const ucontext_t *context, uint64_t weight)
 {
 	struct registers registers;
 

@@ -28,7 +28,7 @@ static int64_t running_time(const grunning_account *account, const struct clock 
 static void on_account_closed(const grunning_account *account, int64_t cpu_ns)
 {
 	const struct grunning_debug *debug = load(hooked);
-	const struct ring *ring = debug ? session_enter() : NULL;
+	const struct sample_ring *ring = debug ? session_enter() : NULL;
 
 	if (!ring)
 		return;
@@ -47,10 +47,10 @@ static void on_account_closed(const grunning_account *account, int64_t cpu_ns)
 	session_leave();
 }
 
-int hooks_install(const struct ring *ring)
+int hooks_install(const struct sample_ring *ring)
 {
-	const struct grunning_debug *debug = (const void *)load(ring->header->orders.debug);
-	int64_t wait_interval = (int64_t)ring->header->orders.wait_interval;
+	const struct grunning_debug *debug = (const void *)load(ring->header->config.debug);
+	int64_t wait_interval = (int64_t)ring->header->config.wait_interval;
 	struct grunning_offsets layout;
 
 	if (!debug || !layout_read(&layout, debug) || exchange(hooked, debug))
@@ -67,7 +67,7 @@ int hooks_install(const struct ring *ring)
 	return 0;
 }
 
-void hooks_install_late(const struct ring *ring)
+void hooks_install_late(const struct sample_ring *ring)
 {
 	if (!load(hooked) && initialized_ledger(ring))
 		hooks_install(ring);

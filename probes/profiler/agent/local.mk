@@ -3,7 +3,7 @@ AGENT_FILES = \
 	probes/profiler/agent/agent.c probes/profiler/agent/agent.h \
 	probes/profiler/agent/capture.c probes/profiler/agent/capture.h \
 	probes/profiler/agent/hooks.c probes/profiler/agent/hooks.h \
-	probes/profiler/agent/report.c probes/profiler/agent/report.h \
+	probes/profiler/agent/alloc_sink.c probes/profiler/agent/alloc_sink.h \
 	probes/profiler/agent/ring.c probes/profiler/agent/ring.h \
 	probes/profiler/agent/sample.h \
 	probes/profiler/agent/session.c probes/profiler/agent/session.h \

@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 /* A recorder that has been stopped must not hang the program. */
-#define PATIENCE_SECONDS 20
+#define TIMEOUT_SECONDS 20
 
 static struct sockaddr_un recorder = { .sun_family = AF_UNIX };
 static socklen_t recorder_size;
@@ -54,17 +54,17 @@ static int exchange_bytes(int connection, char byte)
 	return fd;
 }
 
-static int call_recorder(enum call call)
+static int call_recorder(enum recorder_call call)
 {
-	static const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	static const struct timeval timeout = { .tv_sec = TIMEOUT_SECONDS };
 	int saved = errno, fd = -1, cancel_state;
 	int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 
 	/* None of the calls that we stand in for is a cancellation point. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (connection >= 0) {
-		setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-		setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+		setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+		setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 		fd = exchange_bytes(connection, (char)call);
 		close(connection);
 	}
@@ -73,7 +73,7 @@ static int call_recorder(enum call call)
 	return fd;
 }
 
-static void join_recording(enum call call)
+static void join_recording(enum recorder_call call)
 {
 	int saved = errno;
 	int ring = call_recorder(call);

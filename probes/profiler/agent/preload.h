@@ -1,6 +1,6 @@
 /* What the two halves of the preload share. */
-#ifndef GRUNNING_PRELOAD_PRELOAD_H
-#define GRUNNING_PRELOAD_PRELOAD_H
+#ifndef GRUNNING_AGENT_PRELOAD_H
+#define GRUNNING_AGENT_PRELOAD_H
 
 #include <dlfcn.h>
 #include <pthread.h>

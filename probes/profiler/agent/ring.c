@@ -18,9 +18,9 @@
 #define RESERVED UINT64_C(0x9e3779b97f4a7c14)
 #define COMMITTED UINT64_C(0x9e3779b97f4a7c15)
 
-#define DATA_OFFSET (RING_ANNEX_OFFSET + RING_ANNEX_SIZE)
+#define DATA_OFFSET (RING_AUX_OFFSET + RING_AUX_SIZE)
 
-struct slot {
+struct ring_slot {
 	uint64_t stamp;
 	uint32_t size; /* of the record */
 	uint32_t span; /* from this slot to the next */
@@ -30,22 +30,23 @@ struct slot {
 
 static size_t span_of(size_t size)
 {
-	return (sizeof(struct slot) + size + 7) & ~(size_t)7;
+	return (sizeof(struct ring_slot) + size + 7) & ~(size_t)7;
 }
 
-static struct slot *slot_at(const struct ring *ring, uint64_t position)
+static struct ring_slot *slot_at(const struct sample_ring *ring, uint64_t position)
 {
-	return (struct slot *)(ring->data + position % ring->capacity);
+	return (struct ring_slot *)(ring->data + position % ring->capacity);
 }
 
-static int map_twice(struct ring *ring, int fd, size_t capacity)
+static int map_twice(struct sample_ring *ring, int fd, size_t capacity)
 {
 	char *start =
 		mmap(NULL, DATA_OFFSET + 2 * capacity, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (start == MAP_FAILED)
 		return -errno;
-	*ring = (struct ring){ (struct ring_header *)start, start + DATA_OFFSET, capacity, 0 };
+	*ring = (struct sample_ring){ (struct ring_header *)start, start + DATA_OFFSET, capacity,
+				      0 };
 	if (mmap(ring->data + capacity, capacity, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
 		 fd, DATA_OFFSET) == MAP_FAILED) {
 		ring_unmap(ring);
@@ -54,7 +55,7 @@ static int map_twice(struct ring *ring, int fd, size_t capacity)
 	return 0;
 }
 
-int ring_create(struct ring *ring, size_t capacity)
+int ring_create(struct sample_ring *ring, size_t capacity)
 {
 	size_t page = getpagesize();
 	int fd = memfd_create("grunning-samples", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -76,7 +77,7 @@ int ring_create(struct ring *ring, size_t capacity)
 	return fd;
 }
 
-int ring_map(struct ring *ring, int fd)
+int ring_map(struct sample_ring *ring, int fd)
 {
 	struct stat status;
 
@@ -91,20 +92,20 @@ int ring_map(struct ring *ring, int fd)
 	return -EPROTO;
 }
 
-void ring_unmap(struct ring *ring)
+void ring_unmap(struct sample_ring *ring)
 {
 	if (ring->header)
 		munmap(ring->header, DATA_OFFSET + 2 * ring->capacity);
 	ring->header = NULL;
 }
 
-void ring_populate(const struct ring *ring)
+void ring_populate(const struct sample_ring *ring)
 {
 	for (size_t offset = 0; offset < 2 * ring->capacity; offset += getpagesize())
 		((volatile char *)ring->data)[offset] = 0;
 }
 
-void *ring_reserve(const struct ring *ring, enum record_kind kind, size_t size)
+void *ring_reserve(const struct sample_ring *ring, enum record_kind kind, size_t size)
 {
 	struct ring_header *header = ring->header;
 	size_t span = span_of(size);
@@ -120,7 +121,7 @@ void *ring_reserve(const struct ring *ring, enum record_kind kind, size_t size)
 		}
 	} while (!compare_exchange(header->head, &head, head + span));
 
-	struct slot *slot = slot_at(ring, head);
+	struct ring_slot *slot = slot_at(ring, head);
 
 	slot->span = span;
 	slot->kind = kind;
@@ -128,9 +129,9 @@ void *ring_reserve(const struct ring *ring, enum record_kind kind, size_t size)
 	return slot->record;
 }
 
-void ring_commit(const struct ring *ring, void *record, size_t size)
+void ring_commit(const struct sample_ring *ring, void *record, size_t size)
 {
-	struct slot *slot = container_of(record, struct slot, record);
+	struct ring_slot *slot = container_of(record, struct ring_slot, record);
 	uint64_t position = slot->stamp ^ RESERVED, end = position + slot->span;
 
 	/* Give back what was not needed, unless someone has reserved after us. */
@@ -141,10 +142,10 @@ void ring_commit(const struct ring *ring, void *record, size_t size)
 	store_release(slot->stamp, position ^ COMMITTED);
 }
 
-size_t ring_read(struct ring *ring, bool writers_gone, enum record_kind *kind, void *out)
+size_t ring_read(struct sample_ring *ring, bool writers_gone, enum record_kind *kind, void *out)
 {
 	while (ring->tail != load_acquire(ring->header->head)) {
-		struct slot *slot = slot_at(ring, ring->tail);
+		struct ring_slot *slot = slot_at(ring, ring->tail);
 		uint64_t stamp = load_acquire(slot->stamp) ^ ring->tail;
 
 		if (stamp != COMMITTED && (stamp != RESERVED || !writers_gone))

@@ -3,8 +3,8 @@
  * and never wait, so a signal handler can be one; what does not fit is counted. The memory outlives
  * the process, so a crash loses nothing.
  */
-#ifndef GRUNNING_SAMPLE_RING_H
-#define GRUNNING_SAMPLE_RING_H
+#ifndef GRUNNING_AGENT_RING_H
+#define GRUNNING_AGENT_RING_H
 
 #include "base/compiler.h"
 #include "probes/profiler/agent/sample.h"
@@ -20,7 +20,7 @@ enum record_kind {
 	RECORD_KINDS,
 };
 
-/* The final times of an account that has left the books. */
+/* The final times of an account that has left the ledger. */
 struct closed_account {
 	uint64_t id;
 	int64_t cpu_ns;
@@ -30,15 +30,15 @@ struct closed_account {
 
 #define RECORD_SIZE_MAX (sizeof(struct sample) + SAMPLE_STACK_MAX)
 
-enum agent_job {
-	JOB_BOOKS,  /* only report closed accounts: any CPU samples are taken from outside */
-	JOB_TRAPS,  /* sample when a perf event raises SIGTRAP */
-	JOB_TIMERS, /* sample when a thread's CPU timer raises SIGPROF */
+enum agent_mode {
+	AGENT_ACCOUNTS, /* only report closed accounts: any CPU samples are taken from outside */
+	AGENT_TRAPS,	/* sample when a perf event raises SIGTRAP */
+	AGENT_TIMERS,	/* sample when a thread's CPU timer raises SIGPROF */
 };
 
 /* What the recorder asks of the code inside the process. */
-struct agent_orders {
-	uint32_t job;
+struct agent_config {
+	uint32_t mode;
 	uint32_t stopped;	/* set when nobody reads the ring any more */
 	uint64_t populate;	/* the event would count the ring's own page faults */
 	uint64_t period;	/* of the event or the timers */
@@ -51,18 +51,18 @@ struct agent_orders {
 struct ring_header {
 	uint32_t version;
 	uint32_t reports_accounts; /* set by the agent */
-	struct agent_orders orders;
+	struct agent_config config;
 	uint64_t head CACHE_ALIGNED; /* bytes reserved, ever */
 	uint64_t lost[RECORD_KINDS];
 	uint64_t tail CACHE_ALIGNED; /* bytes read, ever */
 };
 
-/* Between the header and the data lies an annex, at first zeros, that can be mapped on its own. */
-#define RING_ANNEX_OFFSET ((size_t)64 << 10)
-#define RING_ANNEX_SIZE ((size_t)448 << 10)
+/* An auxiliary area between the header and the data: zeros at first, and mappable on its own. */
+#define RING_AUX_OFFSET ((size_t)64 << 10)
+#define RING_AUX_SIZE ((size_t)448 << 10)
 
 /* One side's view. The data is mapped twice in a row, so no record has to wrap. */
-struct ring {
+struct sample_ring {
 	struct ring_header *header; /* NULL while unmapped */
 	char *data;
 	size_t capacity;
@@ -70,23 +70,23 @@ struct ring {
 };
 
 /* Maps a new ring, and returns a descriptor for ring_map(), or -errno. */
-int ring_create(struct ring *ring, size_t capacity);
+int ring_create(struct sample_ring *ring, size_t capacity);
 
 /* Pair with ring_unmap(). -EPROTO (from another release), -ENOMEM. */
-int ring_map(struct ring *ring, int fd);
-void ring_unmap(struct ring *ring);
+int ring_map(struct sample_ring *ring, int fd);
+void ring_unmap(struct sample_ring *ring);
 
 /* Before the first record: touches every page, so that writing causes no page faults. */
-void ring_populate(const struct ring *ring);
+void ring_populate(const struct sample_ring *ring);
 
 /* Room for one record, or NULL if it is lost. Pair with ring_commit(), which may shrink it. */
-void *ring_reserve(const struct ring *ring, enum record_kind kind, size_t size);
-void ring_commit(const struct ring *ring, void *record, size_t size);
+void *ring_reserve(const struct sample_ring *ring, enum record_kind kind, size_t size);
+void ring_commit(const struct sample_ring *ring, void *record, size_t size);
 
 /*
  * Copies the next record to `out`, which has room for RECORD_SIZE_MAX bytes, and returns its size,
  * or 0. If the writers are gone, records that they left unfinished are passed over as lost.
  */
-size_t ring_read(struct ring *ring, bool writers_gone, enum record_kind *kind, void *out);
+size_t ring_read(struct sample_ring *ring, bool writers_gone, enum record_kind *kind, void *out);
 
 #endif

@@ -1,6 +1,6 @@
 /* What every sampler produces, before it is unwound. The BPF program includes this too. */
-#ifndef GRUNNING_SAMPLE_SAMPLE_H
-#define GRUNNING_SAMPLE_SAMPLE_H
+#ifndef GRUNNING_AGENT_SAMPLE_H
+#define GRUNNING_AGENT_SAMPLE_H
 
 #include "probes/profiler/alloc/allocation.h"
 #include "probes/stacks/unwind/registers.h"

@@ -5,17 +5,17 @@
 
 #include <errno.h>
 
-static struct ring ring;
+static struct sample_ring ring;
 static bool is_open;
 static unsigned users; /* threads between session_enter() and session_leave() */
 
-int session_open(const struct ring **out, int ring_fd)
+int session_open(const struct sample_ring **out, int ring_fd)
 {
 	int error = ring.header ? -EBUSY : ring_map(&ring, ring_fd);
 
 	if (error)
 		return error;
-	if (ring.header->orders.populate)
+	if (ring.header->config.populate)
 		ring_populate(&ring);
 	store_ordered(is_open, true);
 	*out = &ring;
@@ -35,10 +35,10 @@ void session_forget(void)
 	users = 0;
 }
 
-const struct ring *session_enter(void)
+const struct sample_ring *session_enter(void)
 {
 	add_fetch(users, 1);
-	if (load_ordered(is_open) && !load(ring.header->orders.stopped))
+	if (load_ordered(is_open) && !load(ring.header->config.stopped))
 		return &ring;
 	session_leave();
 	return NULL;

@@ -5,7 +5,7 @@
 #include "probes/profiler/agent/ring.h"
 
 /* Maps the ring. Pair with session_close(). -EBUSY, and the errors of ring_map(). */
-int session_open(const struct ring **out, int ring_fd);
+int session_open(const struct sample_ring **out, int ring_fd);
 
 /* Waits until no thread uses the ring, and unmaps it. */
 void session_close(void);
@@ -14,7 +14,7 @@ void session_close(void);
 void session_forget(void);
 
 /* The ring, kept mapped until session_leave(); NULL if sampling has stopped. Async-signal-safe. */
-const struct ring *session_enter(void);
+const struct sample_ring *session_enter(void);
 void session_leave(void);
 
 #endif

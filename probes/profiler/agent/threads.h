@@ -1,6 +1,6 @@
 /* Listing a process's kernel threads, without allocating. */
-#ifndef GRUNNING_SAMPLE_THREADS_H
-#define GRUNNING_SAMPLE_THREADS_H
+#ifndef GRUNNING_AGENT_THREADS_H
+#define GRUNNING_AGENT_THREADS_H
 
 #include <dirent.h>
 #include <errno.h>

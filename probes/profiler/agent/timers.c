@@ -12,7 +12,7 @@
 
 #define THREADS_MAX 32768
 
-struct timer {
+struct cpu_timer {
 	int tid;       /* 0 in a free entry */
 	int id;	       /* the kernel's */
 	unsigned scan; /* the last that saw the thread */
@@ -20,7 +20,7 @@ struct timer {
 };
 
 /* A signal carries the address of its entry, so entries never move. */
-static struct timer timers[THREADS_MAX];
+static struct cpu_timer timers[THREADS_MAX];
 
 /* Guards these and the table. The signal handler does not take it. */
 static spinlock lock;
@@ -36,7 +36,7 @@ static clockid_t thread_clock(int tid)
 }
 
 /* Scans meet threads in much the same order each time, so the search resumes where it left off. */
-static struct timer *find(int tid)
+static struct cpu_timer *find(int tid)
 {
 	static unsigned at;
 
@@ -50,7 +50,7 @@ static struct timer *find(int tid)
 
 static int add(int tid, bool is_late)
 {
-	struct timer *timer = find(0);
+	struct cpu_timer *timer = find(0);
 
 	if (!timer && used == THREADS_MAX)
 		return -EAGAIN;
@@ -81,7 +81,7 @@ static int add(int tid, bool is_late)
 	return syscall(SYS_timer_settime, timer->id, 0, &times, NULL) ? -errno : 0;
 }
 
-static void drop(struct timer *timer)
+static void drop(struct cpu_timer *timer)
 {
 	if (!timer || !timer->tid)
 		return;
@@ -91,7 +91,7 @@ static void drop(struct timer *timer)
 
 static int note_thread(int tid, void *is_late)
 {
-	struct timer *timer = find(tid);
+	struct cpu_timer *timer = find(tid);
 
 	if (timer)
 		timer->scan = scans;
@@ -175,7 +175,7 @@ bool timers_sent(const siginfo_t *info)
 /* The kernel looks at CPU timers once a tick, so one signal may cover several periods. */
 uint64_t timers_weight(const siginfo_t *info)
 {
-	struct timer *timer = info->si_value.sival_ptr;
+	struct cpu_timer *timer = info->si_value.sival_ptr;
 
 	return (1 + (uint64_t)info->si_overrun) * load(period) + exchange(timer->owed, 0);
 }

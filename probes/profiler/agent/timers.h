@@ -1,6 +1,6 @@
 /* The signal sampler's source: a timer on each thread's CPU clock, which sends it SIGPROF. */
-#ifndef GRUNNING_SAMPLE_TIMERS_H
-#define GRUNNING_SAMPLE_TIMERS_H
+#ifndef GRUNNING_AGENT_TIMERS_H
+#define GRUNNING_AGENT_TIMERS_H
 
 #include <signal.h>
 #include <stdbool.h>

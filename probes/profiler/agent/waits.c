@@ -19,7 +19,7 @@
 #define BURST 32
 #define DOUBLINGS_MAX 40
 
-#define DEPARTURES 16384
+#define SWITCH_POINTS 16384
 #define TIP_WORDS 128
 #define BASE_MAX ((size_t)64 * 1024)
 
@@ -28,7 +28,7 @@
  * frames between its library's switch and this hook are gone by the end of the wait, so they are
  * kept too.
  */
-struct departure {
+struct switch_point {
 	uint64_t task_id;
 	uint64_t switches;
 	struct position position;
@@ -36,7 +36,7 @@ struct departure {
 	uint64_t tip[TIP_WORDS];
 };
 
-static struct departure departures[DEPARTURES]; /* only the pages that get used cost memory */
+static struct switch_point switch_points[SWITCH_POINTS]; /* only pages in use cost memory */
 static struct grunning_offsets offsets;
 static int64_t interval;
 static int64_t started_at;
@@ -59,34 +59,34 @@ void waits_start(const struct grunning_offsets *layout, int64_t interval_ns)
 	empty_at = 0;
 }
 
-static struct departure *departure_of(const grunning_task *task)
+static struct switch_point *switch_point_of(const grunning_task *task)
 {
-	return &departures[(uintptr_t)task / offsets.task.size % DEPARTURES];
+	return &switch_points[(uintptr_t)task / offsets.task.size % SWITCH_POINTS];
 }
 
 /* Reads its callers' frames, so it must not be instrumented. */
 __attribute__((no_sanitize("address", "thread"))) static NOINLINE void
-note_departure(const grunning_task *task, const struct position *here)
+note_switch_point(const grunning_task *task, const struct position *here)
 {
-	struct departure *departure = departure_of(task);
-	size_t size = sizeof(departure->tip);
+	struct switch_point *switch_point = switch_point_of(task);
+	size_t size = sizeof(switch_point->tip);
 	uint64_t sp = here->sp, to_page_end = 4096 - sp % 4096;
 
 	if (task_stack_holds(task, sp))
 		size = min64((int64_t)size, (int64_t)(TASK(uint64_t, task, stack_high) - sp));
 	if (task_stack_holds(task, sp) || size <= to_page_end) {
 		for (size_t i = 0; i < size / 8; i++)
-			departure->tip[i] = ((const volatile uint64_t *)sp)[i];
+			switch_point->tip[i] = ((const volatile uint64_t *)sp)[i];
 	} else {
 		int saved = errno;
 
-		size = copy_readable(departure->tip, sp, size);
+		size = copy_readable(switch_point->tip, sp, size);
 		errno = saved;
 	}
-	departure->position = *here;
-	departure->tip_size = size;
-	departure->task_id = TASK(uint64_t, task, id);
-	departure->switches = TASK(uint64_t, task, switches);
+	switch_point->position = *here;
+	switch_point->tip_size = size;
+	switch_point->task_id = TASK(uint64_t, task, id);
+	switch_point->switches = TASK(uint64_t, task, switches);
 }
 
 /* The time that this wait stands for, or 0 if it is passed over. */
@@ -114,22 +114,22 @@ static size_t base_size(const grunning_task *task, uint64_t sp)
 	return min64(TASK(char *, task, stack_high) - TASK(char *, task, stack_low), BASE_MAX);
 }
 
-static NOINLINE void take(const struct ring *ring, const grunning_task *task,
+static NOINLINE void take(const struct sample_ring *ring, const grunning_task *task,
 			  enum grunning_state reason, int64_t spent, int64_t weight,
 			  const struct position *here)
 {
-	const struct departure *departure = departure_of(task);
+	const struct switch_point *switch_point = switch_point_of(task);
 	uint64_t switches =
 		TASK(uint64_t, task, switches) - (TASK(uint32_t, task, state) == GRUNNING_RUNNING);
-	bool departed =
-		departure->task_id == TASK(uint64_t, task, id) && departure->switches == switches;
+	bool was_noted = switch_point->task_id == TASK(uint64_t, task, id) &&
+			 switch_point->switches == switches;
 	struct position at = { 0 };
 
 	if (reason == GRUNNING_SYSCALL) { /* It ends on the task's own stack. */
-		departed = false;
+		was_noted = false;
 		at = *here;
-	} else if (departed) {
-		at = departure->position;
+	} else if (was_noted) {
+		at = switch_point->position;
 	} else if (TASK(uint64_t *, task, saved_sp) && switches) {
 		at = (struct position){ TASK(uint64_t, task, saved_pc),
 					*TASK(uint64_t *, task, saved_sp), 0 };
@@ -142,13 +142,13 @@ static NOINLINE void take(const struct ring *ring, const grunning_task *task,
 
 	if (!sample)
 		return;
-	if (departed)
-		memcpy(sample->stack, departure->tip,
-		       min64((int64_t)departure->tip_size, sample->stack_size));
+	if (was_noted)
+		memcpy(sample->stack, switch_point->tip,
+		       min64((int64_t)switch_point->tip_size, sample->stack_size));
 	if (base && copy_readable(sample->stack + sample->stack_size, sample->stack_top - base,
 				  base) == base)
 		sample->base_size = base;
-	if (departed || reason == GRUNNING_SYSCALL)
+	if (was_noted || reason == GRUNNING_SYSCALL)
 		sample->flags |= SAMPLE_IN_HOOK;
 	sample->reason = reason;
 	sample->count = (weight + spent / 2) / spent;
@@ -164,7 +164,7 @@ void waits_hook(grunning_task *task, enum grunning_state from, enum grunning_sta
 
 	if (from != GRUNNING_RUNNING) {
 		int64_t weight = spent_ns > 0 ? draw(spent_ns) : 0;
-		const struct ring *ring = weight ? session_enter() : NULL;
+		const struct sample_ring *ring = weight ? session_enter() : NULL;
 
 		if (ring) {
 			int saved = errno;
@@ -176,5 +176,5 @@ void waits_hook(grunning_task *task, enum grunning_state from, enum grunning_sta
 	}
 	if (state_is_on_cpu(from) && !state_is_on_cpu(to) && to != GRUNNING_DEAD &&
 	    !(TASK(uint64_t *, task, saved_sp) && task_stack_holds(task, here.sp)))
-		note_departure(task, &here);
+		note_switch_point(task, &here);
 }

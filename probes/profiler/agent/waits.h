@@ -1,6 +1,6 @@
 /* The wait profile's source: libgrunning's transition hook. */
-#ifndef GRUNNING_SAMPLE_WAITS_H
-#define GRUNNING_SAMPLE_WAITS_H
+#ifndef GRUNNING_AGENT_WAITS_H
+#define GRUNNING_AGENT_WAITS_H
 
 #include <grunning/debug.h>
 

@@ -6,12 +6,12 @@ EXTRA_DIST += probes/libgrunning-alloc.map
 # Only ever shared, since it finds the next malloc through the dynamic linker.
 probes_libgrunning_alloc_la_SOURCES = \
 	probes/profiler/alloc/allocation.h \
-	probes/profiler/alloc/governor.c probes/profiler/alloc/governor.h \
+	probes/profiler/alloc/rate_controller.c probes/profiler/alloc/rate_controller.h \
 	probes/profiler/alloc/hooks.c \
 	probes/profiler/alloc/live.c probes/profiler/alloc/live.h \
 	probes/profiler/alloc/malloc.c \
-	probes/profiler/alloc/picker.h \
-	probes/profiler/alloc/port.h \
+	probes/profiler/alloc/byte_sampler.h \
+	probes/profiler/alloc/interface.h \
 	probes/profiler/alloc/random.h \
 	probes/profiler/alloc/sampler.c probes/profiler/alloc/sampler.h
 # Every sample's stack starts in this library, whichever way it is unwound.
@@ -28,5 +28,5 @@ probes_libgrunning_alloc_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --tag=disable-
 	$(probes_libgrunning_alloc_la_LDFLAGS) -o $@
 
 probes_libstages_la_SOURCES += \
-	probes/profiler/alloc/governor.c \
+	probes/profiler/alloc/rate_controller.c \
 	probes/profiler/alloc/live.c

@@ -7,7 +7,7 @@
 #include "probes/profiler/alloc/sampler.h"
 
 #include "base/time.h"
-#include "probes/profiler/alloc/governor.h"
+#include "probes/profiler/alloc/rate_controller.h"
 #include "probes/stacks/unwind/position.h"
 
 #include <pthread.h>
@@ -24,22 +24,23 @@
 	 SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGTRAP))
 
 /*
- * The kernel zeroes this in the child of a fork. So the child leaves its parent's board alone from
- * the first instruction on, whichever handlers run before the agent's, and finds the lock free.
+ * The kernel zeroes this in the child of a fork. So the child leaves its parent's shared state
+ * alone from the first instruction on, whichever handlers run before the agent's, and finds the
+ * lock free.
  */
-struct session {
+struct alloc_session {
 	struct live_tags tags;
-	pthread_mutex_t lock; /* for all that follows, and for adding to the live table */
-	pick_sink *sink;      /* NULL while stopped */
-	uint64_t interval;    /* the governor's, or 0; may be read without the lock */
+	pthread_mutex_t lock;  /* for all that follows, and for adding to the live table */
+	allocation_sink *sink; /* NULL while stopped */
+	uint64_t interval;     /* the rate controller's, or 0; may be read without the lock */
 	uint64_t serial;
 	int64_t unseen_cost; /* of the system calls that fall outside a measurement */
-	struct governor governor;
+	struct rate_controller controller;
 };
 
 /* Mapped by the first start. They never move or go, since no thread says when it is done. */
-static struct session *session;
-static struct board *board;
+static struct alloc_session *session;
+static struct alloc_shared *shared;
 
 static const uint64_t no_tick;
 
@@ -63,25 +64,25 @@ static uint64_t block_signals(void)
 /* With the lock held. */
 static void publish_interval(void)
 {
-	store(session->interval, session->governor.interval);
-	if (!session->governor.interval)
-		store(board->excessive_cost, (int64_t)session->governor.cost);
+	store(session->interval, session->controller.interval);
+	if (!session->controller.interval)
+		store(shared->excessive_cost, (int64_t)session->controller.cost);
 }
 
 static uint64_t current_interval(void)
 {
-	struct session *current = load_acquire(session);
+	struct alloc_session *current = load_acquire(session);
 
 	return current ? load(current->interval) : 0;
 }
 
-static void poll_governor(void)
+static void poll_controller(void)
 {
 	uint64_t mask = block_signals();
 
 	if (pthread_mutex_trylock(&session->lock) == 0) {
 		if (session->sink) {
-			governor_poll(&session->governor, read_clock(CLOCK_MONOTONIC));
+			rate_controller_poll(&session->controller, read_clock(CLOCK_MONOTONIC));
 			publish_interval();
 		}
 		pthread_mutex_unlock(&session->lock);
@@ -99,41 +100,44 @@ static bool restart(struct allocator_thread *self, uint64_t tick)
 	int tid = current_interval() ? gettid() : 0;
 	uint64_t interval = 0;
 
-	if (tid && tid != load(board->recorder_tid) && !load(board->is_unread)) {
+	if (tid && tid != load(shared->recorder_tid) && !load(shared->is_unread)) {
 		if (exchange(polled_tick, tick) != tick)
-			poll_governor();
+			poll_controller();
 		interval = current_interval();
 	}
 	self->tick = tick;
 	if (!interval)
 		return false;
-	self->picker.random ^= read_clock(CLOCK_MONOTONIC) + ((uint64_t)tid << 40);
-	picker_restart(&self->picker, interval);
+	self->bytes.random ^= read_clock(CLOCK_MONOTONIC) + ((uint64_t)tid << 40);
+	byte_sampler_restart(&self->bytes, interval);
 	return true;
 }
 
-static pick_sink *remember(struct pick *pick, uint64_t key, uint64_t *random)
+static allocation_sink *remember(struct allocation_sample *allocation_sample, uint64_t key,
+				 uint64_t *random)
 {
 	pthread_mutex_lock(&session->lock);
 
-	struct live_entry entry = { key, ++session->serial, pick->weight };
-	pick_sink *sink = session->sink;
+	struct live_entry entry = { key, ++session->serial, allocation_sample->weight };
+	allocation_sink *sink = session->sink;
 
-	pick->allocation.serial = entry.serial;
-	pick->allocation.slot = LIVE_SLOTS;
+	allocation_sample->allocation.serial = entry.serial;
+	allocation_sample->allocation.slot = LIVE_SLOTS;
 	if (sink && sampler_view.tags)
-		pick->allocation.slot = live_add(&board->table, &session->tags, entry, random);
+		allocation_sample->allocation.slot =
+			live_add(&shared->table, &session->tags, entry, random);
 	pthread_mutex_unlock(&session->lock);
 	return sink;
 }
 
-static void pay(const struct pick *pick, int64_t cost)
+static void pay(const struct allocation_sample *allocation_sample, int64_t cost)
 {
 	pthread_mutex_lock(&session->lock);
 	if (session->sink) {
-		governor_count(&session->governor, pick->allocation.size, pick->weight,
-			       cost + session->unseen_cost + load(board->reader_cost),
-			       read_clock(CLOCK_MONOTONIC));
+		rate_controller_count(&session->controller, allocation_sample->allocation.size,
+				      allocation_sample->weight,
+				      cost + session->unseen_cost + load(shared->reader_cost),
+				      read_clock(CLOCK_MONOTONIC));
 		publish_interval();
 	}
 	pthread_mutex_unlock(&session->lock);
@@ -144,17 +148,17 @@ static NOINLINE void take(struct allocator_thread *self, uint64_t key, size_t si
 	int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
 	uint64_t mask = block_signals();
 	struct position here = where_am_i();
-	struct pick pick = {
+	struct allocation_sample allocation_sample = {
 		.allocation.size = size,
-		.count = random_quotient(&self->picker.random, weight, size),
+		.count = random_quotient(&self->bytes.random, weight, size),
 		.weight = weight,
 		.registers = registers_at(here),
 	};
-	pick_sink *sink = remember(&pick, key, &self->picker.random);
+	allocation_sink *sink = remember(&allocation_sample, key, &self->bytes.random);
 
 	if (sink) {
-		sink(&pick);
-		pay(&pick, read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
+		sink(&allocation_sample);
+		pay(&allocation_sample, read_clock(CLOCK_THREAD_CPUTIME_ID) - before);
 	}
 	mask_signals(SIG_SETMASK, mask);
 }
@@ -171,11 +175,11 @@ void *sampler_weigh(void *block, uint64_t key, size_t size)
 	int saved = errno;
 	uint64_t tick = load_acquire(*load_acquire(sampler_view.tick)), next = 0, weight;
 
-	if ((self->tick == tick && self->picker.interval) || restart(self, tick))
+	if ((self->tick == tick && self->bytes.interval) || restart(self, tick))
 		next = current_interval();
 	if (!next)
-		self->picker = (struct picker){ .left = UINT64_MAX };
-	else if ((weight = picker_weigh(&self->picker, size, next)))
+		self->bytes = (struct byte_sampler){ .left = UINT64_MAX };
+	else if ((weight = byte_sampler_weigh(&self->bytes, size, next)))
 		take(self, key, size, weight);
 	errno = saved;
 	signal_fence();
@@ -185,7 +189,7 @@ void *sampler_weigh(void *block, uint64_t key, size_t size)
 
 void sampler_remove(uint64_t key)
 {
-	live_remove(&board->table, &session->tags, key);
+	live_remove(&shared->table, &session->tags, key);
 }
 
 /* The least of a few tries: of the two readings of the clock, a measurement holds only one. */
@@ -213,39 +217,39 @@ static int prepare(void)
 	if (session)
 		return 0;
 
-	struct session *fresh = map_zeros(NULL, sizeof(*fresh));
+	struct alloc_session *fresh = map_zeros(NULL, sizeof(*fresh));
 
 	if (fresh == MAP_FAILED)
 		return -errno;
 	if (madvise(fresh, sizeof(*fresh), MADV_WIPEONFORK) ||
-	    (board = map_zeros(NULL, sizeof(*board))) == MAP_FAILED) {
+	    (shared = map_zeros(NULL, sizeof(*shared))) == MAP_FAILED) {
 		munmap(fresh, sizeof(*fresh));
 		return -ENOMEM;
 	}
 	store_release(session, fresh);
-	store_release(sampler_view.tick, &board->tick);
+	store_release(sampler_view.tick, &shared->tick);
 	return 0;
 }
 
-/* The interval comes before the board's tick, so that a thread that sees the tick can start. */
-static int begin(int fd, off_t offset, pick_sink *sink)
+/* The interval comes before the shared tick, so that a thread that sees the tick can start. */
+static int begin(int fd, off_t offset, allocation_sink *sink)
 {
 	for (unsigned i = 0; i < LIVE_BUCKETS; i++)
 		store(session->tags.buckets[i], 0);
 	store(session->interval, 1);
-	if (mmap(board, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
+	if (mmap(shared, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd,
 		 offset) == MAP_FAILED) {
 		store(session->interval, 0);
 		return -errno;
 	}
-	governor_start(&session->governor, board->target, read_clock(CLOCK_MONOTONIC));
+	rate_controller_start(&session->controller, shared->target, read_clock(CLOCK_MONOTONIC));
 	session->unseen_cost = measure_unseen_cost();
 	session->sink = sink;
-	store_release(sampler_view.tags, board->tracks_live ? &session->tags : NULL);
+	store_release(sampler_view.tags, shared->tracks_live ? &session->tags : NULL);
 	return 0;
 }
 
-static int start(int fd, off_t offset, pick_sink *sink)
+static int start(int fd, off_t offset, allocation_sink *sink)
 {
 	int error = prepare();
 
@@ -269,9 +273,9 @@ static void stop(void)
 	session->sink = NULL;
 	store(sampler_view.tags, NULL);
 	store(session->interval, 0);
-	map_zeros(board, sizeof(*board));
+	map_zeros(shared, sizeof(*shared));
 	pthread_mutex_unlock(&session->lock);
 	mask_signals(SIG_SETMASK, mask);
 }
 
-const struct alloc_port grunning_alloc_port = { PORT_VERSION, start, stop };
+const struct alloc_interface grunning_alloc_port = { ALLOC_INTERFACE_VERSION, start, stop };

@@ -2,12 +2,12 @@
 #ifndef GRUNNING_ALLOC_SAMPLER_H
 #define GRUNNING_ALLOC_SAMPLER_H
 
-#include "probes/profiler/alloc/picker.h"
-#include "probes/profiler/alloc/port.h"
+#include "probes/profiler/alloc/byte_sampler.h"
+#include "probes/profiler/alloc/interface.h"
 
 struct allocator_thread {
-	struct picker picker;
-	uint64_t tick; /* the board's, when the picker was last restarted */
+	struct byte_sampler bytes;
+	uint64_t tick; /* as in alloc_shared, when the byte sampler was last restarted */
 	bool is_busy;
 };
 
@@ -28,7 +28,7 @@ void sampler_remove(uint64_t key);
 static ALWAYS_INLINE bool sampler_passes(size_t size)
 {
 	return likely(sampler_thread.tick == load(*load_acquire(sampler_view.tick))) &&
-	       picker_passes(&sampler_thread.picker, size);
+	       byte_sampler_passes(&sampler_thread.bytes, size);
 }
 
 /* If this is true, call sampler_remove() before another thread can be given the same address. */

@@ -16,20 +16,20 @@
 #define HOUR (3600 * SECOND)
 
 enum {
-	FOLDERS = 1 << STORE_FOLDER,
-	SERVERS = 1 << STORE_PYROSCOPE | 1 << STORE_OTLP,
+	FOLDERS = 1 << BACKEND_FOLDER,
+	SERVERS = ~FOLDERS,
 };
 
-struct setting {
+struct destination_setting {
 	const char *name;
-	unsigned stores;
-	bool (*read)(const struct setting *setting, const char *text, void *field);
+	unsigned backends;
+	bool (*read)(const struct destination_setting *setting, const char *text, void *field);
 	size_t offset;
 	const char *needs;
 	int64_t least, most;
 };
 
-static bool read_duration(const struct setting *setting, const char *text, void *field)
+static bool read_duration(const struct destination_setting *setting, const char *text, void *field)
 {
 	int64_t *nanos = field;
 
@@ -38,7 +38,7 @@ static bool read_duration(const struct setting *setting, const char *text, void 
 	       *nanos >= setting->least && *nanos <= setting->most;
 }
 
-static bool read_count(const struct setting *setting, const char *text, void *field)
+static bool read_count(const struct destination_setting *setting, const char *text, void *field)
 {
 	char *end;
 	int64_t count = *(int64_t *)field = strtoll(text, &end, 10);
@@ -46,18 +46,20 @@ static bool read_count(const struct setting *setting, const char *text, void *fi
 	return end != text && !*end && count >= setting->least && count <= setting->most;
 }
 
-static bool read_path(UNUSED const struct setting *setting, const char *text, void *field)
+static bool read_path(UNUSED const struct destination_setting *setting, const char *text,
+		      void *field)
 {
 	return *text && !output_absolute(field, text);
 }
 
-static bool read_word(UNUSED const struct setting *setting, const char *text, void *field)
+static bool read_word(UNUSED const struct destination_setting *setting, const char *text,
+		      void *field)
 {
 	return *text && !text[strspn(text, WORD_CHARACTERS)] &&
 	       snprintf(field, DESTINATION_WORD_SIZE, "%s", text) < DESTINATION_WORD_SIZE;
 }
 
-static bool read_label(const struct setting *setting, const char *text, void *whole)
+static bool read_label(const struct destination_setting *setting, const char *text, void *whole)
 {
 	struct destination *destination = whole;
 	size_t length = strspn(text, KEY_CHARACTERS);
@@ -76,7 +78,7 @@ static bool read_label(const struct setting *setting, const char *text, void *wh
 
 #define AT(field) offsetof(struct destination, field)
 
-static const struct setting settings[] = {
+static const struct destination_setting settings[] = {
 	{ "queue", FOLDERS | SERVERS, read_count, AT(queue), "a number from 1 to 100000", 1,
 	  100000 },
 	{ "flush", FOLDERS | SERVERS, read_duration, AT(flush_ns), "a duration of up to 1h", 0,
@@ -103,9 +105,9 @@ static int read_setting(struct destination *destination, char *text, struct prob
 	char known[128] = "", *end = known;
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
-		const struct setting *setting = &settings[i];
+		const struct destination_setting *setting = &settings[i];
 
-		if (!(setting->stores >> destination->store & 1))
+		if (!(setting->backends >> destination->backend & 1))
 			continue;
 		end = stpcpy(stpcpy(end, end == known ? "" : ", "), setting->name);
 		if (strcmp(setting->name, name) != 0)
@@ -116,7 +118,7 @@ static int read_setting(struct destination *destination, char *text, struct prob
 			    setting->needs, text ? text : "");
 	}
 	return fail(why, -EINVAL, "'%.100s' is not a setting of a %s (%s)", name,
-		    destination->store == STORE_FOLDER ? "folder" : "server", known);
+		    destination->backend == BACKEND_FOLDER ? "folder" : "server", known);
 }
 
 static bool ends_with(const char *text, const char *end)
@@ -143,11 +145,11 @@ static int read_url(struct destination *destination, CURLU *url, struct problem 
 		return fail(why, -EINVAL, "the URL is malformed: %s", libcurl.url_strerror(code));
 	snprintf(destination->shown, sizeof(destination->shown), "%s", shown);
 	if (ends_with(shown, "/ingest"))
-		destination->store = STORE_PYROSCOPE;
+		destination->backend = BACKEND_PYROSCOPE;
 	else if (ends_with(shown, "/v1development/profiles"))
-		destination->store = STORE_OTLP;
+		destination->backend = BACKEND_OTLP;
 	libcurl.free(shown);
-	if (destination->store != STORE_FOLDER)
+	if (destination->backend != BACKEND_FOLDER)
 		return 0;
 	return fail(why, -EINVAL,
 		    "%s must end in /ingest for Pyroscope, or /v1development/profiles for OTLP",

@@ -11,15 +11,15 @@
 #define DESTINATION_LABELS_MAX 16
 #define DESTINATION_WORD_SIZE 128
 
-enum store {
-	STORE_FOLDER,
-	STORE_PYROSCOPE,
-	STORE_OTLP,
+enum export_backend {
+	BACKEND_FOLDER,
+	BACKEND_PYROSCOPE,
+	BACKEND_OTLP,
 };
 
-/* Service names and labels hold only characters that need no quoting in any store. */
+/* Service names and labels hold only characters that need no quoting in any backend. */
 struct destination {
-	enum store store;
+	enum export_backend backend;
 	char address[PATH_MAX]; /* an absolute path, or a URL */
 	char shown[256];	/* for messages: a URL's user, password and query are left out */
 

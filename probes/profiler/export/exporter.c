@@ -1,53 +1,61 @@
-/* Joins a store's encoder and courier to the sender. */
+/* Joins a backend's encoder and transport to the sender. */
 #include "probes/profiler/export/exporter.h"
 
-#include "probes/profiler/export/stores.h"
+#include "probes/profiler/export/backends.h"
 #include "probes/profiler/export/trim.h"
 
-struct exporter {
+struct profile_exporter {
 	struct destination destination;
 	struct sender sender;
 	struct folder folder;
 	struct http *http; /* NULL for a folder */
 };
 
-static int open_store(struct exporter *exporter, struct problem *why)
+static const struct {
+	const struct http_protocol *protocol;
+	int (*encode)(const struct destination *destination, struct profile *trimmed,
+		      struct payload *payload);
+} servers[] = {
+	[BACKEND_PYROSCOPE] = { &pyroscope_protocol, pyroscope_encode },
+	[BACKEND_OTLP] = { &otlp_protocol, otlp_encode },
+};
+
+static int open_backend(struct profile_exporter *exporter, struct problem *why)
 {
 	const struct destination *destination = &exporter->destination;
 	struct sender *sender = &exporter->sender;
 
-	if (destination->store == STORE_FOLDER) {
+	if (destination->backend == BACKEND_FOLDER) {
 		sender->deliver = folder_deliver;
-		sender->courier = &exporter->folder;
+		sender->transport = &exporter->folder;
 		return folder_open(&exporter->folder, destination, why);
 	}
 
-	int error = http_open(&exporter->http, destination,
-			      destination->store == STORE_OTLP ? &otlp_dialect : &pyroscope_dialect,
+	int error = http_open(&exporter->http, destination, servers[destination->backend].protocol,
 			      why);
 
 	sender->deliver = http_deliver;
-	sender->courier = exporter->http;
+	sender->transport = exporter->http;
 	return error;
 }
 
-static void destroy(struct exporter *exporter)
+static void destroy(struct profile_exporter *exporter)
 {
 	http_close(exporter->http);
 	free(exporter);
 }
 
-int exporter_start(struct exporter **out, const struct destination *destination,
+int exporter_start(struct profile_exporter **out, const struct destination *destination,
 		   struct problem *why)
 {
-	struct exporter *exporter = calloc(1, sizeof(*exporter));
+	struct profile_exporter *exporter = calloc(1, sizeof(*exporter));
 
 	if (!exporter)
 		return fail(why, -ENOMEM, "out of memory");
 	exporter->destination = *destination;
 	exporter->sender.capacity = destination->queue;
 
-	int error = open_store(exporter, why);
+	int error = open_backend(exporter, why);
 
 	if (!error && (error = sender_start(&exporter->sender)))
 		problem_set(why, "cannot start a thread: %s", strerror(-error));
@@ -59,47 +67,46 @@ int exporter_start(struct exporter **out, const struct destination *destination,
 }
 
 static int encode(const struct destination *destination, const struct profile *profile,
-		  int64_t opened_ns, struct parcel *parcel)
+		  int64_t opened_ns, struct payload *payload)
 {
-	if (destination->store == STORE_FOLDER)
-		return folder_encode(destination, profile, opened_ns, parcel);
+	if (destination->backend == BACKEND_FOLDER)
+		return folder_encode(destination, profile, opened_ns, payload);
 
 	struct profile *trimmed;
 	int error = profile_trim(&trimmed, profile, destination->depth);
 
 	if (error)
 		return error;
-	error = destination->store == STORE_OTLP ? otlp_encode(destination, trimmed, parcel)
-						 : pyroscope_encode(destination, trimmed, parcel);
+	error = servers[destination->backend].encode(destination, trimmed, payload);
 	profile_destroy(trimmed);
 	return error;
 }
 
-void exporter_put(struct exporter *exporter, const struct profile *profile, uint64_t samples,
-		  int64_t opened_ns)
+void exporter_put(struct profile_exporter *exporter, const struct profile *profile,
+		  uint64_t samples, int64_t opened_ns)
 {
-	struct parcel *parcel = calloc(1, sizeof(*parcel));
-	int error = parcel ? encode(&exporter->destination, profile, opened_ns, parcel) : -ENOMEM;
+	struct payload *payload = calloc(1, sizeof(*payload));
+	int error = payload ? encode(&exporter->destination, profile, opened_ns, payload) : -ENOMEM;
 	struct problem why;
 
-	if (!error && !parcel->address.failed) {
-		parcel->samples = samples;
-		buffer_shrink(&parcel->body);
-		sender_put(&exporter->sender, parcel);
+	if (!error && !payload->address.failed) {
+		payload->samples = samples;
+		buffer_shrink(&payload->body);
+		sender_put(&exporter->sender, payload);
 		return;
 	}
 	problem_set(&why, "cannot encode the %s profile: %s",
 		    profile_string(profile, profile->kind), strerror(error ? -error : ENOMEM));
 	sender_count_loss(&exporter->sender, samples, &why);
-	parcel_destroy(parcel);
+	payload_destroy(payload);
 }
 
-struct sender_totals exporter_totals(struct exporter *exporter)
+struct sender_totals exporter_totals(struct profile_exporter *exporter)
 {
 	return sender_totals(&exporter->sender);
 }
 
-struct sender_totals exporter_stop(struct exporter *exporter)
+struct sender_totals exporter_stop(struct profile_exporter *exporter)
 {
 	bool has_ended = sender_stop(&exporter->sender, exporter->destination.flush_ns);
 	struct sender_totals totals = exporter_totals(exporter);

@@ -1,7 +1,7 @@
 /* A folder of pprof files, one for each window and type. Several processes may share it. */
 #include "base/output.h"
 #include "base/time.h"
-#include "probes/profiler/export/stores.h"
+#include "probes/profiler/export/backends.h"
 #include "probes/profiler/format/pprof.h"
 
 #include <dirent.h>
@@ -46,7 +46,7 @@ int folder_open(struct folder *folder, const struct destination *destination, st
 }
 
 int folder_encode(const struct destination *destination, const struct profile *profile,
-		  int64_t opened_ns, struct parcel *parcel)
+		  int64_t opened_ns, struct payload *payload)
 {
 	char date[32], name[128];
 	struct tm parts;
@@ -56,9 +56,9 @@ int folder_encode(const struct destination *destination, const struct profile *p
 	snprintf(name, sizeof(name), "/%.32s-%s.%06dZ-%d.pb.gz",
 		 profile_string(profile, profile->kind), date,
 		 (int)(opened_ns % SECOND / MICROSECOND), getpid());
-	buffer_add_string(&parcel->address, destination->address);
-	buffer_add_string(&parcel->address, name);
-	return pprof_encode(profile, &parcel->body);
+	buffer_add_string(&payload->address, destination->address);
+	buffer_add_string(&payload->address, name);
+	return pprof_encode(profile, &payload->body);
 }
 
 /* Appends a struct old_file for each of ours, and for each draft that a crash left behind. */
@@ -112,22 +112,23 @@ static void prune(const struct destination *destination, int64_t coming)
 }
 
 /* Old files go first, so that a disk which they have filled recovers. */
-enum verdict folder_deliver(void *courier, const struct parcel *parcel, struct attempt *attempt)
+enum delivery_status folder_deliver(void *transport, const struct payload *payload,
+				    struct delivery_attempt *attempt)
 {
-	struct folder *folder = courier;
+	struct folder *folder = transport;
 	int64_t now = read_clock(CLOCK_MONOTONIC);
 
 	if (now >= folder->next_pruning) {
 		int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
 
-		prune(folder->destination, (int64_t)parcel->body.size);
+		prune(folder->destination, (int64_t)payload->body.size);
 
 		int64_t cost = read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
 
 		folder->next_pruning = now + (cost - PRUNING_COST_FREE) * PRUNING_COST_RATIO;
 	}
 	if (prepare(folder->destination->address, &attempt->why) ||
-	    output_write(parcel->address.bytes, parcel->body.bytes, parcel->body.size,
+	    output_write(payload->address.bytes, payload->body.bytes, payload->body.size,
 			 &attempt->why))
 		return REFUSED;
 	return DELIVERED;

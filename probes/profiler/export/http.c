@@ -12,14 +12,14 @@
 #define HEADERS_MAX 32768 /* bytes */
 #define RETRY_AFTER_MAX 3600
 #define POLL_MILLIS 50
-#define FORK_PATIENCE SECOND
+#define FORK_TIMEOUT SECOND
 
 #define TOKEN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
 struct http {
 	const struct destination *destination;
-	const struct http_dialect *dialect;
+	const struct http_protocol *protocol;
 	CURLM *multi;
 	CURL *easy;
 	struct curl_slist *headers;
@@ -37,7 +37,7 @@ static __thread bool fork_holds_lock;
 
 static void before_fork(void)
 {
-	struct timespec limit = to_timespec(read_clock(CLOCK_MONOTONIC) + FORK_PATIENCE);
+	struct timespec limit = to_timespec(read_clock(CLOCK_MONOTONIC) + FORK_TIMEOUT);
 
 	fork_holds_lock = !pthread_mutex_clocklock(&inside_curl, CLOCK_MONOTONIC, &limit);
 }
@@ -128,7 +128,7 @@ static int load_headers(struct http *http, struct problem *why)
 	struct curl_slist *list = NULL;
 	int error = add_header(&list, "Expect:", why); /* or a large body waits for leave */
 
-	for (const char *const *header = http->dialect->headers; *header && !error; header++)
+	for (const char *const *header = http->protocol->headers; *header && !error; header++)
 		error = add_header(&list, *header, why);
 	if (!error && http->destination->headers[0])
 		error = add_users_headers(&list, http->destination->headers, why);
@@ -164,7 +164,7 @@ static bool configure(struct http *http)
 }
 
 int http_open(struct http **out, const struct destination *destination,
-	      const struct http_dialect *dialect, struct problem *why)
+	      const struct http_protocol *protocol, struct problem *why)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -179,7 +179,7 @@ int http_open(struct http **out, const struct destination *destination,
 	if (!http)
 		return fail(why, -ENOMEM, "cannot start libcurl");
 	*http = (struct http){ .destination = destination,
-			       .dialect = dialect,
+			       .protocol = protocol,
 			       .multi = libcurl.multi_init(),
 			       .easy = libcurl.easy_init() };
 
@@ -209,7 +209,7 @@ void http_close(struct http *http)
 
 void http_abandon(struct http *http)
 {
-	struct timespec limit = to_timespec(read_clock(CLOCK_MONOTONIC) + HTTP_ABANDON_PATIENCE);
+	struct timespec limit = to_timespec(read_clock(CLOCK_MONOTONIC) + HTTP_ABANDON_TIMEOUT);
 
 	store(http->is_abandoned, true);
 	if (!pthread_mutex_clocklock(&inside_curl, CLOCK_MONOTONIC, &limit))
@@ -250,7 +250,7 @@ static CURLcode transfer(struct http *http, const int64_t *deadline)
 	return code;
 }
 
-static enum verdict judge_reply(struct http *http, struct attempt *attempt)
+static enum delivery_status judge_reply(struct http *http, struct delivery_attempt *attempt)
 {
 	struct buffer words = { 0 }, safe = { 0 };
 	curl_off_t seconds = 0;
@@ -261,7 +261,7 @@ static enum verdict judge_reply(struct http *http, struct attempt *attempt)
 	attempt->retry_after_ns = min64(max64(seconds, 0), RETRY_AFTER_MAX) * SECOND;
 
 	bool is_success = status / 100 == 2;
-	bool is_whole = http->dialect->read_reply(&http->reply, is_success, &words);
+	bool is_whole = http->protocol->read_reply(&http->reply, is_success, &words);
 
 	text_escape(&safe, buffer_string(&words), min64((int64_t)words.size, 200), TEXT_CONTROLS);
 	problem_set(&attempt->why, "%s answered %ld%s%s%s", http->destination->shown, status,
@@ -274,17 +274,19 @@ static enum verdict judge_reply(struct http *http, struct attempt *attempt)
 	return is_success && is_whole ? DELIVERED : REFUSED;
 }
 
-enum verdict http_deliver(void *courier, const struct parcel *parcel, struct attempt *attempt)
+enum delivery_status http_deliver(void *transport, const struct payload *payload,
+				  struct delivery_attempt *attempt)
 {
-	struct http *http = courier;
+	struct http *http = transport;
 
 	load_headers(http, NULL);
 	buffer_free(&http->reply);
 	http->error[0] = '\0';
-	libcurl.easy_setopt(http->easy, CURLOPT_POSTFIELDS, parcel->body.bytes);
-	libcurl.easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)parcel->body.size);
+	libcurl.easy_setopt(http->easy, CURLOPT_POSTFIELDS, payload->body.bytes);
+	libcurl.easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE,
+			    (curl_off_t)payload->body.size);
 
-	CURLcode code = libcurl.easy_setopt(http->easy, CURLOPT_URL, parcel->address.bytes);
+	CURLcode code = libcurl.easy_setopt(http->easy, CURLOPT_URL, payload->address.bytes);
 
 	if (!code && !(code = transfer(http, attempt->deadline)))
 		return judge_reply(http, attempt);

@@ -1,14 +1,14 @@
-/* Posting parcels with libcurl, one at a time, over a connection that is kept open. */
+/* Posting payloads with libcurl, one at a time, over a connection that is kept open. */
 #ifndef GRUNNING_EXPORT_HTTP_H
 #define GRUNNING_EXPORT_HTTP_H
 
 #include "probes/profiler/export/destination.h"
 #include "probes/profiler/export/sender.h"
 
-#define HTTP_ABANDON_PATIENCE (10 * SECOND)
+#define HTTP_ABANDON_TIMEOUT (10 * SECOND)
 
 /* What sets one protocol apart. */
-struct http_dialect {
+struct http_protocol {
 	const char *headers[3]; /* ends with NULL */
 
 	/* Appends the server's own words, if any. Returns whether it took nothing back. */
@@ -22,16 +22,17 @@ struct http;
  * http_close(). -EINVAL, -ENOMEM, and the errors of the files.
  */
 int http_open(struct http **out, const struct destination *destination,
-	      const struct http_dialect *dialect, struct problem *why);
+	      const struct http_protocol *protocol, struct problem *why);
 void http_close(struct http *http);
 
 /*
- * In place of http_close(), if a delivery has not returned. Waits, up to HTTP_ABANDON_PATIENCE,
+ * In place of http_close(), if a delivery has not returned. Waits, up to HTTP_ABANDON_TIMEOUT,
  * until it has left the TLS library for good: that library's exit handler frees what it is using.
  */
 void http_abandon(struct http *http);
 
-/* `courier` is the struct http. */
-enum verdict http_deliver(void *courier, const struct parcel *parcel, struct attempt *attempt);
+/* `transport` is the struct http. */
+enum delivery_status http_deliver(void *transport, const struct payload *payload,
+				  struct delivery_attempt *attempt);
 
 #endif

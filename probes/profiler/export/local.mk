@@ -7,5 +7,5 @@ probes_libstages_la_SOURCES += \
 	probes/profiler/export/otlp.c \
 	probes/profiler/export/pyroscope.c \
 	probes/profiler/export/sender.c probes/profiler/export/sender.h \
-	probes/profiler/export/stores.h \
+	probes/profiler/export/backends.h \
 	probes/profiler/export/trim.c probes/profiler/export/trim.h

@@ -6,7 +6,7 @@
  * strings, mappings, functions and locations are its indexes.
  */
 #include "base/compiler.h"
-#include "probes/profiler/export/stores.h"
+#include "probes/profiler/export/backends.h"
 #include "probes/profiler/format/gzip.h"
 #include "probes/profiler/format/wire.h"
 
@@ -39,18 +39,18 @@ enum {
 /* clang-format on */
 
 /* Two numbers of strings. */
-struct attribute {
+struct otlp_attribute {
 	uint32_t key, value;
 };
 
 /* A message is put together in the buffer of its depth, and then moved one level out. */
-struct encoder {
+struct otlp_encoder {
 	struct profile *profile;
 	struct intern stacks, attributes;
 	struct buffer level[6];
 };
 
-static void close_message(struct encoder *e, unsigned depth, unsigned field)
+static void close_message(struct otlp_encoder *e, unsigned depth, unsigned field)
 {
 	wire_put_inner(&e->level[depth - 1], field, &e->level[depth]);
 }
@@ -60,7 +60,8 @@ static void put_text(struct buffer *out, unsigned field, const char *text)
 	wire_put_bytes(out, field, text, strlen(text));
 }
 
-static uint32_t number_of(struct encoder *e, struct intern *table, const void *key, size_t size)
+static uint32_t number_of(struct otlp_encoder *e, struct intern *table, const void *key,
+			  size_t size)
 {
 	int index = intern_add(table, key, size);
 
@@ -68,14 +69,14 @@ static uint32_t number_of(struct encoder *e, struct intern *table, const void *k
 	return index < 0 ? 0 : index;
 }
 
-static uint32_t add_attribute(struct encoder *e, const char *key, uint32_t value)
+static uint32_t add_attribute(struct otlp_encoder *e, const char *key, uint32_t value)
 {
-	struct attribute attribute = { profile_add_string(e->profile, key), value };
+	struct otlp_attribute attribute = { profile_add_string(e->profile, key), value };
 
 	return number_of(e, &e->attributes, &attribute, sizeof(attribute));
 }
 
-static void put_resource_attribute(struct encoder *e, const char *key, const char *value)
+static void put_resource_attribute(struct otlp_encoder *e, const char *key, const char *value)
 {
 	put_text(&e->level[3], PAIR_KEY, key);
 	put_text(&e->level[4], ANY_STRING, value);
@@ -83,7 +84,7 @@ static void put_resource_attribute(struct encoder *e, const char *key, const cha
 	close_message(e, 3, RESOURCE_ATTRIBUTES);
 }
 
-static void put_resource(struct encoder *e, const struct destination *destination)
+static void put_resource(struct otlp_encoder *e, const struct destination *destination)
 {
 	put_resource_attribute(e, "service.name", destination->service);
 	put_resource_attribute(e, "host.name", destination->host);
@@ -92,14 +93,14 @@ static void put_resource(struct encoder *e, const struct destination *destinatio
 	close_message(e, 2, RESOURCE_PROFILES_RESOURCE);
 }
 
-static void put_type(struct encoder *e, unsigned field, struct profile_type type)
+static void put_type(struct otlp_encoder *e, unsigned field, struct profile_type type)
 {
 	wire_put_number(&e->level[4], TYPE_NAME, type.name);
 	wire_put_number(&e->level[4], TYPE_UNIT, type.unit);
 	close_message(e, 4, field);
 }
 
-static void put_sample(struct encoder *e, struct profile_sample sample, unsigned type)
+static void put_sample(struct otlp_encoder *e, struct profile_sample sample, unsigned type)
 {
 	wire_put_number(
 		&e->level[4], OTLP_SAMPLE_STACK,
@@ -117,7 +118,7 @@ static void put_sample(struct encoder *e, struct profile_sample sample, unsigned
 	close_message(e, 4, PROFILE_SAMPLES);
 }
 
-static void put_profile(struct encoder *e, unsigned type)
+static void put_profile(struct otlp_encoder *e, unsigned type)
 {
 	const struct profile *profile = e->profile;
 	uint64_t time = htole64(profile->start_ns);
@@ -143,7 +144,7 @@ static void put_profile(struct encoder *e, unsigned type)
  * An OTLP profile has one value, so each of ours makes one. A bare count of samples is left out:
  * receivers turn that into time, which they would then have twice.
  */
-static void put_profiles(struct encoder *e)
+static void put_profiles(struct otlp_encoder *e)
 {
 	const struct profile *profile = e->profile;
 
@@ -156,7 +157,7 @@ static void put_profiles(struct encoder *e)
 	close_message(e, 2, RESOURCE_PROFILES_SCOPE_PROFILES);
 }
 
-static void put_mapping(struct encoder *e, const struct profile_mapping *mapping)
+static void put_mapping(struct otlp_encoder *e, const struct profile_mapping *mapping)
 {
 	wire_put_number(&e->level[2], MAPPING_START, mapping->start);
 	wire_put_number(&e->level[2], MAPPING_LIMIT, mapping->limit);
@@ -170,7 +171,7 @@ static void put_mapping(struct encoder *e, const struct profile_mapping *mapping
 	close_message(e, 2, TABLE_MAPPINGS);
 }
 
-static void put_location(struct encoder *e, const struct profile_location *location)
+static void put_location(struct otlp_encoder *e, const struct profile_location *location)
 {
 	wire_put_number(&e->level[2], OTLP_LOCATION_MAPPING, location->mapping);
 	wire_put_number(&e->level[2], OTLP_LOCATION_ADDRESS, location->address);
@@ -182,7 +183,7 @@ static void put_location(struct encoder *e, const struct profile_location *locat
 	close_message(e, 2, TABLE_LOCATIONS);
 }
 
-static void put_function(struct encoder *e, const struct profile_function *function)
+static void put_function(struct otlp_encoder *e, const struct profile_function *function)
 {
 	wire_put_number(&e->level[2], OTLP_FUNCTION_NAME, function->name);
 	wire_put_number(&e->level[2], OTLP_FUNCTION_SYSTEM_NAME, function->system_name);
@@ -191,7 +192,7 @@ static void put_function(struct encoder *e, const struct profile_function *funct
 	close_message(e, 2, TABLE_FUNCTIONS);
 }
 
-static void put_attribute(struct encoder *e, const struct attribute *attribute)
+static void put_attribute(struct otlp_encoder *e, const struct otlp_attribute *attribute)
 {
 	if (attribute->key) {
 		wire_put_number(&e->level[2], PAIR_KEY, attribute->key);
@@ -201,7 +202,7 @@ static void put_attribute(struct encoder *e, const struct attribute *attribute)
 	close_message(e, 2, TABLE_ATTRIBUTES);
 }
 
-static void put_stack(struct encoder *e, const uint32_t *stack, size_t depth)
+static void put_stack(struct otlp_encoder *e, const uint32_t *stack, size_t depth)
 {
 	for (size_t i = 0; i < depth; i++)
 		wire_put_varint(&e->level[3], stack[i]);
@@ -210,7 +211,7 @@ static void put_stack(struct encoder *e, const uint32_t *stack, size_t depth)
 	close_message(e, 2, TABLE_STACKS);
 }
 
-static void put_dictionary(struct encoder *e)
+static void put_dictionary(struct otlp_encoder *e)
 {
 	const struct profile *profile = e->profile;
 	static const char zeros[16];
@@ -235,9 +236,9 @@ static void put_dictionary(struct encoder *e)
 }
 
 int otlp_encode(const struct destination *destination, struct profile *profile,
-		struct parcel *parcel)
+		struct payload *payload)
 {
-	struct encoder e = { .profile = profile };
+	struct otlp_encoder e = { .profile = profile };
 	const struct buffer *request = &e.level[0];
 
 	number_of(&e, &e.stacks, "", 0);
@@ -246,12 +247,12 @@ int otlp_encode(const struct destination *destination, struct profile *profile,
 	put_profiles(&e);
 	close_message(&e, 1, REQUEST_RESOURCE_PROFILES);
 	put_dictionary(&e);
-	buffer_add_string(&parcel->address, destination->address);
+	buffer_add_string(&payload->address, destination->address);
 
 	int error = request->failed ? -ENOMEM : profile->error;
 
 	if (!error)
-		error = gzip_pack(&parcel->body, request->bytes, request->size);
+		error = gzip_pack(&payload->body, request->bytes, request->size);
 	for (size_t i = 0; i < ARRAY_SIZE(e.level); i++)
 		buffer_free(&e.level[i]);
 	intern_clear(&e.stacks);
@@ -260,7 +261,8 @@ int otlp_encode(const struct destination *destination, struct profile *profile,
 }
 
 /* All zeros if the message has no such field, or is not a message. */
-static struct wire_field find_field(struct wire message, unsigned number, enum wire_type type)
+static struct wire_field find_field(struct wire_reader message, unsigned number,
+				    enum wire_type type)
 {
 	struct wire_field field;
 
@@ -273,19 +275,19 @@ static struct wire_field find_field(struct wire message, unsigned number, enum w
 static bool read_reply(const struct buffer *reply, bool is_success, struct buffer *words)
 {
 	const unsigned char *bytes = (const void *)buffer_string(reply);
-	struct wire message = { bytes, bytes + reply->size };
+	struct wire_reader message = { bytes, bytes + reply->size };
 
 	if (is_success)
 		message = find_field(message, RESPONSE_PARTIAL_SUCCESS, WIRE_BYTES).inner;
 
-	struct wire text = find_field(message, REPLY_MESSAGE, WIRE_BYTES).inner;
+	struct wire_reader text = find_field(message, REPLY_MESSAGE, WIRE_BYTES).inner;
 
 	if (text.at)
 		buffer_add(words, text.at, text.end - text.at);
 	return !is_success || !find_field(message, PARTIAL_REJECTED, WIRE_VARINT).value;
 }
 
-const struct http_dialect otlp_dialect = {
+const struct http_protocol otlp_protocol = {
 	{ "Content-Type: application/x-protobuf", "Content-Encoding: gzip" },
 	read_reply,
 };

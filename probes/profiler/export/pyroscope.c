@@ -1,6 +1,6 @@
 /* Pyroscope's POST /ingest, by the server API of release 2.2: pprof, described in the query. */
 #include "base/compiler.h"
-#include "probes/profiler/export/stores.h"
+#include "probes/profiler/export/backends.h"
 #include "probes/profiler/format/pprof.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@ static bool read_reply(const struct buffer *reply, UNUSED bool is_success, struc
 	return true;
 }
 
-const struct http_dialect pyroscope_dialect = {
+const struct http_protocol pyroscope_protocol = {
 	{ "Content-Type: application/octet-stream" },
 	read_reply,
 };
@@ -24,10 +24,10 @@ static void add_label(struct buffer *url, const char *before, const char *key, c
 	buffer_add_string(url, value);
 }
 
-int pyroscope_encode(const struct destination *destination, const struct profile *profile,
-		     struct parcel *parcel)
+int pyroscope_encode(const struct destination *destination, struct profile *profile,
+		     struct payload *payload)
 {
-	struct buffer *url = &parcel->address;
+	struct buffer *url = &payload->address;
 	char rest[128];
 
 	/* name=SERVICE{hostname=HOST,KEY=VALUE}. Of a repeated key, the server keeps the last. */
@@ -44,5 +44,5 @@ int pyroscope_encode(const struct destination *destination, const struct profile
 		 profile->start_ns / SECOND,
 		 (profile->start_ns + profile->duration_ns + SECOND - 1) / SECOND);
 	buffer_add_string(url, rest);
-	return pprof_encode(profile, &parcel->body);
+	return pprof_encode(profile, &payload->body);
 }

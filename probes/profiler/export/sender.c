@@ -8,22 +8,22 @@
 #define BACK_OFF_MIN (250 * MILLISECOND)
 #define BACK_OFF_MAX (30 * SECOND)
 
-/* After the deadline, for a courier to notice it. */
-#define JOIN_PATIENCE (500 * MILLISECOND)
+/* After the deadline, for a transport to notice it. */
+#define JOIN_TIMEOUT (500 * MILLISECOND)
 
-void parcel_destroy(struct parcel *parcel)
+void payload_destroy(struct payload *payload)
 {
-	if (!parcel)
+	if (!payload)
 		return;
-	buffer_free(&parcel->address);
-	buffer_free(&parcel->body);
-	free(parcel);
+	buffer_free(&payload->address);
+	buffer_free(&payload->body);
+	free(payload);
 }
 
-static void note_setback(struct sender *sender, const struct problem *why)
+static void note_error(struct sender *sender, const struct problem *why)
 {
-	sender->totals.setbacks++;
-	sender->totals.setback = *why;
+	sender->totals.errors++;
+	sender->totals.last_error = *why;
 }
 
 static void count_drop(struct sender *sender, uint64_t samples)
@@ -32,34 +32,34 @@ static void count_drop(struct sender *sender, uint64_t samples)
 	sender->totals.profiles_dropped++;
 }
 
-static void insert(struct sender *sender, struct parcel **link, struct parcel *parcel)
+static void insert(struct sender *sender, struct payload **link, struct payload *payload)
 {
-	if (!(parcel->next = *link))
-		sender->last = parcel;
-	*link = parcel;
+	if (!(payload->next = *link))
+		sender->last = payload;
+	*link = payload;
 	sender->count++;
-	sender->bytes += parcel->body.room;
+	sender->bytes += payload->body.room;
 }
 
-static struct parcel *take_first(struct sender *sender)
+static struct payload *take_first(struct sender *sender)
 {
-	struct parcel *parcel = sender->first;
+	struct payload *payload = sender->first;
 
-	sender->first = parcel->next;
+	sender->first = payload->next;
 	sender->count--;
-	sender->bytes -= parcel->body.room;
-	return parcel;
+	sender->bytes -= payload->body.room;
+	return payload;
 }
 
-/* The cause is most likely the failure that made the parcels wait, so that is not overwritten. */
+/* The cause is most likely the failure that made the payloads wait, so that is not overwritten. */
 static void drop_first(struct sender *sender)
 {
-	struct parcel *parcel = take_first(sender);
+	struct payload *payload = take_first(sender);
 
 	if (!sender->back_off)
-		note_setback(sender, &(struct problem){ "the destination does not keep up" });
-	count_drop(sender, parcel->samples);
-	parcel_destroy(parcel);
+		note_error(sender, &(struct problem){ "the destination does not keep up" });
+	count_drop(sender, payload->samples);
+	payload_destroy(payload);
 }
 
 static void drop_excess(struct sender *sender)
@@ -80,44 +80,44 @@ static void back_off(struct sender *sender, int64_t retry_after_ns)
 	sender->allowed_at = now + retry_after_ns;
 }
 
-static void settle(struct sender *sender, struct parcel *parcel, enum verdict verdict,
-		   const struct attempt *attempt)
+static void settle(struct sender *sender, struct payload *payload, enum delivery_status status,
+		   const struct delivery_attempt *attempt)
 {
-	if (verdict != DELIVERED)
-		note_setback(sender, &attempt->why);
-	if (verdict == TRY_AGAIN)
+	if (status != DELIVERED)
+		note_error(sender, &attempt->why);
+	if (status == TRY_AGAIN)
 		back_off(sender, attempt->retry_after_ns);
 	else
 		sender->back_off = 0;
 
-	if (verdict == TRY_AGAIN && ++parcel->attempts < SENDER_ATTEMPTS_MAX) {
-		insert(sender, &sender->first, parcel);
+	if (status == TRY_AGAIN && ++payload->attempts < SENDER_ATTEMPTS_MAX) {
+		insert(sender, &sender->first, payload);
 		drop_excess(sender);
 		return;
 	}
-	if (verdict == DELIVERED) {
-		sender->totals.delivered += parcel->samples;
+	if (status == DELIVERED) {
+		sender->totals.delivered += payload->samples;
 		sender->totals.profiles_delivered++;
 	} else {
-		count_drop(sender, parcel->samples);
+		count_drop(sender, payload->samples);
 	}
-	parcel_destroy(parcel);
+	payload_destroy(payload);
 }
 
 static void deliver_first(struct sender *sender)
 {
-	struct parcel *parcel = sender->in_flight = take_first(sender);
-	struct attempt attempt = { .deadline = &sender->deadline };
+	struct payload *payload = sender->in_flight = take_first(sender);
+	struct delivery_attempt attempt = { .deadline = &sender->deadline };
 
 	pthread_mutex_unlock(&sender->lock);
 
-	enum verdict verdict = sender->deliver(sender->courier, parcel, &attempt);
+	enum delivery_status status = sender->deliver(sender->transport, payload, &attempt);
 
 	pthread_mutex_lock(&sender->lock);
 	if (sender->in_flight)
-		settle(sender, parcel, verdict, &attempt);
+		settle(sender, payload, status, &attempt);
 	else
-		parcel_destroy(parcel);
+		payload_destroy(payload);
 	sender->in_flight = NULL;
 }
 
@@ -154,10 +154,10 @@ int sender_start(struct sender *sender)
 	return thread_start(&sender->thread, run, sender);
 }
 
-void sender_put(struct sender *sender, struct parcel *parcel)
+void sender_put(struct sender *sender, struct payload *payload)
 {
 	pthread_mutex_lock(&sender->lock);
-	insert(sender, sender->first ? &sender->last->next : &sender->first, parcel);
+	insert(sender, sender->first ? &sender->last->next : &sender->first, payload);
 	drop_excess(sender);
 	pthread_cond_signal(&sender->changed);
 	pthread_mutex_unlock(&sender->lock);
@@ -166,7 +166,7 @@ void sender_put(struct sender *sender, struct parcel *parcel)
 void sender_count_loss(struct sender *sender, uint64_t samples, const struct problem *why)
 {
 	pthread_mutex_lock(&sender->lock);
-	note_setback(sender, why);
+	note_error(sender, why);
 	count_drop(sender, samples);
 	pthread_mutex_unlock(&sender->lock);
 }
@@ -181,10 +181,10 @@ struct sender_totals sender_totals(struct sender *sender)
 	return totals;
 }
 
-bool sender_stop(struct sender *sender, int64_t patience_ns)
+bool sender_stop(struct sender *sender, int64_t timeout_ns)
 {
-	int64_t deadline = read_clock(CLOCK_MONOTONIC) + patience_ns;
-	struct timespec limit = to_timespec(deadline + JOIN_PATIENCE);
+	int64_t deadline = read_clock(CLOCK_MONOTONIC) + timeout_ns;
+	struct timespec limit = to_timespec(deadline + JOIN_TIMEOUT);
 
 	/* This is the last chance, so our own back-off starts afresh. The server's word stands. */
 	pthread_mutex_lock(&sender->lock);
@@ -202,7 +202,7 @@ bool sender_stop(struct sender *sender, int64_t patience_ns)
 	while (sender->first)
 		drop_first(sender);
 	if (sender->in_flight) {
-		note_setback(sender, &(struct problem){ "the destination does not answer" });
+		note_error(sender, &(struct problem){ "the destination does not answer" });
 		count_drop(sender, sender->in_flight->samples);
 		sender->in_flight = NULL;
 	}

@@ -7,7 +7,7 @@
 #include <errno.h>
 
 /* The most that each part takes in either encoding, strings aside. */
-enum cost {
+enum trim_cost {
 	COST_STRING = 16,
 	COST_MAPPING = 80,
 	COST_FUNCTION = 32,
@@ -39,7 +39,7 @@ struct trimmer {
 };
 
 /* What a series is made of. An empty string stands for no label. */
-struct series {
+struct label_series {
 	const char *account, *reason, *thread;
 	size_t account_size;
 };
@@ -133,7 +133,7 @@ static const char *label_text(const struct trimmer *t, const struct profile_samp
 }
 
 /* Whether this series exists, or may be begun while there are fewer than `most`. */
-static bool admit(struct trimmer *t, const struct series *series, uint32_t most)
+static bool admit(struct trimmer *t, const struct label_series *series, uint32_t most)
 {
 	struct buffer *key = &t->text;
 
@@ -147,9 +147,9 @@ static bool admit(struct trimmer *t, const struct series *series, uint32_t most)
 	       intern_add(&t->series, key->bytes, key->size) >= 0;
 }
 
-static struct series choose_series(struct trimmer *t, const struct profile_sample *sample)
+static struct label_series choose_series(struct trimmer *t, const struct profile_sample *sample)
 {
-	struct series series = {
+	struct label_series series = {
 		.account = label_text(t, sample, LABEL_ACCOUNT),
 		.reason = label_text(t, sample, LABEL_REASON),
 		.thread = label_text(t, sample, LABEL_THREAD),
@@ -181,7 +181,7 @@ static size_t add_label(struct trimmer *t, struct profile_label *label, const ch
 
 static void copy_sample(struct trimmer *t, struct profile_sample sample)
 {
-	struct series series = choose_series(t, &sample);
+	struct label_series series = choose_series(t, &sample);
 	uint32_t known = t->to->samples.count;
 	struct profile_label labels[3];
 	size_t count = add_label(t, labels, LABEL_ACCOUNT, series.account, series.account_size);

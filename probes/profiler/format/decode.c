@@ -24,9 +24,9 @@ struct scalars {
 	uint64_t value[SCALARS];
 };
 
-struct decoder {
+struct pprof_decoder {
 	struct profile *profile;
-	struct wire whole;
+	struct wire_reader whole;
 	int error;
 	struct problem *why;
 
@@ -43,7 +43,7 @@ struct decoder {
 #define damaged(d, ...) refuse(d, -EBADMSG, "damaged profile: " __VA_ARGS__)
 #define too_many(d, limit, what) refuse(d, -EFBIG, "too large: more than %d %s", limit, what)
 
-static bool next_field(struct decoder *d, struct wire *wire, struct wire_field *field)
+static bool next_field(struct pprof_decoder *d, struct wire_reader *wire, struct wire_field *field)
 {
 	size_t offset = wire->at - d->whole.at;
 
@@ -56,7 +56,8 @@ static bool next_field(struct decoder *d, struct wire *wire, struct wire_field *
 }
 
 /* The next field with this number, which must hold a message or a string. */
-static bool next_inner(struct decoder *d, struct wire *wire, unsigned number, struct wire *inner)
+static bool next_inner(struct pprof_decoder *d, struct wire_reader *wire, unsigned number,
+		       struct wire_reader *inner)
 {
 	struct wire_field field;
 
@@ -72,7 +73,7 @@ static bool next_inner(struct decoder *d, struct wire *wire, unsigned number, st
 	return false;
 }
 
-static bool next_packed(struct decoder *d, struct wire *list, uint64_t *value)
+static bool next_packed(struct pprof_decoder *d, struct wire_reader *list, uint64_t *value)
 {
 	if (d->error || list->at == list->end)
 		return false;
@@ -81,7 +82,7 @@ static bool next_packed(struct decoder *d, struct wire *list, uint64_t *value)
 	return !d->error;
 }
 
-static struct scalars read_scalars(struct decoder *d, struct wire wire)
+static struct scalars read_scalars(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars scalars = { 0 };
 	struct wire_field field;
@@ -92,7 +93,7 @@ static struct scalars read_scalars(struct decoder *d, struct wire wire)
 	return scalars;
 }
 
-static uint32_t *string_slot(struct decoder *d, uint64_t index)
+static uint32_t *string_slot(struct pprof_decoder *d, uint64_t index)
 {
 	if (index < d->strings.size / sizeof(uint32_t))
 		return (uint32_t *)d->strings.bytes + index;
@@ -100,7 +101,7 @@ static uint32_t *string_slot(struct decoder *d, uint64_t index)
 	return NULL;
 }
 
-static uint32_t string_at(struct decoder *d, uint64_t index)
+static uint32_t string_at(struct pprof_decoder *d, uint64_t index)
 {
 	const uint32_t *slot = string_slot(d, index);
 
@@ -108,7 +109,7 @@ static uint32_t string_at(struct decoder *d, uint64_t index)
 }
 
 /* As a C string, good until the next call. Any NUL in it has to be escaped. */
-static const char *read_text(struct decoder *d, struct wire wire)
+static const char *read_text(struct pprof_decoder *d, struct wire_reader wire)
 {
 	const char *bytes = (const char *)wire.at;
 	size_t size = wire.end - wire.at;
@@ -123,7 +124,7 @@ static const char *read_text(struct decoder *d, struct wire wire)
 	return buffer_string(&d->text);
 }
 
-static void define(struct decoder *d, struct intern *ids, const char *what, uint64_t id,
+static void define(struct pprof_decoder *d, struct intern *ids, const char *what, uint64_t id,
 		   uint32_t number)
 {
 	uint32_t before = ids->count;
@@ -139,7 +140,8 @@ static void define(struct decoder *d, struct intern *ids, const char *what, uint
 		*(uint32_t *)intern_value(ids, index) = number;
 }
 
-static uint32_t look_up(struct decoder *d, const struct intern *ids, const char *what, uint64_t id)
+static uint32_t look_up(struct pprof_decoder *d, const struct intern *ids, const char *what,
+			uint64_t id)
 {
 	int index = intern_find(ids, &id, sizeof(id));
 
@@ -149,7 +151,7 @@ static uint32_t look_up(struct decoder *d, const struct intern *ids, const char 
 	return 0;
 }
 
-static void read_string(struct decoder *d, struct wire wire)
+static void read_string(struct pprof_decoder *d, struct wire_reader wire)
 {
 	uint32_t number = profile_add_string(d->profile, read_text(d, wire));
 
@@ -159,16 +161,17 @@ static void read_string(struct decoder *d, struct wire wire)
 }
 
 /* The last such field, or nothing. */
-static struct wire find_inner(struct decoder *d, struct wire wire, unsigned number)
+static struct wire_reader find_inner(struct pprof_decoder *d, struct wire_reader wire,
+				     unsigned number)
 {
-	struct wire found = { wire.end, wire.end };
+	struct wire_reader found = { wire.end, wire.end };
 
 	while (next_inner(d, &wire, number, &found))
 		continue;
 	return found;
 }
 
-static void read_raw_string(struct decoder *d, struct wire wire)
+static void read_raw_string(struct pprof_decoder *d, struct wire_reader wire)
 {
 	uint64_t index = read_scalars(d, wire).value[RAW_INDEX];
 	uint32_t *slot = string_slot(d, index);
@@ -178,7 +181,7 @@ static void read_raw_string(struct decoder *d, struct wire wire)
 		*slot = profile_add_string(d->profile, text);
 }
 
-static void read_account(struct decoder *d, struct wire wire)
+static void read_account(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars s = read_scalars(d, wire);
 	struct profile_account account = {
@@ -190,10 +193,10 @@ static void read_account(struct decoder *d, struct wire wire)
 	profile_add_account(d->profile, read_text(d, find_inner(d, wire, ACCOUNT_PATH)), &account);
 }
 
-static void read_each(struct decoder *d, struct wire wire, unsigned number,
-		      void (*read_one)(struct decoder *d, struct wire wire))
+static void read_each(struct pprof_decoder *d, struct wire_reader wire, unsigned number,
+		      void (*read_one)(struct pprof_decoder *d, struct wire_reader wire))
 {
-	struct wire inner;
+	struct wire_reader inner;
 
 	for (int count = 1; next_inner(d, &wire, number, &inner); count++) {
 		read_one(d, inner);
@@ -206,7 +209,7 @@ static void read_each(struct decoder *d, struct wire wire, unsigned number,
 	}
 }
 
-static void read_ours(struct decoder *d, struct wire wire)
+static void read_ours(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct profile *profile = d->profile;
 	struct scalars s = read_scalars(d, wire);
@@ -225,7 +228,7 @@ static void read_ours(struct decoder *d, struct wire wire)
 	profile->lost = s.value[GR_LOST];
 }
 
-static struct profile_type read_type(struct decoder *d, struct wire wire)
+static struct profile_type read_type(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars s = read_scalars(d, wire);
 
@@ -233,7 +236,7 @@ static struct profile_type read_type(struct decoder *d, struct wire wire)
 				      string_at(d, s.value[TYPE_UNIT]) };
 }
 
-static void read_sample_type(struct decoder *d, struct wire wire)
+static void read_sample_type(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct profile *profile = d->profile;
 	struct profile_type type = read_type(d, wire);
@@ -245,7 +248,7 @@ static void read_sample_type(struct decoder *d, struct wire wire)
 				 profile_string(profile, type.unit));
 }
 
-static void read_mapping(struct decoder *d, struct wire wire)
+static void read_mapping(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars s = read_scalars(d, wire);
 	struct profile_mapping mapping = {
@@ -262,7 +265,7 @@ static void read_mapping(struct decoder *d, struct wire wire)
 	       profile_add_mapping(d->profile, &mapping));
 }
 
-static void read_function(struct decoder *d, struct wire wire)
+static void read_function(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars s = read_scalars(d, wire);
 	struct profile_function function = {
@@ -276,7 +279,7 @@ static void read_function(struct decoder *d, struct wire wire)
 	       profile_add_function(d->profile, &function));
 }
 
-static void read_location(struct decoder *d, struct wire wire)
+static void read_location(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars s = read_scalars(d, wire);
 	uint64_t mapping_id = s.value[LOCATION_MAPPING];
@@ -284,7 +287,7 @@ static void read_location(struct decoder *d, struct wire wire)
 	struct profile_line lines[PROFILE_LINES_MAX];
 	size_t count = 0;
 
-	for (struct wire inner; next_inner(d, &wire, LOCATION_LINE, &inner);) {
+	for (struct wire_reader inner; next_inner(d, &wire, LOCATION_LINE, &inner);) {
 		struct scalars line = read_scalars(d, inner);
 		uint64_t id = line.value[LINE_FUNCTION];
 
@@ -299,11 +302,12 @@ static void read_location(struct decoder *d, struct wire wire)
 	       profile_add_location(d->profile, mapping, s.value[LOCATION_ADDRESS], lines, count));
 }
 
-static size_t read_labels(struct decoder *d, struct wire wire, struct profile_label *labels)
+static size_t read_labels(struct pprof_decoder *d, struct wire_reader wire,
+			  struct profile_label *labels)
 {
 	size_t count = 0;
 
-	for (struct wire inner; next_inner(d, &wire, SAMPLE_LABEL, &inner);) {
+	for (struct wire_reader inner; next_inner(d, &wire, SAMPLE_LABEL, &inner);) {
 		struct scalars s = read_scalars(d, inner);
 
 		if (count == PROFILE_LABELS_MAX)
@@ -319,7 +323,7 @@ static size_t read_labels(struct decoder *d, struct wire wire, struct profile_la
 	return count;
 }
 
-static void read_sample(struct decoder *d, struct wire wire)
+static void read_sample(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct profile_label labels[PROFILE_LABELS_MAX];
 	int64_t values[PROFILE_TYPES_MAX];
@@ -348,7 +352,7 @@ static void read_sample(struct decoder *d, struct wire wire)
 }
 
 /* Protocol buffers have no magic number, so say what a file is when its start gives it away. */
-static const char *guess_format(struct wire wire)
+static const char *guess_format(struct wire_reader wire)
 {
 	size_t size = wire.end - wire.at, printable = 0;
 
@@ -365,10 +369,10 @@ static const char *guess_format(struct wire wire)
 }
 
 /* One quick look at the outermost fields, so that the wrong file is refused before any work. */
-static void survey(struct decoder *d)
+static void survey(struct pprof_decoder *d)
 {
 	const char *format = guess_format(d->whole);
-	struct wire wire = d->whole;
+	struct wire_reader wire = d->whole;
 	struct wire_field field;
 	bool has_types = false, has_strings = false;
 
@@ -389,7 +393,7 @@ static void survey(struct decoder *d)
 		       has_types ? "strings" : "value types");
 }
 
-static void read_profile(struct decoder *d)
+static void read_profile(struct pprof_decoder *d)
 {
 	struct profile *profile = d->profile;
 
@@ -413,13 +417,13 @@ static void read_profile(struct decoder *d)
 
 int decode_plain(struct profile **out, const void *bytes, size_t size, struct problem *why)
 {
-	struct decoder *d = calloc(1, sizeof(*d));
+	struct pprof_decoder *d = calloc(1, sizeof(*d));
 
 	if (!d || profile_create(&d->profile, NULL)) {
 		free(d);
 		return fail(why, -ENOMEM, "out of memory");
 	}
-	d->whole = (struct wire){ bytes, (const unsigned char *)bytes + size };
+	d->whole = (struct wire_reader){ bytes, (const unsigned char *)bytes + size };
 	d->why = why;
 	d->mappings.value_size = d->functions.value_size = d->locations.value_size = 8;
 	read_profile(d);

@@ -1,6 +1,6 @@
 /* The protocol buffer inside a pprof file. */
-#ifndef GRUNNING_PROBES_DECODE_H
-#define GRUNNING_PROBES_DECODE_H
+#ifndef GRUNNING_FORMAT_DECODE_H
+#define GRUNNING_FORMAT_DECODE_H
 
 #include "probes/profiler/format/pprof.h"
 

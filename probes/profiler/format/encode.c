@@ -10,20 +10,20 @@
 #include <inttypes.h>
 
 /* A message is put together at its own level, then moved one level out. */
-struct encoder {
+struct pprof_encoder {
 	const struct profile *profile;
 	struct buffer top, message, inner;
 	struct buffer ours; /* TOP_GRUNNING */
 };
 
-static void put_type(struct encoder *e, unsigned field, struct profile_type type)
+static void put_type(struct pprof_encoder *e, unsigned field, struct profile_type type)
 {
 	wire_put_number(&e->message, TYPE_NAME, type.name);
 	wire_put_number(&e->message, TYPE_UNIT, type.unit);
 	wire_put_inner(&e->top, field, &e->message);
 }
 
-static void put_sample(struct encoder *e, uint32_t index)
+static void put_sample(struct pprof_encoder *e, uint32_t index)
 {
 	struct profile_sample sample = profile_sample(e->profile, index);
 
@@ -43,7 +43,7 @@ static void put_sample(struct encoder *e, uint32_t index)
 	wire_put_inner(&e->top, TOP_SAMPLE, &e->message);
 }
 
-static void put_mapping(struct encoder *e, uint32_t number)
+static void put_mapping(struct pprof_encoder *e, uint32_t number)
 {
 	const struct profile_mapping *mapping = profile_mapping(e->profile, number);
 
@@ -59,7 +59,7 @@ static void put_mapping(struct encoder *e, uint32_t number)
 }
 
 /* A stack may hold the empty location, and pprof has no id 0; so these ids are one higher. */
-static void put_location(struct encoder *e, uint32_t number)
+static void put_location(struct pprof_encoder *e, uint32_t number)
 {
 	const struct profile_location *location = profile_location(e->profile, number);
 
@@ -76,7 +76,7 @@ static void put_location(struct encoder *e, uint32_t number)
 	wire_put_inner(&e->top, TOP_LOCATION, &e->message);
 }
 
-static void put_function(struct encoder *e, uint32_t number)
+static void put_function(struct pprof_encoder *e, uint32_t number)
 {
 	const struct profile_function *function = profile_function(e->profile, number);
 
@@ -89,7 +89,7 @@ static void put_function(struct encoder *e, uint32_t number)
 }
 
 /* Strict parsers refuse a string that is not UTF-8, so its true bytes travel in our own field. */
-static void put_string(struct encoder *e, uint32_t number, const char *string)
+static void put_string(struct pprof_encoder *e, uint32_t number, const char *string)
 {
 	size_t size = strlen(string);
 
@@ -103,7 +103,7 @@ static void put_string(struct encoder *e, uint32_t number, const char *string)
 }
 
 /* pprof shows comments above its reports, and its users should hear of lost samples too. */
-static void put_comment(struct encoder *e)
+static void put_comment(struct pprof_encoder *e)
 {
 	const struct profile *profile = e->profile;
 	char comment[128];
@@ -114,7 +114,7 @@ static void put_comment(struct encoder *e)
 	wire_put_number(&e->top, TOP_COMMENT, profile->strings.count);
 }
 
-static void put_ours(struct encoder *e)
+static void put_ours(struct pprof_encoder *e)
 {
 	const struct profile *profile = e->profile;
 
@@ -137,7 +137,7 @@ static void put_ours(struct encoder *e)
 	wire_put_inner(&e->top, TOP_GRUNNING, &e->ours);
 }
 
-static void put_profile(struct encoder *e)
+static void put_profile(struct pprof_encoder *e)
 {
 	const struct profile *profile = e->profile;
 
@@ -169,7 +169,7 @@ static void put_profile(struct encoder *e)
 
 int pprof_encode(const struct profile *profile, struct buffer *out)
 {
-	struct encoder e = { .profile = profile };
+	struct pprof_encoder e = { .profile = profile };
 
 	if (profile->error)
 		return profile->error;

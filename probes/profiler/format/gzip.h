@@ -1,6 +1,6 @@
 /* gzip, from memory to memory. */
-#ifndef GRUNNING_PROBES_GZIP_H
-#define GRUNNING_PROBES_GZIP_H
+#ifndef GRUNNING_FORMAT_GZIP_H
+#define GRUNNING_FORMAT_GZIP_H
 
 #include "base/buffer.h"
 #include "base/problem.h"

@@ -1,6 +1,6 @@
 /* Profiles as gzipped pprof. */
-#ifndef GRUNNING_PROBES_PPROF_H
-#define GRUNNING_PROBES_PPROF_H
+#ifndef GRUNNING_FORMAT_PPROF_H
+#define GRUNNING_FORMAT_PPROF_H
 
 #include "base/problem.h"
 #include "probes/profiler/format/profile.h"

@@ -6,8 +6,8 @@
  * gives the same number. Number 0 is the empty one of each kind, and stands for "none". Lack of
  * memory gives 0 too and sets `error`, which the encoder returns; so builders need not check.
  */
-#ifndef GRUNNING_PROBES_PROFILE_H
-#define GRUNNING_PROBES_PROFILE_H
+#ifndef GRUNNING_FORMAT_PROFILE_H
+#define GRUNNING_FORMAT_PROFILE_H
 
 #include "base/buffer.h"
 #include "base/intern.h"
@@ -84,7 +84,7 @@ struct profile_sample {
 	const int64_t *values; /* one for each type */
 };
 
-/* What the ledger booked to an account and its descendants while the profile was taken. */
+/* What the ledger charged to an account and its descendants while the profile was taken. */
 struct profile_account {
 	int64_t cpu_ns;
 	int64_t running_ns;

@@ -1,6 +1,6 @@
 /* The wire format of protocol buffers, as far as pprof uses it, and the numbers of its fields. */
-#ifndef GRUNNING_PROBES_WIRE_H
-#define GRUNNING_PROBES_WIRE_H
+#ifndef GRUNNING_FORMAT_WIRE_H
+#define GRUNNING_FORMAT_WIRE_H
 
 #include "base/buffer.h"
 
@@ -132,7 +132,7 @@ static inline void wire_put_inner(struct buffer *out, unsigned field, struct buf
 }
 
 /* Bytes yet to be read. */
-struct wire {
+struct wire_reader {
 	const unsigned char *at;
 	const unsigned char *end;
 };
@@ -141,12 +141,12 @@ struct wire_field {
 	uint64_t number;
 	enum wire_type type;
 	uint64_t value; /* of a varint */
-	struct wire
+	struct wire_reader
 		inner; /* its bytes; for a varint too, so that it reads as a packed list of one */
 };
 
 /* These two return false if the bytes run out or are malformed. */
-static inline bool wire_get_varint(struct wire *wire, uint64_t *value)
+static inline bool wire_get_varint(struct wire_reader *wire, uint64_t *value)
 {
 	*value = 0;
 	for (unsigned shift = 0; shift < 64 && wire->at < wire->end; shift += 7) {
@@ -159,7 +159,7 @@ static inline bool wire_get_varint(struct wire *wire, uint64_t *value)
 	return false;
 }
 
-static inline bool wire_get_field(struct wire *wire, struct wire_field *field)
+static inline bool wire_get_field(struct wire_reader *wire, struct wire_field *field)
 {
 	uint64_t tag, size;
 
@@ -187,7 +187,7 @@ static inline bool wire_get_field(struct wire *wire, struct wire_field *field)
 	}
 	if (size > (size_t)(wire->end - wire->at))
 		return false;
-	field->inner = (struct wire){ wire->at, wire->at + size };
+	field->inner = (struct wire_reader){ wire->at, wire->at + size };
 	wire->at += size;
 	return true;
 }

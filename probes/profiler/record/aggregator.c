@@ -1,16 +1,16 @@
-/* The recorder's windows, each with a tally for every type that is wanted. */
+/* The recorder's windows, each with an aggregate for every type that is wanted. */
 #include "probes/profiler/record/aggregator.h"
 
 #include "base/time.h"
 
-struct sheet {
+struct window_data {
 	struct window window;
-	struct tally tallies[KINDS];
+	struct aggregate aggregates[KINDS];
 };
 
-static struct sheet *sheet_of(struct window *window)
+static struct window_data *data_of(struct window *window)
 {
-	return container_of(window, struct sheet, window);
+	return container_of(window, struct window_data, window);
 }
 
 /* A deschedule between two readings would look like a step, so take the tightest of a few. */
@@ -30,7 +30,8 @@ static int64_t read_offset(void)
 	return offset;
 }
 
-static int create_tally(const struct aggregator *aggregator, enum kind kind, struct tally *tally)
+static int create_aggregate(const struct aggregator *aggregator, enum kind kind,
+			    struct aggregate *aggregate)
 {
 	const struct recorder_options *options = aggregator->options;
 	const struct kind_info *info = &kind_infos[kind];
@@ -45,7 +46,7 @@ static int create_tally(const struct aggregator *aggregator, enum kind kind, str
 			 is_event ? "count" : info->unit);
 	profile->period_type = profile->types[1];
 	profile->period = kind == KIND_CPU ? (int64_t)options->period : 1;
-	*tally = (struct tally){
+	*aggregate = (struct aggregate){
 		.profile = profile,
 		.kernel = aggregator->kernel,
 		.memory_max = options->memory_max,
@@ -53,25 +54,25 @@ static int create_tally(const struct aggregator *aggregator, enum kind kind, str
 	return 0;
 }
 
-static void destroy_sheet(struct sheet *sheet)
+static void destroy_window(struct window_data *window_data)
 {
 	for (enum kind kind = 0; kind < KINDS; kind++)
-		profile_destroy(tally_finish(&sheet->tallies[kind]));
-	free(sheet);
+		profile_destroy(aggregate_finish(&window_data->aggregates[kind]));
+	free(window_data);
 }
 
-static struct window *create_sheet(const struct aggregator *aggregator)
+static struct window *create_window(const struct aggregator *aggregator)
 {
-	struct sheet *sheet = calloc(1, sizeof(*sheet));
+	struct window_data *window_data = calloc(1, sizeof(*window_data));
 
-	for (enum kind kind = 0; sheet && kind < KINDS; kind++) {
+	for (enum kind kind = 0; window_data && kind < KINDS; kind++) {
 		if (options_want(aggregator->options, kind) &&
-		    create_tally(aggregator, kind, &sheet->tallies[kind])) {
-			destroy_sheet(sheet);
+		    create_aggregate(aggregator, kind, &window_data->aggregates[kind])) {
+			destroy_window(window_data);
 			return NULL;
 		}
 	}
-	return sheet ? &sheet->window : NULL;
+	return window_data ? &window_data->window : NULL;
 }
 
 void aggregator_begin(struct aggregator *aggregator)
@@ -89,7 +90,7 @@ int aggregator_open(struct aggregator *aggregator, const struct recorder_options
 		.kernel = kernel,
 		.windows = { .period = options->window, .refresh = options->clock_refresh },
 	};
-	if (!(aggregator->windows.open = create_sheet(aggregator)))
+	if (!(aggregator->windows.open = create_window(aggregator)))
 		return -ENOMEM;
 	aggregator_begin(aggregator);
 	return 0;
@@ -99,25 +100,25 @@ void aggregator_close(struct aggregator *aggregator)
 {
 	for (struct window *window = aggregator->windows.oldest, *next; window; window = next) {
 		next = window->next;
-		destroy_sheet(sheet_of(window));
+		destroy_window(data_of(window));
 	}
 }
 
-struct tally *aggregator_at(struct aggregator *aggregator, enum kind kind, uint64_t time)
+struct aggregate *aggregator_at(struct aggregator *aggregator, enum kind kind, uint64_t time)
 {
 	/* The process wrote the time, and its clock may be in another namespace. */
 	int64_t possible =
 		min64(max64((int64_t)time, aggregator->started_at), read_clock(CLOCK_MONOTONIC));
 
-	return &sheet_of(windows_place(&aggregator->windows, possible))->tallies[kind];
+	return &data_of(windows_place(&aggregator->windows, possible))->aggregates[kind];
 }
 
-struct tally *aggregator_current(struct aggregator *aggregator, enum kind kind)
+struct aggregate *aggregator_current(struct aggregator *aggregator, enum kind kind)
 {
-	return &sheet_of(aggregator->windows.open)->tallies[kind];
+	return &data_of(aggregator->windows.open)->aggregates[kind];
 }
 
-struct tally *aggregator_first(struct aggregator *aggregator)
+struct aggregate *aggregator_first(struct aggregator *aggregator)
 {
 	return aggregator_current(aggregator, __builtin_ctz(aggregator->options->kinds));
 }
@@ -126,18 +127,18 @@ void aggregator_name_program(struct aggregator *aggregator, const struct image *
 {
 	for (enum kind kind = 0; kind < KINDS; kind++)
 		if (options_want(aggregator->options, kind))
-			tally_name_program(aggregator_current(aggregator, kind), program);
+			aggregate_name_program(aggregator_current(aggregator, kind), program);
 }
 
 void aggregator_warn(struct aggregator *aggregator, const struct problem *why)
 {
-	if (!aggregator->totals.trouble.text[0])
-		aggregator->totals.trouble = *why;
+	if (!aggregator->totals.warning.text[0])
+		aggregator->totals.warning = *why;
 }
 
 bool aggregator_prepare(struct aggregator *aggregator)
 {
-	if (!(aggregator->next = create_sheet(aggregator)))
+	if (!(aggregator->next = create_window(aggregator)))
 		aggregator->totals.error =
 			fail(&aggregator->totals.failure, -ENOMEM, "no memory for the next window");
 	return aggregator->next;
@@ -154,11 +155,11 @@ void aggregator_cut(struct aggregator *aggregator, int64_t end, uint64_t lost)
 	aggregator->next = NULL;
 }
 
-static void add_tally(struct recorder_totals *totals, const struct tally *tally)
+static void add_aggregate(struct recorder_totals *totals, const struct aggregate *aggregate)
 {
-	totals->samples += tally->samples;
-	totals->weight += tally->weight;
-	totals->coarsened += tally->coarsened;
+	totals->samples += aggregate->samples;
+	totals->weight += aggregate->weight;
+	totals->coarsened += aggregate->coarsened;
 }
 
 struct recorder_totals aggregator_totals(const struct aggregator *aggregator)
@@ -167,12 +168,12 @@ struct recorder_totals aggregator_totals(const struct aggregator *aggregator)
 
 	for (struct window *window = aggregator->windows.oldest; window; window = window->next)
 		for (enum kind kind = 0; kind < KINDS; kind++)
-			add_tally(&totals, &sheet_of(window)->tallies[kind]);
+			add_aggregate(&totals, &data_of(window)->aggregates[kind]);
 	totals.late = aggregator->windows.late;
 	return totals;
 }
 
-bool aggregator_take(struct aggregator *aggregator, int64_t now, struct harvest *harvest)
+bool aggregator_take(struct aggregator *aggregator, int64_t now, struct finished_window *finished)
 {
 	struct window *window = windows_take(&aggregator->windows, now);
 
@@ -180,16 +181,16 @@ bool aggregator_take(struct aggregator *aggregator, int64_t now, struct harvest 
 		return false;
 
 	const struct recorder_options *options = aggregator->options;
-	struct sheet *sheet = sheet_of(window);
+	struct window_data *window_data = data_of(window);
 
 	for (enum kind kind = 0; kind < KINDS; kind++) {
-		struct tally *tally = &sheet->tallies[kind];
-		struct profile *profile = harvest->profiles[kind] = tally_finish(tally);
+		struct aggregate *aggregate = &window_data->aggregates[kind];
+		struct profile *profile = finished->profiles[kind] = aggregate_finish(aggregate);
 
-		harvest->samples[kind] = tally->samples;
+		finished->samples[kind] = aggregate->samples;
 		if (!profile)
 			continue;
-		add_tally(&aggregator->totals, tally);
+		add_aggregate(&aggregator->totals, aggregate);
 		profile->start_ns = window_real_start(window);
 		profile->duration_ns = window_duration(window);
 		if (kind == KIND_CPU) {
@@ -198,9 +199,9 @@ bool aggregator_take(struct aggregator *aggregator, int64_t now, struct harvest 
 			profile->event = profile_add_string(profile, options->event.name);
 		}
 	}
-	harvest->opened_ns = window->start + window->offset;
+	finished->opened_ns = window->start + window->offset;
 	aggregator->totals.windows++;
 	aggregator->totals.duration += window->end - window->start;
-	free(sheet);
+	free(window_data);
 	return true;
 }

@@ -2,8 +2,8 @@
 #ifndef GRUNNING_RECORD_AGGREGATOR_H
 #define GRUNNING_RECORD_AGGREGATOR_H
 
+#include "probes/profiler/record/aggregate.h"
 #include "probes/profiler/record/options.h"
-#include "probes/profiler/record/tally.h"
 #include "probes/profiler/record/window.h"
 
 struct recorder_totals {
@@ -16,13 +16,13 @@ struct recorder_totals {
 	int64_t duration;	/* of those */
 	enum sampler sampler;	/* of the CPU */
 	unsigned agents;	/* processes in which one has started */
-	struct problem trouble; /* the first reason why a process could not be sampled */
+	struct problem warning; /* the first reason why a process could not be sampled */
 	int error;		/* a window could not be gathered, so the owner must stop */
 	struct problem failure; /* why not */
 };
 
 /* One window. Its taker destroys the profiles. */
-struct harvest {
+struct finished_window {
 	struct profile *profiles[KINDS]; /* NULL for a type that is not wanted */
 	uint64_t samples[KINDS];
 	int64_t opened_ns; /* since the epoch; unlike a stretched start, it always advances */
@@ -47,13 +47,13 @@ void aggregator_close(struct aggregator *aggregator);
 void aggregator_begin(struct aggregator *aggregator);
 
 /* Where a sample of a wanted type belongs, given its monotonic time. */
-struct tally *aggregator_at(struct aggregator *aggregator, enum kind kind, uint64_t time);
+struct aggregate *aggregator_at(struct aggregator *aggregator, enum kind kind, uint64_t time);
 
 /* In the open window. Its profile is NULL if the type is not wanted. */
-struct tally *aggregator_current(struct aggregator *aggregator, enum kind kind);
+struct aggregate *aggregator_current(struct aggregator *aggregator, enum kind kind);
 
 /* Where the accounts' exact times go: the first type of the open window. */
-struct tally *aggregator_first(struct aggregator *aggregator);
+struct aggregate *aggregator_first(struct aggregator *aggregator);
 
 void aggregator_name_program(struct aggregator *aggregator, const struct image *program);
 
@@ -69,6 +69,6 @@ void aggregator_cut(struct aggregator *aggregator, int64_t end, uint64_t lost);
 struct recorder_totals aggregator_totals(const struct aggregator *aggregator);
 
 /* Hands over the oldest window, if it need be held no longer at the time `now`. */
-bool aggregator_take(struct aggregator *aggregator, int64_t now, struct harvest *harvest);
+bool aggregator_take(struct aggregator *aggregator, int64_t now, struct finished_window *finished);
 
 #endif

@@ -2,8 +2,8 @@
 #include "probes/profiler/record/allocations.h"
 
 #include "base/time.h"
-#include "probes/profiler/agent/report.h"
-#include "probes/profiler/alloc/governor.h"
+#include "probes/profiler/agent/alloc_sink.h"
+#include "probes/profiler/alloc/rate_controller.h"
 
 #include <unistd.h>
 
@@ -23,16 +23,16 @@ static void look_for_own_malloc(struct aggregator *aggregator, struct image *pro
 }
 
 void allocations_start(struct allocations *allocations, struct aggregator *aggregator,
-		       const struct ring *ring, struct image *program)
+		       const struct sample_ring *ring, struct image *program)
 {
-	struct board *board = allocations->board = board_of(ring);
+	struct alloc_shared *shared = allocations->shared = alloc_shared_of(ring);
 
 	look_for_own_malloc(aggregator, program);
-	ring->header->orders.wants_allocations = true;
-	board->tick = read_clock(CLOCK_MONOTONIC);
-	board->target = aggregator->options->overhead / 100;
-	board->tracks_live = options_want(aggregator->options, KIND_HEAP);
-	board->recorder_tid = aggregator->options->subject == SUBJECT_SELF ? gettid() : 0;
+	ring->header->config.wants_allocations = true;
+	shared->tick = read_clock(CLOCK_MONOTONIC);
+	shared->target = aggregator->options->overhead / 100;
+	shared->tracks_live = options_want(aggregator->options, KIND_HEAP);
+	shared->recorder_tid = aggregator->options->subject == SUBJECT_SELF ? gettid() : 0;
 }
 
 /* The innermost frames are those of libgrunning-alloc, however many the compiler has made. */
@@ -52,16 +52,16 @@ void allocations_add(struct allocations *allocations, struct aggregator *aggrega
 {
 	drop_own_frames(backtrace);
 	if (options_want(aggregator->options, KIND_ALLOCATION))
-		tally_add(aggregator_at(aggregator, KIND_ALLOCATION, sample->time), sample,
-			  backtrace);
+		aggregate_add(aggregator_at(aggregator, KIND_ALLOCATION, sample->time), sample,
+			      backtrace);
 	if (options_want(aggregator->options, KIND_HEAP) &&
-	    heap_add(&allocations->heap, &allocations->board->table, sample, backtrace))
+	    heap_add(&allocations->heap, &allocations->shared->table, sample, backtrace))
 		aggregator->totals.lost++;
 }
 
-static void warn_if_turned_off(struct board *board, struct aggregator *aggregator, int pid)
+static void warn_if_turned_off(struct alloc_shared *shared, struct aggregator *aggregator, int pid)
 {
-	int64_t cost = exchange(board->excessive_cost, 0);
+	int64_t cost = exchange(shared->excessive_cost, 0);
 	struct problem why;
 
 	if (!cost)
@@ -70,34 +70,34 @@ static void warn_if_turned_off(struct board *board, struct aggregator *aggregato
 		    "sampling of allocations has turned off in process %d: a sample takes %.0f us "
 		    "of CPU time, so an overhead of %g%% pays for fewer than %d a second",
 		    pid, (double)cost / MICROSECOND, aggregator->options->overhead,
-		    GOVERNOR_RATE_MIN);
-	aggregator->totals.trouble = why; /* It outranks whatever was there. */
+		    RATE_CONTROLLER_RATE_MIN);
+	aggregator->totals.warning = why; /* It outranks whatever was there. */
 }
 
 void allocations_poll(struct allocations *allocations, struct aggregator *aggregator, int pid,
 		      int64_t cost_per_record)
 {
-	struct board *board = allocations->board;
+	struct alloc_shared *shared = allocations->shared;
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
 
 	if (cost_per_record) {
 		cost_average_add(&allocations->reader_cost, (double)cost_per_record);
-		store(board->reader_cost, (int64_t)allocations->reader_cost);
+		store(shared->reader_cost, (int64_t)allocations->reader_cost);
 	}
-	if (now - load(board->tick) >= TICK)
-		store(board->tick, now);
-	warn_if_turned_off(board, aggregator, pid);
+	if (now - load(shared->tick) >= TICK)
+		store(shared->tick, now);
+	warn_if_turned_off(shared, aggregator, pid);
 }
 
 void allocations_end(struct allocations *allocations, struct aggregator *aggregator)
 {
-	struct board *board = allocations->board;
+	struct alloc_shared *shared = allocations->shared;
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
 
 	if (options_want(aggregator->options, KIND_HEAP) && !aggregator->options->window)
-		heap_gather(&allocations->heap, &board->table,
+		heap_gather(&allocations->heap, &shared->table,
 			    aggregator_at(aggregator, KIND_HEAP, now));
 	heap_clear(&allocations->heap);
-	store(board->is_unread, true); /* The process may run on. */
-	store_release(board->tick, now);
+	store(shared->is_unread, true); /* The process may run on. */
+	store_release(shared->tick, now);
 }

@@ -1,7 +1,7 @@
-/* The profiler that GRUNNING_PROFILE asks for. It runs until exit, and speaks only of trouble. */
+/* The profiler that GRUNNING_PROFILE asks for. It runs until exit, and prints only warnings. */
 #include "base/duration.h"
 #include "base/escape.h"
-#include "probes/profiler/record/cycle.h"
+#include "probes/profiler/record/pipeline.h"
 #include "probes/profiler/record/profiler.h"
 
 #include <grunning/debug.h>

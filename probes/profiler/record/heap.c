@@ -12,14 +12,14 @@
 #define SHORT_ACCOUNT 64
 #define COMPACT_SLACK ((size_t)1 << 20)
 
-struct resident {
+struct heap_block {
 	uint64_t serial; /* 0 for none */
 	uint64_t size;
 	uint32_t site;
 };
 
 /* An intern key, so without padding. The account's path follows the places. */
-struct site {
+struct heap_site {
 	uint64_t thread_id;
 	char name[SAMPLE_NAME_SIZE];
 	uint32_t depth;
@@ -27,15 +27,15 @@ struct site {
 	struct place places[];
 };
 
-struct sums {
+struct site_sums {
 	uint64_t count, weight;
 };
 
-static int add_site(struct intern *sites, const struct site *site, size_t size)
+static int add_site(struct intern *sites, const struct heap_site *site, size_t size)
 {
 	uint32_t known = sites->count;
 
-	sites->value_size = sizeof(struct sums);
+	sites->value_size = sizeof(struct site_sums);
 
 	int index = intern_add(sites, site, size);
 
@@ -48,7 +48,7 @@ static int add_site(struct intern *sites, const struct site *site, size_t size)
 static void clear_sites(struct intern *sites)
 {
 	for (uint32_t index = 0; index < sites->count; index++) {
-		const struct site *site = intern_key(sites, index);
+		const struct heap_site *site = intern_key(sites, index);
 
 		for (uint32_t i = 0; i < site->depth; i++)
 			if (site->places[i].image)
@@ -59,7 +59,7 @@ static void clear_sites(struct intern *sites)
 
 static uint64_t weight_in(const struct heap *heap, const struct live_table *table, unsigned slot)
 {
-	uint64_t serial = heap->residents[slot].serial;
+	uint64_t serial = heap->blocks[slot].serial;
 
 	return serial ? live_weight(table, slot, serial) : 0;
 }
@@ -72,32 +72,32 @@ static int remove_dead_sites(struct heap *heap, const struct live_table *table)
 
 	heap->sites = (struct intern){ 0 };
 	for (unsigned slot = 0; slot < LIVE_SLOTS; slot++) {
-		struct resident *resident = &heap->residents[slot];
+		struct heap_block *block = &heap->blocks[slot];
 		int index = -ENOENT;
 
 		if (weight_in(heap, table, slot))
-			index = add_site(&heap->sites, intern_key(&old, resident->site),
-					 old.entries[resident->site].size);
+			index = add_site(&heap->sites, intern_key(&old, block->site),
+					 old.entries[block->site].size);
 		if (index == -ENOMEM)
 			error = index;
 		if (index < 0)
-			resident->serial = 0;
+			block->serial = 0;
 		else
-			resident->site = index;
+			block->site = index;
 	}
 	clear_sites(&old);
 	heap->bytes_kept = heap->sites.bytes;
 	return error;
 }
 
-static size_t describe(struct site *site, const struct sample *sample,
+static size_t describe(struct heap_site *site, const struct sample *sample,
 		       const struct backtrace *backtrace, bool in_short)
 {
 	uint32_t depth = min64(backtrace->depth, in_short ? SHORT_DEPTH : STACK_DEPTH_MAX);
 	size_t length = in_short ? min64((int64_t)strcspn(sample->account, "/"), SHORT_ACCOUNT)
 				 : (int64_t)strlen(sample->account);
 
-	*site = (struct site){
+	*site = (struct heap_site){
 		.thread_id = sample->thread_id,
 		.depth = depth,
 		.thread = sample->thread,
@@ -117,15 +117,16 @@ int heap_add(struct heap *heap, const struct live_table *table, const struct sam
 {
 	const struct allocation *allocation = &sample->allocation;
 	union {
-		struct site site;
-		char room[sizeof(struct site) + sizeof(backtrace->places) + SAMPLE_ACCOUNT_SIZE];
+		struct heap_site site;
+		char room[sizeof(struct heap_site) + sizeof(backtrace->places) +
+			  SAMPLE_ACCOUNT_SIZE];
 	} key;
 	int error = 0;
 
 	if (allocation->slot >= LIVE_SLOTS || !allocation->size ||
 	    !live_weight(table, allocation->slot, allocation->serial))
 		return 0;
-	if (!heap->residents && !(heap->residents = calloc(LIVE_SLOTS, sizeof(struct resident))))
+	if (!heap->blocks && !(heap->blocks = calloc(LIVE_SLOTS, sizeof(struct heap_block))))
 		return -ENOMEM;
 	if (heap->sites.bytes > heap->bytes_kept + heap->bytes_kept / 4 + COMPACT_SLACK)
 		error = remove_dead_sites(heap, table);
@@ -135,12 +136,13 @@ int heap_add(struct heap *heap, const struct live_table *table, const struct sam
 
 	if (site < 0)
 		return site;
-	heap->residents[allocation->slot] =
-		(struct resident){ allocation->serial, allocation->size, site };
+	heap->blocks[allocation->slot] =
+		(struct heap_block){ allocation->serial, allocation->size, site };
 	return error;
 }
 
-static void tally_site(struct tally *tally, const struct site *site, struct sums sums)
+static void aggregate_site(struct aggregate *aggregate, const struct heap_site *site,
+			   struct site_sums sums)
 {
 	const char *account = (const char *)(site->places + site->depth);
 	struct sample sample = {
@@ -159,35 +161,35 @@ static void tally_site(struct tally *tally, const struct site *site, struct sums
 	memcpy(sample.name, site->name, sizeof(sample.name));
 	memcpy(sample.account, account, strlen(account) + 1);
 	memcpy(backtrace.places, site->places, site->depth * sizeof(struct place));
-	tally_add(tally, &sample, &backtrace);
+	aggregate_add(aggregate, &sample, &backtrace);
 }
 
-void heap_gather(struct heap *heap, const struct live_table *table, struct tally *tally)
+void heap_gather(struct heap *heap, const struct live_table *table, struct aggregate *aggregate)
 {
-	for (unsigned slot = 0; heap->residents && slot < LIVE_SLOTS; slot++) {
-		const struct resident *resident = &heap->residents[slot];
+	for (unsigned slot = 0; heap->blocks && slot < LIVE_SLOTS; slot++) {
+		const struct heap_block *block = &heap->blocks[slot];
 		uint64_t weight = weight_in(heap, table, slot);
 
 		if (!weight)
 			continue;
 
-		struct sums *sums = intern_value(&heap->sites, resident->site);
+		struct site_sums *sums = intern_value(&heap->sites, block->site);
 
-		sums->count += random_quotient(&heap->random, weight, resident->size);
+		sums->count += random_quotient(&heap->random, weight, block->size);
 		sums->weight += weight;
 	}
 	for (uint32_t index = 0; index < heap->sites.count; index++) {
-		struct sums *sums = intern_value(&heap->sites, index);
+		struct site_sums *sums = intern_value(&heap->sites, index);
 
 		if (sums->weight)
-			tally_site(tally, intern_key(&heap->sites, index), *sums);
-		*sums = (struct sums){ 0 };
+			aggregate_site(aggregate, intern_key(&heap->sites, index), *sums);
+		*sums = (struct site_sums){ 0 };
 	}
 }
 
 void heap_clear(struct heap *heap)
 {
 	clear_sites(&heap->sites);
-	free(heap->residents);
+	free(heap->blocks);
 	*heap = (struct heap){ 0 };
 }

@@ -3,14 +3,14 @@
 #define GRUNNING_RECORD_HEAP_H
 
 #include "probes/profiler/alloc/live.h"
-#include "probes/profiler/record/tally.h"
+#include "probes/profiler/record/aggregate.h"
 
 /* Past this much, new sites keep only their innermost frames and their tenant. */
 #define HEAP_MEMORY_MAX ((size_t)16 << 20)
 
 /* All zeros is empty. Pair with heap_clear(). */
 struct heap {
-	struct resident *residents; /* one for each slot */
+	struct heap_block *blocks; /* one for each slot */
 	struct intern sites;
 	size_t bytes_kept; /* by the last removal of dead sites */
 	uint64_t random;
@@ -21,7 +21,7 @@ int heap_add(struct heap *heap, const struct live_table *table, const struct sam
 	     const struct backtrace *backtrace);
 
 /* Adds what is live now. */
-void heap_gather(struct heap *heap, const struct live_table *table, struct tally *tally);
+void heap_gather(struct heap *heap, const struct live_table *table, struct aggregate *aggregate);
 
 void heap_clear(struct heap *heap);
 

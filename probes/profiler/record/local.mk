@@ -1,16 +1,16 @@
 probes_libstages_la_SOURCES += \
 	probes/profiler/record/aggregator.c probes/profiler/record/aggregator.h \
 	probes/profiler/record/allocations.c probes/profiler/record/allocations.h \
-	probes/profiler/record/books.c probes/profiler/record/books.h \
-	probes/profiler/record/cycle.c probes/profiler/record/cycle.h \
-	probes/profiler/record/door.c probes/profiler/record/door.h \
+	probes/profiler/record/account_times.c probes/profiler/record/account_times.h \
+	probes/profiler/record/pipeline.c probes/profiler/record/pipeline.h \
+	probes/profiler/record/control_socket.c probes/profiler/record/control_socket.h \
 	probes/profiler/record/heap.c probes/profiler/record/heap.h \
 	probes/profiler/record/kinds.c probes/profiler/record/kinds.h \
 	probes/profiler/record/options.h \
 	probes/profiler/record/process.c probes/profiler/record/process.h \
 	probes/profiler/record/recorder.c probes/profiler/record/recorder.h \
 	probes/profiler/record/sources.c probes/profiler/record/sources.h \
-	probes/profiler/record/tally.c probes/profiler/record/tally.h \
+	probes/profiler/record/aggregate.c probes/profiler/record/aggregate.h \
 	probes/profiler/record/window.c probes/profiler/record/window.h
 
 lib_LTLIBRARIES += probes/libgrunning-probes.la

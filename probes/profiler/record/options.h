@@ -2,7 +2,7 @@
 #ifndef GRUNNING_RECORD_OPTIONS_H
 #define GRUNNING_RECORD_OPTIONS_H
 
-#include "probes/profiler/record/door.h"
+#include "probes/profiler/record/control_socket.h"
 #include "probes/profiler/record/kinds.h"
 #include "probes/profiler/sample/check.h"
 #include "probes/stacks/unwind/unwind.h"
@@ -20,7 +20,7 @@ static inline bool overhead_is_valid(double percent)
 	return percent >= OVERHEAD_MIN && percent <= OVERHEAD_MAX;
 }
 
-enum subject {
+enum recorder_subject {
 	SUBJECT_SELF,
 	SUBJECT_RUNNING, /* a process that is under way, and its future children */
 	SUBJECT_COMMAND, /* a child that has yet to exec, and its descendants */
@@ -28,10 +28,10 @@ enum subject {
 
 /* Zero is the default of every field but the first four. */
 struct recorder_options {
-	enum subject subject;
+	enum recorder_subject subject;
 	int pid;
 	enum sampler sampler;
-	struct event event;
+	struct sampled_event event;
 
 	int frequency;
 	uint64_t period; /* overrides the frequency */
@@ -44,9 +44,9 @@ struct recorder_options {
 	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
 
 	/* For a command. */
-	struct door *door;	/* at which its preload will call; recorder_stop() closes it */
-	const char *no_preload; /* or why it cannot have one */
-	bool uses_grunning;	/* in that case */
+	struct control_socket *control; /* for its preload; recorder_stop() closes it */
+	const char *no_preload;		/* or why it cannot have one */
+	bool uses_grunning;		/* in that case */
 };
 
 static inline bool options_want(const struct recorder_options *options, enum kind kind)

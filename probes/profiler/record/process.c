@@ -8,18 +8,18 @@
 /* A stack that ends in junk looks like new code, so rereading the mappings must stay rare. */
 #define REFRESH_COST_RATIO 200
 
-struct process *process_find(const struct process_table *table, int pid)
+struct profiled_process *process_find(const struct process_table *table, int pid)
 {
-	struct process *process = table->first;
+	struct profiled_process *process = table->first;
 
 	while (process && process->pid != pid)
 		process = process->next;
 	return process;
 }
 
-struct process *process_begin(struct process_table *table, int pid)
+struct profiled_process *process_begin(struct process_table *table, int pid)
 {
-	struct process *process = process_find(table, pid);
+	struct profiled_process *process = process_find(table, pid);
 
 	if (process)
 		process_end(table, process);
@@ -33,22 +33,22 @@ struct process *process_begin(struct process_table *table, int pid)
 	return table->first = process;
 }
 
-void process_end(struct process_table *table, struct process *process)
+void process_end(struct process_table *table, struct profiled_process *process)
 {
-	struct process **link = &table->first;
+	struct profiled_process **link = &table->first;
 
 	counters_close(&process->traps);
 	if (process->ring.header) {
-		store(process->ring.header->orders.stopped, true);
+		store(process->ring.header->config.stopped, true);
 		process_drain(table, process, true);
 		table->aggregator->totals.lost += load(process->ring.header->lost[RECORD_SAMPLE]);
-		if (process->allocations.board)
+		if (process->allocations.shared)
 			allocations_end(&process->allocations, table->aggregator);
 		ring_unmap(&process->ring);
 	}
 	if (table->ledger_moved && process->debug)
 		table->ledger_moved(table->arg, process->pid, 0);
-	books_close(&process->books, aggregator_first(table->aggregator));
+	account_times_close(&process->times, aggregator_first(table->aggregator));
 	space_destroy(process->space);
 	while (*link != process)
 		link = &(*link)->next;
@@ -56,7 +56,8 @@ void process_end(struct process_table *table, struct process *process)
 	free(process);
 }
 
-static void set_debug(struct process_table *table, struct process *process, uint64_t address)
+static void set_debug(struct process_table *table, struct profiled_process *process,
+		      uint64_t address)
 {
 	if (address == process->debug)
 		return;
@@ -64,21 +65,21 @@ static void set_debug(struct process_table *table, struct process *process, uint
 	if (table->ledger_moved)
 		table->ledger_moved(table->arg, process->pid, address);
 	if (process->ring.header)
-		store(process->ring.header->orders.debug, address);
+		store(process->ring.header->config.debug, address);
 }
 
 /* The symbol is known the moment that its file is mapped, which is before the ledger can be read.
  */
-void process_remapped(struct process_table *table, struct process *process)
+void process_remapped(struct process_table *table, struct profiled_process *process)
 {
 	aggregator_name_program(table->aggregator, space_program(process->space));
-	if (process->books.target)
+	if (process->times.target)
 		return;
 	process->may_have_ledger = true;
 	set_debug(table, process, space_symbol(process->space, "grunning_debug"));
 }
 
-int process_refresh(struct process_table *table, struct process *process)
+int process_refresh(struct process_table *table, struct profiled_process *process)
 {
 	int error = space_refresh(process->space);
 
@@ -87,7 +88,7 @@ int process_refresh(struct process_table *table, struct process *process)
 	return error;
 }
 
-void process_find_ledger(struct process_table *table, struct process *process)
+void process_find_ledger(struct process_table *table, struct profiled_process *process)
 {
 	if (!process->may_have_ledger)
 		return;
@@ -101,33 +102,35 @@ void process_find_ledger(struct process_table *table, struct process *process)
 		aggregator_warn(table->aggregator, &why);
 	if (error)
 		return;
-	process->books.target = target;
-	set_debug(table, process, (uintptr_t)target->debug_address);
+	process->times.target = target;
+	set_debug(table, process, target->debug_address);
 	if (process->has_history)
-		books_take_baseline(&process->books);
+		account_times_take_baseline(&process->times);
 }
 
-void process_read_ledger(struct process_table *table, struct process *process, bool is_final)
+void process_read_ledger(struct process_table *table, struct profiled_process *process,
+			 bool is_final)
 {
 	const struct ring_header *header = process->ring.header;
 
-	if (books_read(&process->books, header && load(header->reports_accounts),
-		       aggregator_first(table->aggregator)))
-		process->books.is_final |= is_final;
+	if (account_times_read(&process->times, header && load(header->reports_accounts),
+			       aggregator_first(table->aggregator)))
+		process->times.is_final |= is_final;
 }
 
 /*
  * An account that the reading lacks has been reported closed, and that report needs the old
  * baseline. So if the ring cannot be emptied, the gains are left for the next window.
  */
-void process_flush_accounts(struct process_table *table, struct process *process)
+void process_flush_accounts(struct process_table *table, struct profiled_process *process)
 {
 	const struct ring_header *header = process->ring.header;
-	struct tally *tally = aggregator_first(table->aggregator);
+	struct aggregate *aggregate = aggregator_first(table->aggregator);
 
-	if (books_read(&process->books, header && load(header->reports_accounts), tally) &&
+	if (account_times_read(&process->times, header && load(header->reports_accounts),
+			       aggregate) &&
 	    process_drain(table, process, false))
-		books_settle(&process->books, tally);
+		account_times_flush(&process->times, aggregate);
 }
 
 /* A wait in a signal handler comes with two pieces of stack; the second ends at the top. */
@@ -144,7 +147,7 @@ static bool read_stack(const struct stack_memory *memory, uint64_t address, uint
 }
 
 /* Unless the kernel reports mappings, this is how we learn of dlopen(). */
-static bool refresh_for_new_code(struct process_table *table, struct process *process)
+static bool refresh_for_new_code(struct process_table *table, struct profiled_process *process)
 {
 	if (table->mappings_are_reported || read_clock(CLOCK_MONOTONIC) < process->next_refresh)
 		return false;
@@ -157,7 +160,7 @@ static bool refresh_for_new_code(struct process_table *table, struct process *pr
 	return !error;
 }
 
-void process_add_sample(struct process_table *table, struct process *process,
+void process_add_sample(struct process_table *table, struct profiled_process *process,
 			const struct sample *sample)
 {
 	struct backtrace *backtrace = &table->backtrace;
@@ -181,10 +184,11 @@ void process_add_sample(struct process_table *table, struct process *process,
 
 	enum kind kind = sample->reason ? KIND_WAIT : KIND_CPU;
 
-	if (process && process->allocations.board && sample->flags & SAMPLE_ALLOCATION)
+	if (process && process->allocations.shared && sample->flags & SAMPLE_ALLOCATION)
 		allocations_add(&process->allocations, table->aggregator, sample, backtrace);
 	else if (options_want(table->aggregator->options, kind))
-		tally_add(aggregator_at(table->aggregator, kind, sample->time), sample, backtrace);
+		aggregate_add(aggregator_at(table->aggregator, kind, sample->time), sample,
+			      backtrace);
 }
 
 /* The process wrote this, and may have written anything. */
@@ -196,10 +200,10 @@ static bool make_safe(struct sample *sample, size_t size)
 	return size == sizeof(*sample) + (size_t)sample->stack_size + sample->base_size;
 }
 
-bool process_drain(struct process_table *table, struct process *process, bool writers_gone)
+bool process_drain(struct process_table *table, struct profiled_process *process, bool writers_gone)
 {
 	void *record = table->record;
-	struct ring *ring = &process->ring;
+	struct sample_ring *ring = &process->ring;
 	enum record_kind kind;
 
 	if (!ring->header)
@@ -207,7 +211,7 @@ bool process_drain(struct process_table *table, struct process *process, bool wr
 
 	/* No further than the present, so that one busy process cannot hold up the rest. */
 	uint64_t start = ring->tail, backlog = load(ring->header->head) - start;
-	bool is_timed = backlog && process->allocations.board;
+	bool is_timed = backlog && process->allocations.shared;
 	int64_t before = is_timed ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0, records = 0;
 	size_t size;
 
@@ -218,11 +222,11 @@ bool process_drain(struct process_table *table, struct process *process, bool wr
 			process_add_sample(table, process, record);
 		} else if (kind == RECORD_ACCOUNT && size > sizeof(struct closed_account)) {
 			((char *)record)[size - 1] = '\0';
-			books_note_closed(&process->books, record,
-					  aggregator_first(table->aggregator));
+			account_times_note_closed(&process->times, record,
+						  aggregator_first(table->aggregator));
 		}
 	}
-	if (process->allocations.board)
+	if (process->allocations.shared)
 		allocations_poll(&process->allocations, table->aggregator, process->pid,
 				 records ? (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) / records
 					 : 0);

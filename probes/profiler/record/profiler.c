@@ -1,4 +1,4 @@
-/* <grunning/probes.h>: a cycle on a thread of its own, whose stack is large enough for libdw. */
+/* <grunning/probes.h>: a pipeline on a thread of its own, whose stack is large enough for libdw. */
 #include "probes/profiler/record/profiler.h"
 
 #include "base/proc.h"
@@ -7,15 +7,15 @@
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
 #include "probes/profiler/export/http.h"
-#include "probes/profiler/record/cycle.h"
+#include "probes/profiler/record/pipeline.h"
 
 #include <inttypes.h>
 #include <sys/eventfd.h>
 
 /* Beyond the flush. There is a limit, since exit() may come from a thread that holds any lock. */
-#define EXIT_PATIENCE (HTTP_ABANDON_PATIENCE + 5 * SECOND)
+#define EXIT_TIMEOUT (HTTP_ABANDON_TIMEOUT + 5 * SECOND)
 
-enum stage {
+enum profiler_stage {
 	STARTING,
 	RUNNING,
 	ENDED,
@@ -26,16 +26,16 @@ struct grunning_profiler {
 	struct grunning_profiler_opts opts;
 	const char *target;
 
-	struct cycle cycle;
+	struct pipeline pipeline;
 	int pid;
 	pthread_t thread;
 	int stop_fd;
 
 	/* Under the lock. */
-	enum stage stage;
+	enum profiler_stage stage;
 	int start_error, error;
 	struct problem start_words, why;
-	struct cycle_totals totals;
+	struct pipeline_totals totals;
 };
 
 static __thread struct problem message;
@@ -73,8 +73,8 @@ static int read_options(const struct grunning_profiler_opts *opts, struct record
 	return event_parse(&out->event, opts->event, why);
 }
 
-static void publish(grunning_profiler *profiler, enum stage stage,
-		    const struct cycle_totals *totals)
+static void publish(grunning_profiler *profiler, enum profiler_stage stage,
+		    const struct pipeline_totals *totals)
 {
 	pthread_mutex_lock(&lock);
 	profiler->totals = *totals;
@@ -92,28 +92,28 @@ static bool are_we_alone(void)
 	return proc_read_stat(0, 0, &stat) && stat.state == 'Z' && stat.threads == 3;
 }
 
-static void turn_until_stopped(grunning_profiler *profiler)
+static void poll_until_stopped(grunning_profiler *profiler)
 {
-	struct cycle_totals totals = { 0 };
+	struct pipeline_totals totals = { 0 };
 
-	for (unsigned turns = 1; !totals.recorded.error; turns++) {
-		if (cycle_turn(&profiler->cycle, profiler->stop_fd, SECOND) ||
-		    (profiler->opts.period_ns && turns % 16 == 0 && are_we_alone()))
+	for (unsigned polls = 1; !totals.recorded.error; polls++) {
+		if (pipeline_poll(&profiler->pipeline, profiler->stop_fd, SECOND) ||
+		    (profiler->opts.period_ns && polls % 16 == 0 && are_we_alone()))
 			break;
-		totals = cycle_totals(&profiler->cycle);
+		totals = pipeline_totals(&profiler->pipeline);
 		publish(profiler, RUNNING, &totals);
 	}
 }
 
 static void finish(grunning_profiler *profiler)
 {
-	void (*warn)(const char *) = profiler->cycle.warn;
-	struct cycle_totals totals;
+	void (*warn)(const char *) = profiler->pipeline.warn;
+	struct pipeline_totals totals;
 	struct problem losses;
 
-	profiler->error = cycle_finish(&profiler->cycle, &totals, &profiler->why);
+	profiler->error = pipeline_finish(&profiler->pipeline, &totals, &profiler->why);
 	problem_set(&losses, "%" PRIu64 " profiles were dropped: %.400s",
-		    totals.sent.profiles_dropped, totals.sent.setback.text);
+		    totals.sent.profiles_dropped, totals.sent.last_error.text);
 	if (warn && totals.sent.profiles_dropped)
 		warn(losses.text);
 	if (warn && profiler->error)
@@ -125,19 +125,19 @@ static void *run(void *arg)
 {
 	grunning_profiler *profiler = arg;
 	struct problem *why = &profiler->start_words;
-	struct cycle *cycle = &profiler->cycle;
+	struct pipeline *pipeline = &profiler->pipeline;
 	struct recorder_options options;
 	int error;
 
 	pthread_setname_np(pthread_self(), "grunning-probes");
 	if (!(error = read_options(&profiler->opts, &options, why)) &&
-	    !(error = cycle_plan(cycle, &options, profiler->target, why)))
-		error = cycle_start(cycle, &options, why);
+	    !(error = pipeline_plan(pipeline, &options, profiler->target, why)))
+		error = pipeline_start(pipeline, &options, why);
 	profiler->start_error = error;
-	publish(profiler, error ? ENDED : RUNNING, &(struct cycle_totals){ 0 });
+	publish(profiler, error ? ENDED : RUNNING, &(struct pipeline_totals){ 0 });
 	if (error)
 		return NULL;
-	turn_until_stopped(profiler);
+	poll_until_stopped(profiler);
 	finish(profiler);
 	return NULL;
 }
@@ -145,14 +145,14 @@ static void *run(void *arg)
 /* Leaves the handle alive: a later handler of the program's may yet stop it. */
 static void flush_at_exit(void)
 {
-	int64_t deadline = read_clock(CLOCK_MONOTONIC) + EXIT_PATIENCE;
+	int64_t deadline = read_clock(CLOCK_MONOTONIC) + EXIT_TIMEOUT;
 	struct timespec limit = to_timespec(deadline);
 
 	if (pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &limit))
 		return;
 	if (current && current->pid == getpid() && current->stage == RUNNING &&
 	    current->opts.period_ns) {
-		limit = to_timespec(deadline + current->cycle.destination.flush_ns);
+		limit = to_timespec(deadline + current->pipeline.destination.flush_ns);
 		eventfd_write(current->stop_fd, 1);
 		while (current && current->stage == RUNNING &&
 		       !pthread_cond_clockwait(&stage_changed, &lock, CLOCK_MONOTONIC, &limit))
@@ -220,8 +220,8 @@ int profiler_start(grunning_profiler **out, const char *target,
 	if (!profiler)
 		return fail(&message, -ENOMEM, "out of memory");
 	profiler->target = target;
-	profiler->cycle.command = program_invocation_name;
-	profiler->cycle.warn = warn;
+	profiler->pipeline.command = program_invocation_name;
+	profiler->pipeline.warn = warn;
 	profiler->pid = getpid();
 	profiler->stop_fd = -1;
 
@@ -258,7 +258,7 @@ EXPORT int grunning_profiler_status(const grunning_profiler *profiler,
 		return fail(&message, -ECHILD, "the profiler belongs to the parent process");
 	pthread_mutex_lock(&lock);
 
-	const struct cycle_totals *totals = &profiler->totals;
+	const struct pipeline_totals *totals = &profiler->totals;
 	int error = profiler->stage == ENDED ? profiler->error : 0;
 	struct grunning_profiler_result ours = {
 		.samples = totals->recorded.samples,
@@ -270,9 +270,9 @@ EXPORT int grunning_profiler_status(const grunning_profiler *profiler,
 		.profiles_dropped = totals->sent.profiles_dropped,
 	};
 
-	message = error ? profiler->why : totals->sent.setback;
+	message = error ? profiler->why : totals->sent.last_error;
 	if (!message.text[0])
-		message = totals->recorded.trouble;
+		message = totals->recorded.warning;
 	pthread_mutex_unlock(&lock);
 	if (result && sized_write(result, &ours, sizeof(ours)) && !error)
 		return fail(&message, -EINVAL, "the result has no size");

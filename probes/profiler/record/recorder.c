@@ -9,17 +9,17 @@
 #include <poll.h>
 #include <unistd.h>
 
-#define TURN_MAX (50 * MILLISECOND)
-#define TURN_MIN (5 * MILLISECOND)
-#define SAMPLES_PER_TURN 5
+#define POLL_INTERVAL_MAX (50 * MILLISECOND)
+#define POLL_INTERVAL_MIN (5 * MILLISECOND)
+#define SAMPLES_PER_POLL 5
 
 /* A second of typical samples from every CPU: naming a large library can take much of that. */
 #define TYPICAL_SAMPLE 16384
 #define RING_MIN (INT64_C(8) << 20)
 #define RING_MAX (INT64_C(64) << 20)
 
-/* Chores take at most one part in this many of a CPU. */
-#define CHORE_COST_RATIO 500
+/* Each periodic task takes at most one part in this many of a CPU. */
+#define HOUSEKEEPING_COST_RATIO 500
 
 struct recorder {
 	struct recorder_options options; /* with the defaults and the sampler filled in */
@@ -44,7 +44,7 @@ static void fill_defaults(struct recorder_options *options)
 	if (!options->period)
 		options->period = event_period(&options->event, options->frequency);
 	if (!options->memory_max)
-		options->memory_max = TALLY_MEMORY_DEFAULT;
+		options->memory_max = AGGREGATE_MEMORY_DEFAULT;
 	if (!options->ring_size)
 		options->ring_size = min64(
 			max64(sysconf(_SC_NPROCESSORS_ONLN) * options->frequency * TYPICAL_SAMPLE,
@@ -85,19 +85,21 @@ int recorder_start(struct recorder **out, const struct recorder_options *options
 
 static void read_ledgers(struct recorder *recorder)
 {
-	for (struct process *process = recorder->processes.first; process; process = process->next)
+	for (struct profiled_process *process = recorder->processes.first; process;
+	     process = process->next)
 		process_read_ledger(&recorder->processes, process, false);
 }
 
-/* Not a chore that may be put off: the later it ran, the more it would have to do. */
+/* Not a periodic task that may be put off: the later it ran, the more it would have to do. */
 static void sweep(struct recorder *recorder)
 {
 	int64_t now = read_clock(CLOCK_MONOTONIC);
 
 	if (now < recorder->next_sweep)
 		return;
-	recorder->next_sweep = now + TURN_MAX;
-	for (struct process *process = recorder->processes.first, *next; process; process = next) {
+	recorder->next_sweep = now + POLL_INTERVAL_MAX;
+	for (struct profiled_process *process = recorder->processes.first, *next; process;
+	     process = next) {
 		next = process->next;
 		if (process->is_gone)
 			process_end(&recorder->processes, process);
@@ -124,7 +126,7 @@ static void look_at_self(struct recorder *recorder)
 	recorder->unloads = unloads;
 }
 
-static void do_when_due(struct recorder *recorder, void (*chore)(struct recorder *), int64_t *due,
+static void do_when_due(struct recorder *recorder, void (*task)(struct recorder *), int64_t *due,
 			int64_t interval)
 {
 	int64_t now = read_clock(CLOCK_MONOTONIC);
@@ -134,9 +136,9 @@ static void do_when_due(struct recorder *recorder, void (*chore)(struct recorder
 
 	int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
 
-	chore(recorder);
-	*due = now +
-	       max64(interval, (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) * CHORE_COST_RATIO);
+	task(recorder);
+	*due = now + max64(interval, (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) *
+					     HOUSEKEEPING_COST_RATIO);
 }
 
 struct recorder_totals recorder_totals(const struct recorder *recorder)
@@ -151,31 +153,31 @@ struct recorder_totals recorder_totals(const struct recorder *recorder)
 /* Without windows, each process's heap is added as the process ends. */
 static void snapshot_heaps(struct recorder *recorder)
 {
-	struct tally *tally = aggregator_current(&recorder->aggregator, KIND_HEAP);
+	struct aggregate *aggregate = aggregator_current(&recorder->aggregator, KIND_HEAP);
 
-	if (!tally->profile || !recorder->options.window)
+	if (!aggregate->profile || !recorder->options.window)
 		return;
-	for (struct process *process = recorder->processes.first; process;
+	for (struct profiled_process *process = recorder->processes.first; process;
 	     process = process->next) {
 		struct allocations *allocations = &process->allocations;
 
-		if (!allocations->board || process->is_gone)
+		if (!allocations->shared || process->is_gone)
 			continue;
 		process_drain(&recorder->processes, process, false);
-		heap_gather(&allocations->heap, &allocations->board->table, tally);
+		heap_gather(&allocations->heap, &allocations->shared->table, aggregate);
 	}
 	if (recorder->aggregator.totals.error) /* After a failure the snapshot is not trusted. */
-		tally->profile->error = recorder->aggregator.totals.error;
+		aggregate->profile->error = recorder->aggregator.totals.error;
 }
 
 static void end_window(struct recorder *recorder)
 {
 	struct aggregator *aggregator = &recorder->aggregator;
-	struct process *oldest = NULL;
+	struct profiled_process *oldest = NULL;
 
 	if (!aggregator_prepare(aggregator))
 		return;
-	for (struct process *process = recorder->processes.first; process;
+	for (struct profiled_process *process = recorder->processes.first; process;
 	     process = process->next) {
 		process_flush_accounts(&recorder->processes, process);
 		oldest = process;
@@ -186,18 +188,19 @@ static void end_window(struct recorder *recorder)
 		aggregator_name_program(aggregator, space_program(oldest->space));
 }
 
-bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
+bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
 {
 	const struct recorder_options *options = &recorder->options;
 	struct sources *sources = &recorder->sources;
-	int64_t turn = max64(SAMPLES_PER_TURN * SECOND / options->frequency, TURN_MIN);
+	int64_t turn = max64(SAMPLES_PER_POLL * SECOND / options->frequency, POLL_INTERVAL_MIN);
 	int64_t longest =
 		min64(timeout_ns, recorder->aggregator.windows.due - read_clock(CLOCK_MONOTONIC));
-	struct timespec timeout = to_timespec(max64(0, min64(longest, min64(turn, TURN_MAX))));
+	struct timespec timeout =
+		to_timespec(max64(0, min64(longest, min64(turn, POLL_INTERVAL_MAX))));
 	struct pollfd fds[] = {
 		{ .fd = fd, .events = POLLIN },
-		{ .fd = options->door ? options->door->fd : -1, .events = POLLIN },
-		{ .fd = sources->feed ? feed_fd(sources->feed) : -1, .events = POLLIN },
+		{ .fd = options->control ? options->control->fd : -1, .events = POLLIN },
+		{ .fd = sources->stream ? perf_stream_fd(sources->stream) : -1, .events = POLLIN },
 		{ .fd = sources->bpf ? bpf_sampler_fd(sources->bpf) : -1, .events = POLLIN },
 	};
 
@@ -206,22 +209,22 @@ bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns)
 	    !recorder->aggregator.totals.error)
 		end_window(recorder);
 	if (fds[2].revents)
-		feed_acknowledge(sources->feed);
+		perf_stream_acknowledge(sources->stream);
 	if (fds[1].revents)
 		sources_answer_call(sources);
 	else
 		sources_drain(sources);
-	if (options->subject == SUBJECT_SELF && !sources->feed)
+	if (options->subject == SUBJECT_SELF && !sources->stream)
 		do_when_due(recorder, look_at_self, &recorder->next_scan, 0);
-	do_when_due(recorder, read_ledgers, &recorder->next_reading, 2 * TURN_MAX);
+	do_when_due(recorder, read_ledgers, &recorder->next_reading, 2 * POLL_INTERVAL_MAX);
 	sweep(recorder);
 	return fds[0].revents;
 }
 
-bool recorder_take(struct recorder *recorder, struct harvest *harvest)
+bool recorder_take(struct recorder *recorder, struct finished_window *finished)
 {
 	/* The time of the last look at the buffers: a stall of our own is no reason to give up. */
-	return aggregator_take(&recorder->aggregator, recorder->sources.drained_at, harvest);
+	return aggregator_take(&recorder->aggregator, recorder->sources.drained_at, finished);
 }
 
 void recorder_stop(struct recorder *recorder)
@@ -229,14 +232,15 @@ void recorder_stop(struct recorder *recorder)
 	int64_t end = read_clock(CLOCK_MONOTONIC);
 
 	/* Ledgers first: an account that closes after this is still reported by its agent. */
-	for (struct process *process = recorder->processes.first; process; process = process->next)
+	for (struct profiled_process *process = recorder->processes.first; process;
+	     process = process->next)
 		process_read_ledger(&recorder->processes, process, true);
 	sources_drain(&recorder->sources);
 	snapshot_heaps(recorder);
 	sources_stop(&recorder->sources);
 	aggregator_cut(&recorder->aggregator, end, recorder_totals(recorder).lost);
-	if (recorder->options.door)
-		door_close(recorder->options.door);
+	if (recorder->options.control)
+		control_socket_close(recorder->options.control);
 }
 
 void recorder_destroy(struct recorder *recorder)

@@ -9,7 +9,7 @@
  *   process.c      follows processes, and unwinds their samples
  *   allocations.c  what is particular to allocation samples
  *   aggregator.c   finds the window and the profile that a sample belongs to
- *   tally.c    symbolizes the sample, and adds it to that profile
+ *   aggregate.c    symbolizes the sample, and adds it to that profile
  */
 #ifndef GRUNNING_RECORD_RECORDER_H
 #define GRUNNING_RECORD_RECORDER_H
@@ -29,12 +29,12 @@ int recorder_start(struct recorder **out, const struct recorder_options *options
  * Waits, for `timeout_ns` at most, until there is work or `fd` is readable, and does the work. Call
  * it in a loop. Returns whether `fd` is readable.
  */
-bool recorder_turn(struct recorder *recorder, int fd, int64_t timeout_ns);
+bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns);
 
 struct recorder_totals recorder_totals(const struct recorder *recorder);
 
 /* Hands over the oldest window, if all its samples are in. */
-bool recorder_take(struct recorder *recorder, struct harvest *harvest);
+bool recorder_take(struct recorder *recorder, struct finished_window *finished);
 
 /* Stops sampling and ends the last window. Take the windows that are left, and then destroy it. */
 void recorder_stop(struct recorder *recorder);

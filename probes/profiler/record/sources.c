@@ -1,10 +1,10 @@
-/* Choosing a sampler, and connecting it, the feed and the agents to the recorder. */
+/* Choosing a sampler, and connecting it, the perf stream and the agents to the recorder. */
 #include "probes/profiler/record/sources.h"
 
 #include "base/atomic.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
-#include "probes/profiler/agent/report.h"
+#include "probes/profiler/agent/alloc_sink.h"
 
 #include <unistd.h>
 
@@ -23,7 +23,7 @@ static bool is_followed(const struct sources *sources, int pid)
 static void on_mapped(void *arg, int pid, const struct file_mapping *mapping)
 {
 	struct sources *sources = arg;
-	struct process *process = process_find(sources->processes, pid);
+	struct profiled_process *process = process_find(sources->processes, pid);
 
 	if (!process)
 		return;
@@ -34,8 +34,8 @@ static void on_mapped(void *arg, int pid, const struct file_mapping *mapping)
 static void on_forked(void *arg, int parent_pid, int pid)
 {
 	struct sources *sources = arg;
-	struct process *parent = process_find(sources->processes, parent_pid);
-	struct process *child =
+	struct profiled_process *parent = process_find(sources->processes, parent_pid);
+	struct profiled_process *child =
 		is_followed(sources, pid) ? process_begin(sources->processes, pid) : NULL;
 
 	if (!parent || !child)
@@ -68,7 +68,7 @@ static void on_lost(void *arg, uint64_t records)
 	struct sources *sources = arg;
 
 	sources->processes->mappings_are_reported = false;
-	if (sources->feed_has_samples)
+	if (sources->stream_has_samples)
 		sources->processes->aggregator->totals.lost += records;
 }
 
@@ -76,7 +76,7 @@ static void on_bpf_sample(void *arg, const struct sample *sample)
 {
 	struct sources *sources = arg;
 
-	feed_advance(sources->feed, sample->time);
+	perf_stream_advance(sources->stream, sample->time);
 	on_sampled(sources, sample);
 }
 
@@ -87,35 +87,35 @@ static void on_ledger_moved(void *arg, int pid, uint64_t debug)
 	bpf_sampler_set_ledger(sources->bpf, pid, debug);
 }
 
-static int open_feed(struct sources *sources, bool with_samples, struct problem *why)
+static int open_stream(struct sources *sources, bool with_samples, struct problem *why)
 {
 	const struct recorder_options *options = sources->options;
-	struct feed_listener listener = { sources,   on_mapped,	 on_forked,
-					  on_execed, on_sampled, on_lost };
-	struct feed_options feed = {
+	struct perf_stream_listener listener = { sources,   on_mapped,	on_forked,
+						 on_execed, on_sampled, on_lost };
+	struct perf_stream_options stream = {
 		.pid = options->pid,
 		.from_exec = options->subject == SUBJECT_COMMAND,
 		.event = with_samples ? &options->event : NULL,
 		.period = options->period,
 	};
-	int error = feed_open(&sources->feed, &feed, &listener);
+	int error = perf_stream_open(&sources->stream, &stream, &listener);
 
-	sources->feed_has_samples = with_samples;
+	sources->stream_has_samples = with_samples;
 	sources->processes->mappings_are_reported = !error;
 	return error ? event_explain(error, why) : 0;
 }
 
-/* Returns the descriptor of a new ring that holds the agent's orders, or -errno. */
-static int prepare_agent(struct sources *sources, struct process *process)
+/* Returns the descriptor of a new ring that holds the agent's configuration, or -errno. */
+static int prepare_agent(struct sources *sources, struct profiled_process *process)
 {
 	const struct recorder_options *options = sources->options;
 	uint64_t wait_interval = SECOND / options->frequency / WAITS_PER_SAMPLE;
 	int fd = ring_create(&process->ring, options->ring_size);
 
 	if (fd >= 0)
-		process->ring.header->orders = (struct agent_orders){
-			.job = sources->job,
-			.populate = sources->job == JOB_TRAPS && !options->event.is_time,
+		process->ring.header->config = (struct agent_config){
+			.mode = sources->mode,
+			.populate = sources->mode == AGENT_TRAPS && !options->event.is_time,
 			.period = options->period,
 			.wait_interval =
 				options_want(sources->options, KIND_WAIT) ? wait_interval : 0,
@@ -129,13 +129,14 @@ static int prepare_agent(struct sources *sources, struct process *process)
 }
 
 /* We hold the events, where the program cannot close them. */
-static int on_agent_ready(struct sources *sources, struct process *process, struct problem *why)
+static int on_agent_ready(struct sources *sources, struct profiled_process *process,
+			  struct problem *why)
 {
 	struct perf_event_attr attr = counters_trap_attr(&sources->options->event,
 							 sources->options->period, sources->cookie);
 	int error = 0;
 
-	if (sources->job == JOB_TRAPS && !process->traps.count)
+	if (sources->mode == AGENT_TRAPS && !process->traps.count)
 		error = counters_open(&process->traps, &attr, process->pid, -1);
 	if (error)
 		return event_explain(error, why);
@@ -143,7 +144,8 @@ static int on_agent_ready(struct sources *sources, struct process *process, stru
 	return 0;
 }
 
-static int start_own_agent(struct sources *sources, struct process *self, struct problem *why)
+static int start_own_agent(struct sources *sources, struct profiled_process *self,
+			   struct problem *why)
 {
 	int fd = prepare_agent(sources, self);
 	int error = fd < 0 ? fd : agent_start(fd);
@@ -158,7 +160,7 @@ static int start_own_agent(struct sources *sources, struct process *self, struct
 	return on_agent_ready(sources, self, why);
 }
 
-/* Once the feed is open, so that no mapping falls between the two. */
+/* Once the perf stream is open, so that no mapping falls between the two. */
 static int adopt_subject(struct sources *sources, struct problem *why)
 {
 	const struct recorder_options *options = sources->options;
@@ -166,7 +168,7 @@ static int adopt_subject(struct sources *sources, struct problem *why)
 	if (options->subject == SUBJECT_COMMAND)
 		return 0;
 
-	struct process *process = process_begin(sources->processes, options->pid);
+	struct profiled_process *process = process_begin(sources->processes, options->pid);
 	int error = process ? process_refresh(sources->processes, process) : -ENOMEM;
 
 	if (error)
@@ -191,11 +193,11 @@ static int start_bpf(struct sources *sources, struct problem *why)
 					   sources };
 	int error;
 
-	sources->job = JOB_BOOKS;
+	sources->mode = AGENT_ACCOUNTS;
 	sources->processes->ledger_moved = on_ledger_moved;
 	sources->processes->arg = sources;
 	if ((error = bpf_sampler_open(&sources->bpf, &bpf, why)) ||
-	    (error = open_feed(sources, false, why)) || (error = adopt_subject(sources, why)))
+	    (error = open_stream(sources, false, why)) || (error = adopt_subject(sources, why)))
 		return error;
 	return bpf_sampler_attach(sources->bpf, &options->event, options->pid,
 				  options->subject == SUBJECT_COMMAND, why);
@@ -206,9 +208,9 @@ static int start_perf_outside(struct sources *sources, struct problem *why)
 {
 	int error;
 
-	sources->job = JOB_BOOKS;
+	sources->mode = AGENT_ACCOUNTS;
 	if (!sources->options->uses_grunning &&
-	    ((error = open_feed(sources, true, why)) || (error = adopt_subject(sources, why))))
+	    ((error = open_stream(sources, true, why)) || (error = adopt_subject(sources, why))))
 		return error;
 	if (sources->options->uses_grunning ||
 	    (sources->processes->first && sources->processes->first->debug))
@@ -232,13 +234,13 @@ static int start_sampler(struct sources *sources, enum sampler sampler, struct p
 		return start_perf_outside(sources, why);
 	if (no_agent(options))
 		return fail(why, -ENOTSUP, "it must be preloaded, but %s", no_agent(options));
-	sources->job = sampler == SAMPLER_PERF ? JOB_TRAPS : JOB_TIMERS;
+	sources->mode = sampler == SAMPLER_PERF ? AGENT_TRAPS : AGENT_TIMERS;
 	return adopt_subject(sources, why);
 }
 
 static int start_without_sampler(struct sources *sources, struct problem *why)
 {
-	sources->job = JOB_BOOKS;
+	sources->mode = AGENT_ACCOUNTS;
 	if (options_want_allocations(sources->options))
 		problem_set(why, "sampling allocations, within %g%% of a CPU",
 			    sources->options->overhead);
@@ -254,9 +256,10 @@ void sources_drain(struct sources *sources)
 
 	if (sources->bpf)
 		bpf_sampler_drain(sources->bpf, now);
-	if (sources->feed)
-		feed_advance(sources->feed, now);
-	for (struct process *process = sources->processes->first; process; process = process->next)
+	if (sources->stream)
+		perf_stream_advance(sources->stream, now);
+	for (struct profiled_process *process = sources->processes->first; process;
+	     process = process->next)
 		is_complete &= process_drain(sources->processes, process, false);
 	if (is_complete)
 		windows_advance(&sources->processes->aggregator->windows,
@@ -268,7 +271,8 @@ static void detach(struct sources *sources)
 {
 	if (sources->bpf)
 		bpf_sampler_detach(sources->bpf);
-	for (struct process *process = sources->processes->first; process; process = process->next)
+	for (struct profiled_process *process = sources->processes->first; process;
+	     process = process->next)
 		counters_close(&process->traps);
 	if (sources->has_own_agent)
 		agent_stop();
@@ -285,9 +289,9 @@ static void release(struct sources *sources)
 	processes->mappings_are_reported = false;
 	processes->ledger_moved = NULL;
 	bpf_sampler_close(sources->bpf);
-	feed_close(sources->feed);
+	perf_stream_close(sources->stream);
 	sources->bpf = NULL;
-	sources->feed = NULL;
+	sources->stream = NULL;
 }
 
 void sources_stop(struct sources *sources)
@@ -301,7 +305,8 @@ uint64_t sources_lost(const struct sources *sources)
 {
 	uint64_t lost = sources->bpf ? bpf_sampler_lost(sources->bpf) : 0;
 
-	for (struct process *process = sources->processes->first; process; process = process->next)
+	for (struct profiled_process *process = sources->processes->first; process;
+	     process = process->next)
 		if (process->ring.header)
 			lost += load(process->ring.header->lost[RECORD_SAMPLE]);
 	return lost;
@@ -320,7 +325,7 @@ int sources_start(struct sources *sources, struct problem *why)
 		return fail(why, -ENOTSUP, "allocation and heap profiles need the preload, but %s",
 			    no_agent(sources->options));
 	if (options_want_allocations(sources->options) &&
-	    sources->options->subject == SUBJECT_SELF && !report_is_possible())
+	    sources->options->subject == SUBJECT_SELF && !alloc_sink_is_possible())
 		return fail(why, -ENOTSUP,
 			    "allocation and heap profiles need libgrunning-alloc; link it, or name "
 			    "it in LD_PRELOAD");
@@ -365,9 +370,10 @@ int sources_start(struct sources *sources, struct problem *why)
 }
 
 /* Returns a ring for the caller, or a negative number if it needs no agent. */
-static int register_process(struct sources *sources, int pid, enum call call)
+static int register_process(struct sources *sources, int pid, enum recorder_call call)
 {
-	struct process *process = sources->feed ? process_find(sources->processes, pid) : NULL;
+	struct profiled_process *process =
+		sources->stream ? process_find(sources->processes, pid) : NULL;
 
 	if (!process || process->ring.header) {
 		if (!(process = process_begin(sources->processes, pid)))
@@ -376,7 +382,7 @@ static int register_process(struct sources *sources, int pid, enum call call)
 	}
 	process->has_history = call == CALL_FORKED;
 	process_find_ledger(sources->processes, process);
-	if (!process->debug && sources->job == JOB_BOOKS &&
+	if (!process->debug && sources->mode == AGENT_ACCOUNTS &&
 	    !options_want_allocations(sources->options))
 		return -ENOENT;
 
@@ -390,22 +396,22 @@ static int register_process(struct sources *sources, int pid, enum call call)
 	return fd;
 }
 
-static int serve(struct sources *sources, const struct caller *caller)
+static int serve(struct sources *sources, const struct control_request *request)
 {
-	int call = caller->call;
+	int call = request->call;
 
 	sources_drain(sources);
 
-	struct process *process = process_find(sources->processes, caller->pid);
+	struct profiled_process *process = process_find(sources->processes, request->pid);
 	struct problem why;
 
 	if (call == CALL_EXECED || call == CALL_FORKED)
-		return register_process(sources, caller->pid, call);
+		return register_process(sources, request->pid, call);
 	if (!process)
 		return -ESRCH;
 	if (call == CALL_READY && process->ring.header && on_agent_ready(sources, process, &why))
 		aggregator_warn(sources->processes->aggregator, &why);
-	if ((call == CALL_REMAPPED || call == CALL_EXITING) && !sources->feed)
+	if ((call == CALL_REMAPPED || call == CALL_EXITING) && !sources->stream)
 		process_refresh(sources->processes, process);
 	if (call == CALL_EXITING)
 		process_read_ledger(sources->processes, process, true);
@@ -414,14 +420,14 @@ static int serve(struct sources *sources, const struct caller *caller)
 
 void sources_answer_call(struct sources *sources)
 {
-	struct caller caller;
+	struct control_request request;
 
-	if (!door_accept(sources->options->door, &caller))
+	if (!control_socket_accept(sources->options->control, &request))
 		return;
 
-	int fd = serve(sources, &caller);
+	int fd = serve(sources, &request);
 
-	door_answer(&caller, fd);
+	control_socket_answer(&request, fd);
 	if (fd >= 0)
 		close(fd);
 }

@@ -13,8 +13,8 @@
  * Times are monotonic. Each window has one offset to real time, so a step of the real-time clock
  * falls between two windows, and changes no duration.
  */
-#ifndef GRUNNING_WINDOW_WINDOW_H
-#define GRUNNING_WINDOW_WINDOW_H
+#ifndef GRUNNING_RECORD_WINDOW_H
+#define GRUNNING_RECORD_WINDOW_H
 
 #include "base/compiler.h"
 

@@ -95,7 +95,7 @@ static int load_program(struct bpf_sampler *sampler)
 	while (ring_size < sampler->options.ring_size)
 		ring_size *= 2;
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "samples"), ring_size);
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "drafts"),
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "scratch"),
 				 libbpf_num_possible_cpus());
 
 	int error = bpf_object__load(object);
@@ -150,7 +150,7 @@ void bpf_sampler_close(struct bpf_sampler *sampler)
 	free(sampler);
 }
 
-int bpf_sampler_attach(struct bpf_sampler *sampler, const struct event *event, int pid,
+int bpf_sampler_attach(struct bpf_sampler *sampler, const struct sampled_event *event, int pid,
 		       bool from_exec, struct problem *why)
 {
 	int program = bpf_program__fd(bpf_object__next_program(sampler->object, NULL));

@@ -22,7 +22,7 @@ int bpf_sampler_open(struct bpf_sampler **out, const struct bpf_sampler_options 
 void bpf_sampler_close(struct bpf_sampler *sampler);
 
 /* Samples a process and its future children, from now or from its next exec, until detached. */
-int bpf_sampler_attach(struct bpf_sampler *sampler, const struct event *event, int pid,
+int bpf_sampler_attach(struct bpf_sampler *sampler, const struct sampled_event *event, int pid,
 		       bool from_exec, struct problem *why);
 void bpf_sampler_detach(struct bpf_sampler *sampler);
 

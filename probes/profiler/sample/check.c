@@ -11,7 +11,7 @@
 
 const char *const sampler_names[] = { "bpf", "perf", "signal", "auto", NULL };
 
-static int check_bpf(const struct event *event, struct problem *why)
+static int check_bpf(const struct sampled_event *event, struct problem *why)
 {
 	struct bpf_sampler *sampler;
 	int error = bpf_sampler_open(&sampler, &(struct bpf_sampler_options){ .period = 1 }, why);
@@ -22,7 +22,7 @@ static int check_bpf(const struct event *event, struct problem *why)
 	return event_check(event, why);
 }
 
-static int check_perf(const struct event *event, struct problem *why)
+static int check_perf(const struct sampled_event *event, struct problem *why)
 {
 	struct perf_event_attr attr = counters_trap_attr(event, event_period(event, 1), 0);
 
@@ -38,7 +38,7 @@ static int check_perf(const struct event *event, struct problem *why)
 	return fd < 0 ? event_explain(fd, why) : close(fd);
 }
 
-static int check_signal(const struct event *event, struct problem *why)
+static int check_signal(const struct sampled_event *event, struct problem *why)
 {
 	timer_t timer;
 
@@ -50,7 +50,7 @@ static int check_signal(const struct event *event, struct problem *why)
 	return timer_delete(timer);
 }
 
-int sampler_check(enum sampler sampler, const struct event *event, struct problem *why)
+int sampler_check(enum sampler sampler, const struct sampled_event *event, struct problem *why)
 {
 	if (sampler == SAMPLER_BPF)
 		return check_bpf(event, why);

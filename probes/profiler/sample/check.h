@@ -16,6 +16,6 @@ enum sampler {
 extern const char *const sampler_names[];
 
 /* Tries the sampler on this process, without taking a sample. `why` gets the cause and the cure. */
-int sampler_check(enum sampler sampler, const struct event *event, struct problem *why);
+int sampler_check(enum sampler sampler, const struct sampled_event *event, struct problem *why);
 
 #endif

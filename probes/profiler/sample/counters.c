@@ -58,7 +58,7 @@ void counters_close(struct counters *counters)
 	*counters = (struct counters){ 0 };
 }
 
-struct perf_event_attr counters_trap_attr(const struct event *event, uint64_t period,
+struct perf_event_attr counters_trap_attr(const struct sampled_event *event, uint64_t period,
 					  uint64_t cookie)
 {
 	struct perf_event_attr attr = event->attr;

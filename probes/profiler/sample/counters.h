@@ -19,7 +19,7 @@ int counters_open(struct counters *counters, const struct perf_event_attr *attr,
 void counters_close(struct counters *counters);
 
 /* The perf sampler's event: each `period`, it raises SIGTRAP with `cookie` in its own thread. */
-struct perf_event_attr counters_trap_attr(const struct event *event, uint64_t period,
+struct perf_event_attr counters_trap_attr(const struct sampled_event *event, uint64_t period,
 					  uint64_t cookie);
 
 #endif

@@ -30,18 +30,18 @@ static void start_libpfm(void)
 	pfm_initialize(); /* If it fails, so does each call after it. */
 }
 
-static bool is_software(const struct event *event, unsigned config)
+static bool is_software(const struct sampled_event *event, unsigned config)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
 }
 
-static int encode(struct event *event, const char *name)
+static int encode(struct sampled_event *event, const char *name)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct pfm_encoding encoding = { .attr = &event->attr, .size = sizeof(encoding) };
 	int status = PFM_SUCCESS;
 
-	*event = (struct event){ .attr.size = sizeof(event->attr) };
+	*event = (struct sampled_event){ .attr.size = sizeof(event->attr) };
 	if (!memccpy(event->name, name, '\0', sizeof(event->name)))
 		return PFM_ERR_NOTFOUND;
 	/* The default must work where perf is switched off, and there libpfm4 knows no names. */
@@ -58,7 +58,7 @@ static int encode(struct event *event, const char *name)
 	return status;
 }
 
-static int try_event(const struct event *event)
+static int try_event(const struct sampled_event *event)
 {
 	struct perf_event_attr attr = event->attr;
 
@@ -76,14 +76,14 @@ static int try_event(const struct event *event)
 static void list_working_events(char *list, size_t size)
 {
 	size_t length = snprintf(list, size, DEFAULT_EVENT); /* The signal sampler has this one. */
-	struct event event;
+	struct sampled_event event;
 
 	for (const char *const *name = common_events + 1; *name && length < size; name++)
 		if (encode(&event, *name) == PFM_SUCCESS && try_event(&event) == 0)
 			length += snprintf(list + length, size - length, ", %s", *name);
 }
 
-int event_parse(struct event *event, const char *name, struct problem *why)
+int event_parse(struct sampled_event *event, const char *name, struct problem *why)
 {
 	if (!name)
 		name = DEFAULT_EVENT;
@@ -98,7 +98,7 @@ int event_parse(struct event *event, const char *name, struct problem *why)
 		    pfm_strerror(status), working);
 }
 
-int event_check(const struct event *event, struct problem *why)
+int event_check(const struct sampled_event *event, struct problem *why)
 {
 	int error = try_event(event);
 	struct problem cause;
@@ -123,7 +123,7 @@ int event_check(const struct event *event, struct problem *why)
 		    cause.text, working);
 }
 
-uint64_t event_period(const struct event *event, int frequency)
+uint64_t event_period(const struct sampled_event *event, int frequency)
 {
 	bool is_cycle_like = event->attr.type == PERF_TYPE_HARDWARE &&
 			     (event->attr.config == PERF_COUNT_HW_CPU_CYCLES ||
@@ -136,7 +136,7 @@ uint64_t event_period(const struct event *event, int frequency)
 	return event->is_time ? SECOND / frequency : per_second / frequency | 1;
 }
 
-bool event_is_kernel_only(const struct event *event)
+bool event_is_kernel_only(const struct sampled_event *event)
 {
 	return event->attr.exclude_user || is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);

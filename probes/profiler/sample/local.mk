@@ -4,7 +4,7 @@ probes_libstages_la_SOURCES += $(AGENT_FILES) \
 	probes/profiler/sample/check.c probes/profiler/sample/check.h \
 	probes/profiler/sample/counters.c probes/profiler/sample/counters.h \
 	probes/profiler/sample/event.c probes/profiler/sample/event.h \
-	probes/profiler/sample/feed.c probes/profiler/sample/feed.h
+	probes/profiler/sample/perf_stream.c probes/profiler/sample/perf_stream.h
 probes_libstages_la_LIBADD += $(BPF_LIBS) $(PFM_LIBS)
 
 EXTRA_DIST += probes/profiler/sample/sampler.bpf.c

@@ -64,7 +64,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, 4);
 	__uint(value_size, sizeof(struct sample) + SAMPLE_STACK_MAX + PAGE); /* see copy_stack() */
-} drafts SEC(".maps");
+} scratch SEC(".maps");
 
 /* From a process to the address of its grunning_debug. */
 struct {
@@ -207,7 +207,7 @@ static __always_inline __u64 label(const struct bpf_settings *set, struct sample
  */
 __noinline int copy_stack(__u32 cpu, __u64 sp, __u64 size)
 {
-	struct sample *draft = bpf_map_lookup_elem(&drafts, &cpu);
+	struct sample *draft = bpf_map_lookup_elem(&scratch, &cpu);
 
 	if (!draft)
 		return 0;
@@ -238,7 +238,7 @@ int take_sample(void *context)
 {
 	__u32 zero = 0, cpu = bpf_get_smp_processor_id();
 	struct bpf_settings *set = bpf_map_lookup_elem(&settings, &zero);
-	struct sample *sample = bpf_map_lookup_elem(&drafts, &cpu);
+	struct sample *sample = bpf_map_lookup_elem(&scratch, &cpu);
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	if (!set || !sample)

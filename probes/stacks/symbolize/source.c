@@ -24,7 +24,7 @@ struct extents {
 	size_t capacity;
 };
 
-struct unit {
+struct compile_unit {
 	uint64_t start; /* a unit is filed under its offset in .debug_info */
 	uint64_t end;
 	bool indexed;
@@ -34,7 +34,7 @@ struct unit {
 struct source_index {
 	Dwarf *dwarf;
 	struct extents code; /* of the units */
-	struct unit *units;
+	struct compile_unit *units;
 	size_t unit_count;
 	size_t unit_capacity;
 };
@@ -67,7 +67,7 @@ struct source_index *source_index_create(Elf *elf)
 		add_extents(&index->code, &die);
 		if (index->code.count > before)
 			index->units[index->unit_count++] =
-				(struct unit){ .start = offset, .end = offset + 1 };
+				(struct compile_unit){ .start = offset, .end = offset + 1 };
 	}
 	if (!index->code.count) {
 		source_index_destroy(index);
@@ -113,7 +113,8 @@ static void add_functions(struct extents *functions, Dwarf_Die *parent, unsigned
 static struct extent *find_function(struct source_index *index, Dwarf_Die *unit_die,
 				    uint64_t address)
 {
-	struct unit *unit = FIND_RANGE(index->units, index->unit_count, dwarf_dieoffset(unit_die));
+	struct compile_unit *unit =
+		FIND_RANGE(index->units, index->unit_count, dwarf_dieoffset(unit_die));
 
 	if (!unit)
 		return NULL;

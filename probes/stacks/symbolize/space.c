@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-struct region {
+struct code_region {
 	uint64_t start;
 	uint64_t end;
 	uint64_t bias;
@@ -17,7 +17,7 @@ struct region {
 struct space {
 	struct images *images;
 	int pid;
-	struct region *regions;
+	struct code_region *regions;
 	size_t count;
 	size_t capacity;
 };
@@ -45,7 +45,7 @@ void space_destroy(struct space *space)
 	free(space);
 }
 
-static int append(struct space *space, struct region region)
+static int append(struct space *space, struct code_region region)
 {
 	if (!GROW(space->regions, space->count, space->capacity))
 		return -ENOMEM;
@@ -61,8 +61,8 @@ static int append_mapping(struct space *space, const struct file_mapping *mappin
 	if (!image)
 		return -ENOMEM;
 
-	int error = append(space, (struct region){ mapping->start, mapping->end,
-						   image_bias(image, mapping), image });
+	int error = append(space, (struct code_region){ mapping->start, mapping->end,
+							image_bias(image, mapping), image });
 
 	image_put(image);
 	return error;
@@ -85,7 +85,7 @@ int space_map(struct space *space, const struct file_mapping *mapping)
 	int error = append_mapping(&draft, mapping);
 
 	for (size_t i = 0; !error && i < space->count; i++) {
-		struct region below = space->regions[i], above = below;
+		struct code_region below = space->regions[i], above = below;
 
 		if (below.end > mapping->start)
 			below.end = mapping->start;
@@ -138,7 +138,7 @@ int space_refresh(struct space *space)
 
 struct place space_locate(const struct space *space, uint64_t address)
 {
-	const struct region *region = FIND_RANGE(space->regions, space->count, address);
+	const struct code_region *region = FIND_RANGE(space->regions, space->count, address);
 
 	if (!region)
 		return (struct place){ NULL, address };

@@ -8,14 +8,14 @@
 
 #define OPERANDS_MAX 16
 
-struct machine {
+struct expression_machine {
 	uint64_t operands[OPERANDS_MAX];
 	unsigned depth;
 	bool failed;
 	bool is_value;
 };
 
-static void push(struct machine *machine, uint64_t value)
+static void push(struct expression_machine *machine, uint64_t value)
 {
 	if (machine->depth < OPERANDS_MAX)
 		machine->operands[machine->depth++] = value;
@@ -23,7 +23,7 @@ static void push(struct machine *machine, uint64_t value)
 		machine->failed = true;
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct expression_machine *machine)
 {
 	if (machine->depth)
 		return machine->operands[--machine->depth];
@@ -31,7 +31,7 @@ static uint64_t pop(struct machine *machine)
 	return 0;
 }
 
-static void push_register(struct machine *machine, const struct registers *registers,
+static void push_register(struct expression_machine *machine, const struct registers *registers,
 			  uint64_t number, uint64_t offset)
 {
 	if (register_is_known(registers, number))
@@ -40,7 +40,7 @@ static void push_register(struct machine *machine, const struct registers *regis
 		machine->failed = true;
 }
 
-static uint64_t combine(struct machine *machine, unsigned atom)
+static uint64_t combine(struct expression_machine *machine, unsigned atom)
 {
 	uint64_t right = pop(machine), left = pop(machine);
 
@@ -69,7 +69,8 @@ static uint64_t combine(struct machine *machine, unsigned atom)
 	}
 }
 
-static void execute(struct machine *machine, const Dwarf_Op *op, const struct frame_state *state)
+static void execute(struct expression_machine *machine, const Dwarf_Op *op,
+		    const struct frame_state *state)
 {
 	uint64_t word = 0;
 
@@ -114,7 +115,7 @@ static void execute(struct machine *machine, const Dwarf_Op *op, const struct fr
 enum evaluation expression_evaluate(const Dwarf_Op *ops, size_t count,
 				    const struct frame_state *state, uint64_t *result)
 {
-	struct machine machine = { .depth = 0 };
+	struct expression_machine machine = { .depth = 0 };
 
 	for (size_t i = 0; i < count && !machine.failed; i++)
 		execute(&machine, &ops[i], state);

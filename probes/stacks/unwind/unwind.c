@@ -28,7 +28,7 @@ struct unwinder {
 	struct cached_rule cache[1 << RULE_CACHE_BITS];
 };
 
-enum step {
+enum unwind_step {
 	STEP_FAILED,
 	STEP_OUTERMOST,
 	STEP_TO_CALLER,
@@ -108,8 +108,8 @@ static bool restore_register(Dwarf_Frame *rule, unsigned number, const struct fr
 	return true;
 }
 
-static enum step step_by_rule(Dwarf_Frame *rule, const struct registers *callee,
-			      const struct stack_memory *memory, struct registers *caller)
+static enum unwind_step step_by_rule(Dwarf_Frame *rule, const struct registers *callee,
+				     const struct stack_memory *memory, struct registers *caller)
 {
 	struct frame_state state = { callee, memory, 0 };
 	bool is_signal;
@@ -137,8 +137,9 @@ static enum step step_by_rule(Dwarf_Frame *rule, const struct registers *callee,
 }
 
 /* On both architectures the frame pointer points at its old value and the return address. */
-static enum step step_by_frame_pointer(const struct registers *callee,
-				       const struct stack_memory *memory, struct registers *caller)
+static enum unwind_step step_by_frame_pointer(const struct registers *callee,
+					      const struct stack_memory *memory,
+					      struct registers *caller)
 {
 	uint64_t frame = callee->value[REGISTER_FP], outer, return_address;
 
@@ -159,7 +160,7 @@ static bool is_at_base(const struct stack_memory *memory, uint64_t sp)
 
 /* The stack pointer must rise, except from a leaf that has no frame or off a signal stack. */
 static bool makes_progress(const struct registers *callee, const struct registers *caller,
-			   enum step step, bool callee_is_leaf)
+			   enum unwind_step step, bool callee_is_leaf)
 {
 	uint64_t from = callee->value[REGISTER_SP], to = caller->value[REGISTER_SP];
 
@@ -208,8 +209,8 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct r
 			return;
 		}
 
-		enum step step = rule ? step_by_rule(rule, &frame, memory, &caller)
-				      : step_by_frame_pointer(&frame, memory, &caller);
+		enum unwind_step step = rule ? step_by_rule(rule, &frame, memory, &caller)
+					     : step_by_frame_pointer(&frame, memory, &caller);
 		uint64_t pc = caller.value[REGISTER_PC] & CODE_ADDRESS_MASK;
 
 		if (step == STEP_OUTERMOST || (step == STEP_TO_CALLER && rule && !pc)) {

@@ -1,6 +1,6 @@
-/* The picker, the governor, the live table and the recorder's heap, each alone and seeded. */
-#include "probes/profiler/alloc/governor.h"
-#include "probes/profiler/alloc/picker.h"
+/* The byte sampler, the rate controller, the live table and the heap, each alone and seeded. */
+#include "probes/profiler/alloc/byte_sampler.h"
+#include "probes/profiler/alloc/rate_controller.h"
 #include "probes/profiler/record/heap.h"
 
 #include <criterion/criterion.h>
@@ -15,20 +15,20 @@ TestSuite(parts, .timeout = 120);
 	cr_assert_float_eq((double)(seen), (double)(wanted), (double)(wanted) * (part), \
 			   "%s is %.0f, not %.0f", #seen, (double)(seen), (double)(wanted))
 
-static uint64_t weigh(struct picker *picker, uint64_t size, uint64_t next)
+static uint64_t weigh(struct byte_sampler *bytes, uint64_t size, uint64_t next)
 {
-	return picker_passes(picker, size) ? 0 : picker_weigh(picker, size, next);
+	return byte_sampler_passes(bytes, size) ? 0 : byte_sampler_weigh(bytes, size, next);
 }
 
 Test(parts, a_loop_as_long_as_the_interval_has_no_bias)
 {
 	static const uint64_t sizes[] = { 24, 200, 800 };
-	struct picker picker = { 0 };
+	struct byte_sampler bytes = { 0 };
 	uint64_t sums[3] = { 0 };
 
-	picker_restart(&picker, 1024);
+	byte_sampler_restart(&bytes, 1024);
 	for (int i = 0; i < 1500000; i++)
-		sums[i % 3] += weigh(&picker, sizes[i % 3], 1024);
+		sums[i % 3] += weigh(&bytes, sizes[i % 3], 1024);
 	for (int i = 0; i < 3; i++)
 		assert_near(sums[i], sizes[i] * 500000, 0.03);
 }
@@ -36,14 +36,14 @@ Test(parts, a_loop_as_long_as_the_interval_has_no_bias)
 Test(parts, an_interval_that_follows_the_picks_adds_no_bias)
 {
 	static const uint64_t sizes[] = { 7, 300, 90, 2500 };
-	struct picker picker = { 0 };
+	struct byte_sampler bytes = { 0 };
 	uint64_t sums[4] = { 0 }, next = 100;
 
 	for (int i = 0; i < 4000000; i++) {
 		if (i % 37 == 0)
-			picker_restart(&picker, next);
+			byte_sampler_restart(&bytes, next);
 
-		uint64_t weight = weigh(&picker, sizes[i % 4], next);
+		uint64_t weight = weigh(&bytes, sizes[i % 4], next);
 
 		sums[i % 4] += weight;
 		if (weight)
@@ -55,59 +55,60 @@ Test(parts, an_interval_that_follows_the_picks_adds_no_bias)
 
 Test(parts, a_large_allocation_stands_for_itself)
 {
-	struct picker picker = { 0 };
+	struct byte_sampler bytes = { 0 };
 
-	picker_restart(&picker, 4096);
+	byte_sampler_restart(&bytes, 4096);
 	for (uint64_t size = 4096; size < UINT64_C(1) << 62; size += size / 7) {
-		weigh(&picker, 100, 4096);
-		cr_assert_eq(weigh(&picker, size, 4096), size);
+		weigh(&bytes, 100, 4096);
+		cr_assert_eq(weigh(&bytes, size, 4096), size);
 	}
 }
 
 Test(parts, a_spike_is_answered_within_a_batch_and_a_lull_within_seconds)
 {
-	struct governor governor;
+	struct rate_controller controller;
 	int64_t now = 0;
 
-	governor_start(&governor, 0.01, now);
+	rate_controller_start(&controller, 0.01, now);
 	for (int i = 0; i < 32; i++) {
-		cr_assert_eq(governor.interval, 1);
-		governor_count(&governor, 100, 100, COST, now += COST);
+		cr_assert_eq(controller.interval, 1);
+		rate_controller_count(&controller, 100, 100, COST, now += COST);
 	}
-	cr_assert_gt(governor.interval, 5000);
-	governor_poll(&governor, now + SECOND - 1);
-	cr_assert_gt(governor.interval, 5000);
-	governor_poll(&governor, now + SECOND);
-	cr_assert_eq(governor.interval, 1);
+	cr_assert_gt(controller.interval, 5000);
+	rate_controller_poll(&controller, now + SECOND - 1);
+	cr_assert_gt(controller.interval, 5000);
+	rate_controller_poll(&controller, now + SECOND);
+	cr_assert_eq(controller.interval, 1);
 }
 
 Test(parts, huge_allocations_do_not_starve_small_ones)
 {
-	struct governor governor;
+	struct rate_controller controller;
 
-	governor_start(&governor, 0.01, 0);
+	rate_controller_start(&controller, 0.01, 0);
 	for (int i = 1; i <= 1000; i++) {
 		uint64_t size = i % 10 ? 16 : 1 << 30;
 
-		governor_count(&governor, size, size, COST, i * (10 * MILLISECOND));
-		cr_assert_eq(governor.interval, 1);
+		rate_controller_count(&controller, size, size, COST, i * (10 * MILLISECOND));
+		cr_assert_eq(controller.interval, 1);
 	}
 }
 
 Test(parts, only_a_lasting_cost_turns_sampling_off)
 {
-	struct governor governor;
+	struct rate_controller controller;
 	int64_t now = 0;
 
-	governor_start(&governor, 0.01, now);
+	rate_controller_start(&controller, 0.01, now);
 	for (int i = 0; i < 1000; i++)
-		governor_count(&governor, 8, 8, i % 100 ? COST : 60 * SECOND, now += 60 * SECOND);
-	cr_assert_eq(governor.interval, 1);
+		rate_controller_count(&controller, 8, 8, i % 100 ? COST : 60 * SECOND,
+				      now += 60 * SECOND);
+	cr_assert_eq(controller.interval, 1);
 	for (int i = 0; i < 100; i++)
-		governor_count(&governor, 8, 8, 2 * MILLISECOND, now += SECOND);
-	cr_assert_eq(governor.interval, 0);
-	governor_poll(&governor, now + 1000 * SECOND);
-	cr_assert_eq(governor.interval, 0);
+		rate_controller_count(&controller, 8, 8, 2 * MILLISECOND, now += SECOND);
+	cr_assert_eq(controller.interval, 0);
+	rate_controller_poll(&controller, now + 1000 * SECOND);
+	cr_assert_eq(controller.interval, 0);
 }
 
 static struct live_table table;
@@ -201,14 +202,14 @@ static void add_to_heap(struct heap *heap, uint64_t number, unsigned depth)
 
 static void assert_gathers(struct heap *heap, uint64_t weight)
 {
-	struct tally tally = { .memory_max = TALLY_MEMORY_DEFAULT };
+	struct aggregate aggregate = { .memory_max = AGGREGATE_MEMORY_DEFAULT };
 
-	cr_assert_eq(profile_create(&tally.profile, "heap"), 0);
-	profile_add_type(tally.profile, "inuse_objects", "count");
-	profile_add_type(tally.profile, "inuse_space", "bytes");
-	heap_gather(heap, &table, &tally);
-	cr_assert_eq(tally.weight, weight);
-	profile_destroy(tally_finish(&tally));
+	cr_assert_eq(profile_create(&aggregate.profile, "heap"), 0);
+	profile_add_type(aggregate.profile, "inuse_objects", "count");
+	profile_add_type(aggregate.profile, "inuse_space", "bytes");
+	heap_gather(heap, &table, &aggregate);
+	cr_assert_eq(aggregate.weight, weight);
+	profile_destroy(aggregate_finish(&aggregate));
 }
 
 Test(parts, the_sites_of_freed_blocks_do_not_pile_up)

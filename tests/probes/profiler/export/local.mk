@@ -9,7 +9,7 @@ check_PROGRAMS += tests/probes/profiler/export/export tests/probes/profiler/expo
 TESTS += tests/probes/profiler/export/export tests/probes/profiler/export/continuous.py
 tests_probes_profiler_export_export_SOURCES = $(SCRATCH) \
 	probes/profiler/record/profiler.c \
-	tests/probes/profiler/export/cycle.c \
+	tests/probes/profiler/export/pipeline.c \
 	tests/probes/profiler/export/sender.c \
 	tests/probes/profiler/export/trim.c \
 	tests/probes/profiler/export/windows.c \

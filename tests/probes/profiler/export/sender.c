@@ -1,4 +1,4 @@
-/* The queue, with a courier that does as the test says. Parcel n has 1 << n samples. */
+/* The queue, with a transport that does as the test says. Payload n has 1 << n samples. */
 #include "probes/profiler/export/sender.h"
 #include "base/time.h"
 
@@ -7,19 +7,19 @@
 
 static struct sender sender;
 static sem_t called, may_return;
-static enum verdict verdict;
+static enum delivery_status status;
 static int64_t retry_after_ns;
 static unsigned calls;
 
-static enum verdict deliver(UNUSED void *courier, UNUSED const struct parcel *parcel,
-			    struct attempt *attempt)
+static enum delivery_status deliver(UNUSED void *transport, UNUSED const struct payload *payload,
+				    struct delivery_attempt *attempt)
 {
 	calls++;
 	sem_post(&called);
 	sem_wait(&may_return);
 	attempt->retry_after_ns = retry_after_ns;
 	problem_set(&attempt->why, "as told");
-	return verdict;
+	return status;
 }
 
 static void begin(void)
@@ -34,11 +34,11 @@ TestSuite(sender, .init = begin, .timeout = 120);
 
 static void put(unsigned n, size_t bytes, unsigned attempts)
 {
-	struct parcel *parcel = calloc(1, sizeof(*parcel));
+	struct payload *payload = calloc(1, sizeof(*payload));
 
-	*parcel = (struct parcel){ .samples = 1U << n, .attempts = attempts };
-	buffer_reserve(&parcel->body, bytes);
-	sender_put(&sender, parcel);
+	*payload = (struct payload){ .samples = 1U << n, .attempts = attempts };
+	buffer_reserve(&payload->body, bytes);
+	sender_put(&sender, payload);
 }
 
 static void let_go(void)
@@ -80,9 +80,9 @@ Test(sender, the_queue_is_bounded_in_bytes_too)
 	assert_totals(5, 2);
 }
 
-Test(sender, a_parcel_is_not_tried_for_ever)
+Test(sender, a_payload_is_not_tried_for_ever)
 {
-	verdict = TRY_AGAIN;
+	status = TRY_AGAIN;
 	let_go();
 	put(0, 1, SENDER_ATTEMPTS_MAX - 2);
 	cr_assert(sender_stop(&sender, 50 * SECOND));
@@ -92,7 +92,7 @@ Test(sender, a_parcel_is_not_tried_for_ever)
 
 Test(sender, a_wait_that_would_outlast_the_flush_is_not_begun)
 {
-	verdict = TRY_AGAIN;
+	status = TRY_AGAIN;
 	retry_after_ns = 1000 * SECOND;
 	let_go();
 	put(0, 1, 0);
@@ -100,10 +100,10 @@ Test(sender, a_wait_that_would_outlast_the_flush_is_not_begun)
 	cr_assert(sender_stop(&sender, 500 * SECOND));
 	cr_assert_eq(calls, 1);
 	assert_totals(0, 3);
-	cr_assert_str_eq(sender_totals(&sender).setback.text, "as told");
+	cr_assert_str_eq(sender_totals(&sender).last_error.text, "as told");
 }
 
-Test(sender, a_courier_that_is_stuck_is_left_behind)
+Test(sender, a_transport_that_is_stuck_is_left_behind)
 {
 	put(0, 1, 0);
 	put(1, 1, 0);

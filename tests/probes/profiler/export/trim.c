@@ -1,6 +1,6 @@
 /* Profiles that are too large or too varied for a server. */
 #include "probes/profiler/export/trim.h"
-#include "probes/profiler/export/stores.h"
+#include "probes/profiler/export/backends.h"
 #include "probes/profiler/format/gzip.h"
 
 #include <criterion/criterion.h>
@@ -80,23 +80,23 @@ static uint32_t count_series(void)
 	return count;
 }
 
-static void assert_body_fits(struct parcel *parcel)
+static void assert_body_fits(struct payload *payload)
 {
 	struct buffer plain = { 0 };
 
 	cr_assert_eq(
-		gzip_unpack(&plain, parcel->body.bytes, parcel->body.size, TRIM_BYTES_MAX, NULL),
+		gzip_unpack(&plain, payload->body.bytes, payload->body.size, TRIM_BYTES_MAX, NULL),
 		0);
 	buffer_free(&plain);
-	buffer_free(&parcel->body);
-	buffer_free(&parcel->address);
+	buffer_free(&payload->body);
+	buffer_free(&payload->address);
 }
 
 /* Returns the heaviest sample. */
 static struct profile_sample trim(unsigned depth)
 {
 	static const struct destination destination;
-	struct parcel parcel = { 0 };
+	struct payload payload = { 0 };
 
 	profile_destroy(trimmed);
 	cr_assert_eq(profile_trim(&trimmed, profile, depth), 0);
@@ -104,10 +104,10 @@ static struct profile_sample trim(unsigned depth)
 	cr_assert_eq(total(trimmed, 1), total(profile, 1));
 	cr_assert_leq(trimmed->samples.count, TRIM_SAMPLES_MAX);
 	cr_assert_leq(count_series(), TRIM_SERIES_MAX);
-	cr_assert_eq(pyroscope_encode(&destination, trimmed, &parcel), 0);
-	assert_body_fits(&parcel);
-	cr_assert_eq(otlp_encode(&destination, trimmed, &parcel), 0);
-	assert_body_fits(&parcel);
+	cr_assert_eq(pyroscope_encode(&destination, trimmed, &payload), 0);
+	assert_body_fits(&payload);
+	cr_assert_eq(otlp_encode(&destination, trimmed, &payload), 0);
+	assert_body_fits(&payload);
 	return profile_sample(trimmed, 0);
 }
 

@@ -44,7 +44,7 @@ Test(command, bad_usage_is_status_2)
 
 Test(command, an_event_that_the_machine_lacks_is_explained)
 {
-	struct event cycles;
+	struct sampled_event cycles;
 
 	use_sampler("perf");
 	cr_assert_eq(event_parse(&cycles, "cycles", NULL), 0);

@@ -36,7 +36,7 @@ const char *use_sampler(const char *name)
 {
 	enum sampler sampler = 0;
 	struct problem why;
-	struct event event;
+	struct sampled_event event;
 	char command[64];
 
 	while (strcmp(sampler_names[sampler], name) != 0)

@@ -1,7 +1,7 @@
-/* The ring, the address space, the unwinder and the tally, each alone. */
+/* The ring, the address space, the unwinder and the aggregate, each alone. */
 #include "base/atomic.h"
 #include "probes/profiler/agent/capture.h"
-#include "probes/profiler/record/tally.h"
+#include "probes/profiler/record/aggregate.h"
 #include "tests/probes/profiler/sample/fixture.h"
 
 #include <pthread.h>
@@ -33,7 +33,7 @@ static void *write_records(void *ring)
 
 Test(stages, in_a_ring_far_too_small_kept_plus_lost_is_taken)
 {
-	struct ring reader, writer;
+	struct sample_ring reader, writer;
 	pthread_t threads[WRITERS];
 	enum record_kind kind;
 	uint64_t kept = 0, torn = 0;
@@ -56,7 +56,7 @@ Test(stages, in_a_ring_far_too_small_kept_plus_lost_is_taken)
 Test(stages, a_writer_that_dies_in_mid_record_costs_that_record_alone)
 {
 	enum record_kind kind;
-	struct ring ring;
+	struct sample_ring ring;
 
 	cr_assert_geq(ring_create(&ring, 4096), 0);
 	ring_reserve(&ring, RECORD_SAMPLE, 100);
@@ -131,36 +131,36 @@ Test(stages, a_walk_through_random_code_addresses_ends)
 	images_destroy(images);
 }
 
-Test(stages, endless_variety_is_tallied_in_bounded_memory_and_nothing_is_dropped)
+Test(stages, endless_variety_is_aggregated_in_bounded_memory_and_nothing_is_dropped)
 {
 	static struct backtrace backtrace = { .depth = 20, .complete = true };
 	static struct sample sample = { .weight = 10, .count = 1, .thread = THREAD_GREEN };
 	static struct image image = { .id = 1, .path = "/program", .has_names = true };
-	struct tally tally = { .memory_max = 4 << 20 };
+	struct aggregate aggregate = { .memory_max = 4 << 20 };
 	int rounds = 100000;
 
-	cr_assert_eq(profile_create(&tally.profile, "cpu"), 0);
-	profile_add_type(tally.profile, "samples", "count");
-	profile_add_type(tally.profile, "cpu", "nanoseconds");
+	cr_assert_eq(profile_create(&aggregate.profile, "cpu"), 0);
+	profile_add_type(aggregate.profile, "samples", "count");
+	profile_add_type(aggregate.profile, "cpu", "nanoseconds");
 	for (int i = 0; i < rounds; i++) {
 		sample.thread_id = i + 1;
 		snprintf(sample.name, sizeof(sample.name), "query %d", i);
 		snprintf(sample.account, sizeof(sample.account), "tenant-%d/query-%d", i % 4, i);
 		for (unsigned depth = 0; depth < backtrace.depth; depth++)
 			backtrace.places[depth] = (struct place){ &image, next_random() };
-		tally_add(&tally, &sample, &backtrace);
-		tally_add_account(&tally, sample.account,
-				  &(struct profile_account){ .cpu_ns = 10 });
+		aggregate_add(&aggregate, &sample, &backtrace);
+		aggregate_add_account(&aggregate, sample.account,
+				      &(struct profile_account){ .cpu_ns = 10 });
 	}
-	cr_assert_lt(profile_memory(tally.profile) + tally.locations.bytes,
-		     tally.memory_max * 5 / 4);
-	cr_assert_gt(tally.coarsened, 0);
+	cr_assert_lt(profile_memory(aggregate.profile) + aggregate.locations.bytes,
+		     aggregate.memory_max * 5 / 4);
+	cr_assert_gt(aggregate.coarsened, 0);
 
-	struct profile *profile = tally_finish(&tally);
+	struct profile *profile = aggregate_finish(&aggregate);
 
-	cr_assert_eq(pprof_write(profile, "tally.pb.gz", NULL), 0);
+	cr_assert_eq(pprof_write(profile, "aggregate.pb.gz", NULL), 0);
 	profile_destroy(profile);
-	load_profile("tally.pb.gz");
+	load_profile("aggregate.pb.gz");
 	cr_assert_eq(weight(EVERYTHING), 10 * rounds);
 	cr_assert_gt(count(.account = "tenant-1"), rounds / 5);
 }

@@ -5,7 +5,7 @@
  * As the profile nears its memory limit, new samples give up detail, the least useful first. No
  * sample is dropped, so totals stay right.
  */
-#include "probes/profiler/record/tally.h"
+#include "probes/profiler/record/aggregate.h"
 
 #include "base/compiler.h"
 #include "probes/stacks/symbolize/symbolize.h"
@@ -13,7 +13,7 @@
 #include <grunning/grunning.h>
 
 /* Each begins at this share of the limit, in percent. */
-enum detail {
+enum sample_detail {
 	DETAIL_FULL = 0,
 	DETAIL_NO_THREAD_IDS = 40,
 	DETAIL_TENANTS_ONLY = 55, /* no thread names, and accounts cut to their first name */
@@ -22,9 +22,10 @@ enum detail {
 	DETAIL_NO_LABELS = 100,
 };
 
-static size_t fullness(const struct tally *tally)
+static size_t fullness(const struct aggregate *aggregate)
 {
-	return (profile_memory(tally->profile) + tally->locations.bytes) * 100 / tally->memory_max;
+	return (profile_memory(aggregate->profile) + aggregate->locations.bytes) * 100 /
+	       aggregate->memory_max;
 }
 
 static uint32_t add_mapping(struct profile *profile, const struct image *image)
@@ -43,10 +44,10 @@ static uint32_t add_mapping(struct profile *profile, const struct image *image)
 	return profile_add_mapping(profile, &mapping);
 }
 
-void tally_name_program(struct tally *tally, const struct image *image)
+void aggregate_name_program(struct aggregate *aggregate, const struct image *image)
 {
-	if (image && !tally->profile->program)
-		tally->profile->program = add_mapping(tally->profile, image);
+	if (image && !aggregate->profile->program)
+		aggregate->profile->program = add_mapping(aggregate->profile, image);
 }
 
 static uint32_t add_location(struct profile *profile, struct place place)
@@ -73,30 +74,31 @@ static uint32_t add_location(struct profile *profile, struct place place)
 				    lines, count);
 }
 
-static uint32_t locate(struct tally *tally, struct place place)
+static uint32_t locate(struct aggregate *aggregate, struct place place)
 {
 	if (!place.image)
-		return profile_add_marker(tally->profile, "[unknown]");
+		return profile_add_marker(aggregate->profile, "[unknown]");
 
 	uint64_t key[] = { place.image->id, place.address };
 
-	tally->locations.value_size = sizeof(uint64_t);
+	aggregate->locations.value_size = sizeof(uint64_t);
 
-	int index = intern_add(&tally->locations, key, sizeof(key));
+	int index = intern_add(&aggregate->locations, key, sizeof(key));
 
 	if (index < 0)
-		return add_location(tally->profile, place);
+		return add_location(aggregate->profile, place);
 
-	uint64_t *location = intern_value(&tally->locations, index);
+	uint64_t *location = intern_value(&aggregate->locations, index);
 
 	if (!*location)
-		*location = add_location(tally->profile, place);
+		*location = add_location(aggregate->profile, place);
 	return *location;
 }
 
 static bool is_switching_stacks(const struct sample *sample, const struct backtrace *backtrace)
 {
-	/* Between booking a switch and making it, the label and the stack are two threads'. */
+	/* Between accounting for a switch and making it, the label and the stack are two threads'.
+	 */
 	if (sample->flags & SAMPLE_OFF_STACK)
 		return !backtrace->through_signal;
 	if (!sample->stack_top || sample->reason || !backtrace->depth)
@@ -108,7 +110,7 @@ static bool is_switching_stacks(const struct sample *sample, const struct backtr
 	return leaf && (strcmp(leaf, "swapcontext") == 0 || strcmp(leaf, "setcontext") == 0);
 }
 
-static size_t build_stack(struct tally *tally, const struct sample *sample,
+static size_t build_stack(struct aggregate *aggregate, const struct sample *sample,
 			  const struct backtrace *backtrace, size_t full, uint32_t *stack)
 {
 	bool is_switching = is_switching_stacks(sample, backtrace);
@@ -118,18 +120,18 @@ static size_t build_stack(struct tally *tally, const struct sample *sample,
 	size_t depth = 0;
 
 	for (unsigned i = 0; i < sample->kernel_depth && depth < room; i++)
-		stack[depth++] = locate(
-			tally, (struct place){ tally->kernel, sample->kernel_stack[i] - !!i });
+		stack[depth++] = locate(aggregate, (struct place){ aggregate->kernel,
+								   sample->kernel_stack[i] - !!i });
 	for (unsigned i = first; i < end && depth < room; i++)
-		stack[depth++] = locate(tally, backtrace->places[i]);
+		stack[depth++] = locate(aggregate, backtrace->places[i]);
 
 	bool is_cut = room != SIZE_MAX;
 
 	if (is_cut || is_switching)
-		stack[depth++] = profile_add_marker(tally->profile,
+		stack[depth++] = profile_add_marker(aggregate->profile,
 						    is_cut ? MARKER_OVERFLOW : MARKER_SWITCHING);
 	if (is_cut || is_switching || !backtrace->complete)
-		stack[depth++] = profile_add_marker(tally->profile, PROFILE_TRUNCATED);
+		stack[depth++] = profile_add_marker(aggregate->profile, PROFILE_TRUNCATED);
 	return depth;
 }
 
@@ -175,44 +177,46 @@ static size_t build_labels(struct profile *profile, const struct sample *sample,
 	return count;
 }
 
-void tally_add(struct tally *tally, const struct sample *sample, const struct backtrace *backtrace)
+void aggregate_add(struct aggregate *aggregate, const struct sample *sample,
+		   const struct backtrace *backtrace)
 {
 	uint32_t stack[SAMPLE_KERNEL_DEPTH + STACK_DEPTH_MAX + 2];
 	struct profile_label labels[4];
-	size_t full = fullness(tally);
+	size_t full = fullness(aggregate);
 	struct profile_sample sum = {
 		.stack = stack,
-		.depth = build_stack(tally, sample, backtrace, full, stack),
+		.depth = build_stack(aggregate, sample, backtrace, full, stack),
 		.labels = labels,
-		.label_count = build_labels(tally->profile, sample, full, labels),
+		.label_count = build_labels(aggregate->profile, sample, full, labels),
 		.values = (int64_t[]){ (int64_t)sample->count, (int64_t)sample->weight },
 	};
 
-	profile_add_sample(tally->profile, &sum);
-	tally->samples++;
-	tally->weight += sample->weight;
-	tally->coarsened += full >= DETAIL_NO_THREAD_IDS;
+	profile_add_sample(aggregate->profile, &sum);
+	aggregate->samples++;
+	aggregate->weight += sample->weight;
+	aggregate->coarsened += full >= DETAIL_NO_THREAD_IDS;
 }
 
 /* An account's time is in its ancestors' too, so the deeper ones can be left out. */
-void tally_add_account(struct tally *tally, const char *path, const struct profile_account *times)
+void aggregate_add_account(struct aggregate *aggregate, const char *path,
+			   const struct profile_account *times)
 {
-	const struct intern *accounts = &tally->profile->accounts;
-	size_t full = fullness(tally);
+	const struct intern *accounts = &aggregate->profile->accounts;
+	size_t full = fullness(aggregate);
 
 	/* Short queries that no sample ever hit must not crowd the samples out. */
 	if (strchr(path, '/') &&
-	    (accounts->bytes > tally->memory_max / 16 || full >= DETAIL_TENANTS_ONLY))
+	    (accounts->bytes > aggregate->memory_max / 16 || full >= DETAIL_TENANTS_ONLY))
 		return;
 	if (!*path || full < DETAIL_NO_LABELS)
-		profile_add_account(tally->profile, path, times);
+		profile_add_account(aggregate->profile, path, times);
 }
 
-struct profile *tally_finish(struct tally *tally)
+struct profile *aggregate_finish(struct aggregate *aggregate)
 {
-	struct profile *profile = tally->profile;
+	struct profile *profile = aggregate->profile;
 
-	intern_clear(&tally->locations);
-	tally->profile = NULL;
+	intern_clear(&aggregate->locations);
+	aggregate->profile = NULL;
 	return profile;
 }

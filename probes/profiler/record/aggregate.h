@@ -1,12 +1,12 @@
 /* Adds unwound samples up into one profile, in bounded memory. */
-#ifndef GRUNNING_RECORD_TALLY_H
-#define GRUNNING_RECORD_TALLY_H
+#ifndef GRUNNING_RECORD_AGGREGATE_H
+#define GRUNNING_RECORD_AGGREGATE_H
 
 #include "probes/profiler/agent/sample.h"
 #include "probes/profiler/format/profile.h"
 #include "probes/stacks/unwind/unwind.h"
 
-#define TALLY_MEMORY_DEFAULT ((size_t)64 << 20)
+#define AGGREGATE_MEMORY_DEFAULT ((size_t)64 << 20)
 
 #define THREAD_NAME_SCHEDULER "[scheduler]"
 #define THREAD_NAME_NONE "[unnamed]"
@@ -15,8 +15,8 @@
 #define MARKER_SWITCHING "[switching stacks]"
 #define MARKER_OVERFLOW "[memory limit]"
 
-/* Set the first three, and zero the rest. Pair with tally_finish(). */
-struct tally {
+/* Set the first three, and zero the rest. Pair with aggregate_finish(). */
+struct aggregate {
 	struct profile *profile; /* with its two types: a count, and a weight */
 	struct image *kernel;
 	size_t memory_max;
@@ -28,14 +28,16 @@ struct tally {
 };
 
 /* Makes this the profile's main program, if it is the first to be named. */
-void tally_name_program(struct tally *tally, const struct image *image);
+void aggregate_name_program(struct aggregate *aggregate, const struct image *image);
 
 /* `backtrace` is the sample's user stack; its depth may be 0. */
-void tally_add(struct tally *tally, const struct sample *sample, const struct backtrace *backtrace);
+void aggregate_add(struct aggregate *aggregate, const struct sample *sample,
+		   const struct backtrace *backtrace);
 
-void tally_add_account(struct tally *tally, const char *path, const struct profile_account *times);
+void aggregate_add_account(struct aggregate *aggregate, const char *path,
+			   const struct profile_account *times);
 
 /* Hands over the profile. */
-struct profile *tally_finish(struct tally *tally);
+struct profile *aggregate_finish(struct aggregate *aggregate);
 
 #endif

@@ -1,5 +1,5 @@
 /* The recorder's end of the preload's protocol. */
-#include "probes/profiler/record/door.h"
+#include "probes/profiler/record/control_socket.h"
 
 #include "base/proc.h"
 
@@ -9,31 +9,33 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-int door_open(struct door *door)
+int control_socket_open(struct control_socket *control)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	socklen_t size = sizeof(address);
 
-	*door = (struct door){ .fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK,
-					    0) };
+	*control = (struct control_socket){
+		.fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)
+	};
 	/* Given no name, the kernel picks a free abstract one of five hex digits. */
-	if (door->fd < 0 || bind(door->fd, (struct sockaddr *)&address, sizeof(sa_family_t)) ||
-	    listen(door->fd, SOMAXCONN) ||
-	    getsockname(door->fd, (struct sockaddr *)&address, &size)) {
+	if (control->fd < 0 ||
+	    bind(control->fd, (struct sockaddr *)&address, sizeof(sa_family_t)) ||
+	    listen(control->fd, SOMAXCONN) ||
+	    getsockname(control->fd, (struct sockaddr *)&address, &size)) {
 		int error = -errno;
 
-		door_close(door);
+		control_socket_close(control);
 		return error;
 	}
-	memcpy(door->name, address.sun_path + 1, sizeof(door->name) - 1);
+	memcpy(control->name, address.sun_path + 1, sizeof(control->name) - 1);
 	return 0;
 }
 
-void door_close(struct door *door)
+void control_socket_close(struct control_socket *control)
 {
-	if (door->fd >= 0)
-		close(door->fd);
-	door->fd = -1;
+	if (control->fd >= 0)
+		close(control->fd);
+	control->fd = -1;
 }
 
 /* A command that root records may well change its user. */
@@ -46,10 +48,10 @@ static bool is_descendant(int pid)
 	return pid == getpid();
 }
 
-bool door_accept(const struct door *door, struct caller *caller)
+bool control_socket_accept(const struct control_socket *control, struct control_request *request)
 {
-	int fd = accept4(door->fd, NULL, NULL, SOCK_CLOEXEC);
-	struct timeval patience = { .tv_sec = 5 };
+	int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
+	struct timeval timeout = { .tv_sec = 5 };
 	struct ucred peer;
 	unsigned char call = 0;
 
@@ -61,13 +63,13 @@ bool door_accept(const struct door *door, struct caller *caller)
 		close(fd);
 		return false;
 	}
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	TEMP_FAILURE_RETRY(recv(fd, &call, 1, 0));
-	*caller = (struct caller){ fd, peer.pid, call };
+	*request = (struct control_request){ fd, peer.pid, call };
 	return true;
 }
 
-void door_answer(const struct caller *caller, int fd)
+void control_socket_answer(const struct control_request *request, int fd)
 {
 	union {
 		struct cmsghdr header;
@@ -84,6 +86,6 @@ void door_answer(const struct caller *caller, int fd)
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-	sendmsg(caller->fd, &answer, MSG_NOSIGNAL | MSG_DONTWAIT);
-	close(caller->fd);
+	sendmsg(request->fd, &answer, MSG_NOSIGNAL | MSG_DONTWAIT);
+	close(request->fd);
 }

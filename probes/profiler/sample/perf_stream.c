@@ -1,5 +1,5 @@
 /* Reads perf's buffers, one for each CPU, and merges them by time. See perf_event_open(2). */
-#include "probes/profiler/sample/feed.h"
+#include "probes/profiler/sample/perf_stream.h"
 
 #include "base/atomic.h"
 #include "base/compiler.h"
@@ -59,8 +59,8 @@ struct sample_record {
 	unsigned char stack[]; /* `room` bytes, and then how many of them are real */
 };
 
-struct feed {
-	struct feed_listener listener;
+struct perf_stream {
+	struct perf_stream_listener listener;
 	uint64_t period;
 	struct counters counters;
 	int epoll;
@@ -70,7 +70,7 @@ struct feed {
 	struct perf_event_mmap_page *buffers[];
 };
 
-static struct perf_event_attr feed_attr(const struct feed_options *options)
+static struct perf_event_attr perf_stream_attr(const struct perf_stream_options *options)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
@@ -98,9 +98,9 @@ static struct perf_event_attr feed_attr(const struct feed_options *options)
 }
 
 /* Maps a buffer for the counters from `first` on, which are all of one CPU. */
-static int add_buffer(struct feed *feed, size_t first, size_t size)
+static int add_buffer(struct perf_stream *stream, size_t first, size_t size)
 {
-	const int *fds = feed->counters.fds;
+	const int *fds = stream->counters.fds;
 	size_t page = getpagesize();
 	void *buffer;
 
@@ -108,78 +108,78 @@ static int add_buffer(struct feed *feed, size_t first, size_t size)
 			      0)) == MAP_FAILED)
 		if ((size /= 2) < page)
 			return -ENOMEM;
-	feed->buffers[feed->buffer_count++] = buffer;
-	for (size_t i = first; i < feed->counters.count; i++) {
+	stream->buffers[stream->buffer_count++] = buffer;
+	for (size_t i = first; i < stream->counters.count; i++) {
 		if (i > first && ioctl(fds[i], PERF_EVENT_IOC_SET_OUTPUT, fds[first]))
 			return -errno;
 	}
 	/* By edge: the descriptor of a thread that has exited is readable for ever. */
-	return epoll_ctl(feed->epoll, EPOLL_CTL_ADD, fds[first],
+	return epoll_ctl(stream->epoll, EPOLL_CTL_ADD, fds[first],
 			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET })
 		       ? -errno
 		       : 0;
 }
 
-int feed_open(struct feed **out, const struct feed_options *options,
-	      const struct feed_listener *listener)
+int perf_stream_open(struct perf_stream **out, const struct perf_stream_options *options,
+		     const struct perf_stream_listener *listener)
 {
-	struct perf_event_attr attr = feed_attr(options);
+	struct perf_event_attr attr = perf_stream_attr(options);
 	int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-	struct feed *feed = calloc(1, sizeof(*feed) + cpus * sizeof(void *));
+	struct perf_stream *stream = calloc(1, sizeof(*stream) + cpus * sizeof(void *));
 	size_t size = options->event ? SAMPLE_BUFFER : NEWS_BUFFER;
 
-	if (!feed)
+	if (!stream)
 		return -ENOMEM;
-	feed->listener = *listener;
-	feed->period = options->period;
-	feed->sample = calloc(1, sizeof(*feed->sample) + STACK_BYTES);
-	feed->epoll = epoll_create1(EPOLL_CLOEXEC);
+	stream->listener = *listener;
+	stream->period = options->period;
+	stream->sample = calloc(1, sizeof(*stream->sample) + STACK_BYTES);
+	stream->epoll = epoll_create1(EPOLL_CLOEXEC);
 
-	int error = !feed->sample ? -ENOMEM : feed->epoll < 0 ? -errno : 0;
+	int error = !stream->sample ? -ENOMEM : stream->epoll < 0 ? -errno : 0;
 
 	/* A user may lock 512 KiB for each CPU, and 8 MiB besides: leave some for the last CPU. */
 	while (size > 2 * NEWS_BUFFER && size * cpus > SAMPLE_BUFFER)
 		size /= 2;
 	for (int cpu = 0; !error && cpu < cpus; cpu++) {
-		size_t first = feed->counters.count;
+		size_t first = stream->counters.count;
 
-		error = counters_open(&feed->counters, &attr, options->pid, cpu);
+		error = counters_open(&stream->counters, &attr, options->pid, cpu);
 		if (!error)
-			error = add_buffer(feed, first, size);
+			error = add_buffer(stream, first, size);
 		else if (error == -ENODEV) /* The CPU is offline. */
 			error = 0;
 	}
 	if (error)
-		feed_close(feed);
+		perf_stream_close(stream);
 	else
-		*out = feed;
+		*out = stream;
 	return error;
 }
 
-void feed_close(struct feed *feed)
+void perf_stream_close(struct perf_stream *stream)
 {
-	if (!feed)
+	if (!stream)
 		return;
-	for (size_t i = 0; i < feed->buffer_count; i++)
-		munmap(feed->buffers[i],
-		       feed->buffers[i]->data_offset + feed->buffers[i]->data_size);
-	counters_close(&feed->counters);
-	if (feed->epoll >= 0)
-		close(feed->epoll);
-	free(feed->sample);
-	free(feed);
+	for (size_t i = 0; i < stream->buffer_count; i++)
+		munmap(stream->buffers[i],
+		       stream->buffers[i]->data_offset + stream->buffers[i]->data_size);
+	counters_close(&stream->counters);
+	if (stream->epoll >= 0)
+		close(stream->epoll);
+	free(stream->sample);
+	free(stream);
 }
 
-int feed_fd(const struct feed *feed)
+int perf_stream_fd(const struct perf_stream *stream)
 {
-	return feed->epoll;
+	return stream->epoll;
 }
 
-void feed_acknowledge(struct feed *feed)
+void perf_stream_acknowledge(struct perf_stream *stream)
 {
 	struct epoll_event events[64];
 
-	epoll_wait(feed->epoll, events, ARRAY_SIZE(events), 0);
+	epoll_wait(stream->epoll, events, ARRAY_SIZE(events), 0);
 }
 
 /* Copies from `offset` bytes into the oldest record, which may wrap. */
@@ -209,14 +209,14 @@ static uint64_t oldest_time(const struct perf_event_mmap_page *buffer)
 	return time;
 }
 
-static void tell_sample(struct feed *feed, const struct sample_record *record)
+static void tell_sample(struct perf_stream *stream, const struct sample_record *record)
 {
-	struct sample *sample = feed->sample;
+	struct sample *sample = stream->sample;
 	char path[64];
 
 	*sample = (struct sample){
 		.time = record->time,
-		.weight = feed->period,
+		.weight = stream->period,
 		.count = 1,
 		.thread_id = record->tid,
 		.pid = record->pid,
@@ -233,12 +233,12 @@ static void tell_sample(struct feed *feed, const struct sample_record *record)
 			sample->stack_size = *(const uint64_t *)(record->stack + record->room);
 		memcpy(sample->stack, record->stack, sample->stack_size);
 	}
-	feed->listener.sampled(feed->listener.arg, sample);
+	stream->listener.sampled(stream->listener.arg, sample);
 }
 
-static void tell(struct feed *feed, const void *record)
+static void tell(struct perf_stream *stream, const void *record)
 {
-	const struct feed_listener *listener = &feed->listener;
+	const struct perf_stream_listener *listener = &stream->listener;
 	const struct task_record *task = record;
 	const struct mmap_record *map = record;
 
@@ -261,30 +261,30 @@ static void tell(struct feed *feed, const void *record)
 		listener->lost(listener->arg, ((const struct lost_record *)record)->count);
 		break;
 	case PERF_RECORD_SAMPLE:
-		tell_sample(feed, record);
+		tell_sample(stream, record);
 	}
 }
 
-void feed_advance(struct feed *feed, uint64_t until)
+void perf_stream_advance(struct perf_stream *stream, uint64_t until)
 {
 	for (;;) {
 		struct perf_event_mmap_page *first = NULL;
 		struct perf_event_header header;
 		uint64_t earliest = until;
 
-		for (size_t i = 0; i < feed->buffer_count; i++) {
-			uint64_t time = oldest_time(feed->buffers[i]);
+		for (size_t i = 0; i < stream->buffer_count; i++) {
+			uint64_t time = oldest_time(stream->buffers[i]);
 
 			if (time <= earliest) {
 				earliest = time;
-				first = feed->buffers[i];
+				first = stream->buffers[i];
 			}
 		}
 		if (!first)
 			return;
 		peek(first, 0, &header, sizeof(header));
-		peek(first, 0, feed->record, header.size);
+		peek(first, 0, stream->record, header.size);
 		store_release(first->data_tail, first->data_tail + header.size);
-		tell(feed, feed->record);
+		tell(stream, stream->record);
 	}
 }

@@ -3,11 +3,11 @@
  * destination. The order is gather, start the next window, encode, send; and sending has its own
  * thread. So nothing that is slow can move the next window.
  *
- * If a window cannot be gathered, the cycle ends. A profile that cannot be encoded or sent is
+ * If a window cannot be gathered, the pipeline ends. A profile that cannot be encoded or sent is
  * counted as dropped, and everything else goes on.
  */
-#ifndef GRUNNING_RECORD_CYCLE_H
-#define GRUNNING_RECORD_CYCLE_H
+#ifndef GRUNNING_RECORD_PIPELINE_H
+#define GRUNNING_RECORD_PIPELINE_H
 
 #include "base/compiler.h"
 #include "probes/profiler/export/exporter.h"
@@ -17,43 +17,44 @@
 #define PERIOD_MIN (100 * MILLISECOND)
 #define PERIOD_MAX (86400 * SECOND)
 
-struct cycle_totals {
+struct pipeline_totals {
 	struct recorder_totals recorded;
 	struct sender_totals sent;
 };
 
-/* All zeros, and then cycle_plan(). */
-struct cycle {
+/* All zeros, and then pipeline_plan(). */
+struct pipeline {
 	/* The owner's to set. */
 	const char *command;		/* its first word names the service */
-	void (*warn)(const char *text); /* of setbacks, at most once a minute; may be NULL */
+	void (*warn)(const char *text); /* of errors, once a minute at most; may be NULL */
 
 	char path[PATH_MAX]; /* of the one file; empty if there is a destination */
 	struct destination destination;
 
 	struct recorder *recorder;
-	struct exporter *exporter;
-	uint64_t setbacks_told;
+	struct profile_exporter *exporter;
+	uint64_t errors_told;
 	int64_t next_warning;
-	struct problem trouble_told;
+	struct problem warning_told;
 };
 
 /* `target` is a destination if the options have a window, and otherwise a file. -EINVAL. */
-int cycle_plan(struct cycle *cycle, struct recorder_options *options, const char *target,
-	       struct problem *why);
+int pipeline_plan(struct pipeline *pipeline, struct recorder_options *options, const char *target,
+		  struct problem *why);
 
 /*
  * Checks that the profiles can be kept, and then is like recorder_start(). Pair with
- * cycle_finish().
+ * pipeline_finish().
  */
-int cycle_start(struct cycle *cycle, const struct recorder_options *options, struct problem *why);
+int pipeline_start(struct pipeline *pipeline, const struct recorder_options *options,
+		   struct problem *why);
 
-/* Like recorder_turn(). The caller must finish once the totals have an error. */
-bool cycle_turn(struct cycle *cycle, int fd, int64_t timeout_ns);
+/* Like recorder_poll(). The caller must finish once the totals have an error. */
+bool pipeline_poll(struct pipeline *pipeline, int fd, int64_t timeout_ns);
 
-struct cycle_totals cycle_totals(const struct cycle *cycle);
+struct pipeline_totals pipeline_totals(const struct pipeline *pipeline);
 
 /* Ends the last window. Returns the error of gathering, or of writing the one file. */
-int cycle_finish(struct cycle *cycle, struct cycle_totals *totals, struct problem *why);
+int pipeline_finish(struct pipeline *pipeline, struct pipeline_totals *totals, struct problem *why);
 
 #endif

@@ -2,14 +2,14 @@
  * What the kernel tells of a process and its descendants, in order of time: mappings, forks and
  * execs. For a process that no agent can enter it can carry samples too, without green threads.
  */
-#ifndef GRUNNING_SAMPLE_FEED_H
-#define GRUNNING_SAMPLE_FEED_H
+#ifndef GRUNNING_SAMPLE_PERF_STREAM_H
+#define GRUNNING_SAMPLE_PERF_STREAM_H
 
 #include "probes/profiler/agent/sample.h"
 #include "probes/profiler/sample/event.h"
 #include "probes/stacks/symbolize/image.h"
 
-struct feed_listener {
+struct perf_stream_listener {
 	void *arg;
 	void (*mapped)(void *arg, int pid, const struct file_mapping *mapping);
 	void (*forked)(void *arg, int parent, int child);
@@ -18,27 +18,27 @@ struct feed_listener {
 	void (*lost)(void *arg, uint64_t records);
 };
 
-struct feed_options {
+struct perf_stream_options {
 	int pid;
-	bool from_exec;		   /* start when the process next calls exec */
-	const struct event *event; /* to take samples on; may be NULL */
+	bool from_exec;			   /* start when the process next calls exec */
+	const struct sampled_event *event; /* to take samples on; may be NULL */
 	uint64_t period;
 };
 
-struct feed;
+struct perf_stream;
 
-/* Pair with feed_close(). The errors of event_open(), and -ENOMEM. */
-int feed_open(struct feed **out, const struct feed_options *options,
-	      const struct feed_listener *listener);
-void feed_close(struct feed *feed);
+/* Pair with perf_stream_close(). The errors of event_open(), and -ENOMEM. */
+int perf_stream_open(struct perf_stream **out, const struct perf_stream_options *options,
+		     const struct perf_stream_listener *listener);
+void perf_stream_close(struct perf_stream *stream);
 
 /* Becomes readable when there is news. */
-int feed_fd(const struct feed *feed);
+int perf_stream_fd(const struct perf_stream *stream);
 
 /* Tells the listener of everything up to this time, by CLOCK_MONOTONIC. */
-void feed_advance(struct feed *feed, uint64_t until);
+void perf_stream_advance(struct perf_stream *stream, uint64_t until);
 
 /* Makes the descriptor unreadable until there is more news. */
-void feed_acknowledge(struct feed *feed);
+void perf_stream_acknowledge(struct perf_stream *stream);
 
 #endif

@@ -1,4 +1,4 @@
-/* The cycle's rules for errors, which the linker lets us inject; and reading destinations. */
+/* The pipeline's rules for errors, which the linker lets us inject; and reading destinations. */
 #include "base/atomic.h"
 #include "probes/profiler/export/destination.h"
 #include "tests/probes/profiler/sample/fixture.h"
@@ -8,7 +8,7 @@
 #include <grunning/probes.h>
 #include <unistd.h>
 
-SUITE(cycle);
+SUITE(pipeline);
 
 __typeof__(profile_create) __real_profile_create, __wrap_profile_create;
 __typeof__(pprof_encode) __real_pprof_encode, __wrap_pprof_encode;
@@ -64,7 +64,7 @@ static size_t count_files(const char *pattern)
 #define assert_message(text) \
 	cr_assert(strstr(grunning_profiler_message(), text), "%s", grunning_profiler_message())
 
-Test(cycle, a_gather_error_stops_the_profiler_and_what_it_has_is_delivered)
+Test(pipeline, a_gather_error_stops_the_profiler_and_what_it_has_is_delivered)
 {
 	begin("cpu");
 	cr_assert_eq(work_until(&result.delivered, 1), 0);
@@ -76,7 +76,7 @@ Test(cycle, a_gather_error_stops_the_profiler_and_what_it_has_is_delivered)
 	cr_assert_eq(count_files("out/cpu-*.pb.gz"), result.windows);
 }
 
-Test(cycle, an_encode_error_loses_that_type_alone)
+Test(pipeline, an_encode_error_loses_that_type_alone)
 {
 	cannot_encode_cpu = true;
 	begin("cpu,wait");
@@ -90,7 +90,7 @@ Test(cycle, an_encode_error_loses_that_type_alone)
 	cr_assert_eq(result.dropped, result.samples);
 }
 
-Test(cycle, a_send_error_stops_nothing)
+Test(pipeline, a_send_error_stops_nothing)
 {
 	begin("cpu");
 	/* The folder becomes a file. It is made again whenever it is missing. */
