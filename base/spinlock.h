@@ -1,6 +1,7 @@
 /*
  * A lock for a few dozen instructions. Unlocking is one plain store, and it may be done from
- * another stack or from a signal handler. A holder must never be parked, and never calls malloc().
+ * another stack or from a signal handler. A holder must never be preempted, and never calls
+ * malloc().
  */
 #ifndef GRUNNING_BASE_SPINLOCK_H
 #define GRUNNING_BASE_SPINLOCK_H

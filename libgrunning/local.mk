@@ -8,15 +8,31 @@ grunninginclude_HEADERS += \
 EXTRA_DIST += libgrunning/libgrunning.map
 
 libgrunning_libgrunning_la_SOURCES = \
-	libgrunning/ledger/account.c libgrunning/ledger/account.h \
-	libgrunning/ledger/cell.c \
 	libgrunning/clock/clock.c libgrunning/clock/clock.h \
-	libgrunning/ledger/companion.c libgrunning/ledger/companion.h \
 	libgrunning/clock/cpu.c libgrunning/clock/cpu.h \
-	libgrunning/ledger/debug.h \
 	libgrunning/clock/guard.h \
+	libgrunning/control/policy.c \
+	libgrunning/include/grunning/debug.h \
+	libgrunning/ledger/account.c libgrunning/ledger/account.h \
+	libgrunning/ledger/attach.c \
+	libgrunning/ledger/cell.c \
+	libgrunning/ledger/companion.c libgrunning/ledger/companion.h \
+	libgrunning/ledger/debug.h \
+	libgrunning/ledger/globals.c \
 	libgrunning/ledger/histogram.h \
+	libgrunning/ledger/hooks.h \
+	libgrunning/ledger/init.c libgrunning/ledger/init.h \
 	libgrunning/ledger/ledger.h \
+	libgrunning/ledger/observe.c \
+	libgrunning/ledger/offsets.h \
+	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \
+	libgrunning/ledger/rcu.h \
+	libgrunning/ledger/self.c libgrunning/ledger/self.h \
+	libgrunning/ledger/stats.c \
+	libgrunning/ledger/stopwatch.c \
+	libgrunning/ledger/switch.c \
+	libgrunning/ledger/task.c libgrunning/ledger/task.h \
+	libgrunning/ledger/worker.c libgrunning/ledger/worker.h \
 	libgrunning/load/load.c \
 	libgrunning/load/summary.c libgrunning/load/summary.h \
 	libgrunning/metrics/accounts.c libgrunning/metrics/accounts.h \
@@ -24,20 +40,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/metrics/endpoint.c libgrunning/metrics/endpoint.h \
 	libgrunning/metrics/label.c \
 	libgrunning/metrics/metrics.c \
-	libgrunning/include/grunning/debug.h \
-	libgrunning/ledger/offsets.h \
-	libgrunning/ledger/observe.c \
-	libgrunning/control/policy.c libgrunning/control/policy.h \
-	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \
-	libgrunning/ledger/rcu.h \
-	libgrunning/ledger/self.c libgrunning/ledger/self.h \
-	libgrunning/seam.h \
-	libgrunning/ledger/stats.c \
-	libgrunning/ledger/stopwatch.c \
-	libgrunning/ledger/switch.c \
-	libgrunning/ledger/task.c libgrunning/ledger/task.h \
-	libgrunning/ledger/trace.c libgrunning/ledger/trace.h \
-	libgrunning/ledger/worker.c libgrunning/ledger/worker.h
+	libgrunning/seam.h
 libgrunning_libgrunning_la_CFLAGS = $(LIBRARY_CFLAGS) $(URCU_CFLAGS)
 libgrunning_libgrunning_la_LIBADD = $(URCU_LIBS)
 libgrunning_libgrunning_la_LDFLAGS = $(LIBRARY_LDFLAGS) \

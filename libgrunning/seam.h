@@ -15,7 +15,7 @@ enum fault {
 	/* Faults that other accounting has shipped. The stress program must catch each. */
 	FAULT_MISSED_PREEMPT, /* a preempted thread's slice is restarted, and was never closed */
 	FAULT_MISSED_SCAN,    /* the same, for a thread that a scan stopped */
-	FAULT_SCANNER_WRITES, /* the scanner books the slice of a thread that still runs */
+	FAULT_SCANNER_WRITES, /* the scanner records the slice of a thread that still runs */
 	FAULT_ADD_IN_RETRY,   /* a slice is added once for each try of a contended transition */
 
 	/* Machines unlike this one. */

@@ -11,6 +11,7 @@
 
 #define ONE (UINT64_C(1) << 32)
 
+struct guards gr_guards;
 struct clock gr_clock = { .ns_per_tick = ONE, .ticks_per_ns = ONE };
 
 ticks_t gr_clock_fallback(void)

@@ -3,9 +3,8 @@
  * whoever asks about it, from the account's CPU time. Each answer comes with the earliest moment at
  * which it could change, were every CPU to work for the account, and is repeated until then.
  */
-#include "libgrunning/control/policy.h"
-
 #include "base/sized.h"
+#include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/rcu.h"
 #include "libgrunning/ledger/task.h"
 
@@ -13,6 +12,40 @@
 #define VALIDITY_MAX (10 * MILLISECOND)
 #define RESUME_WITH MILLISECOND /* so that a throttled account does not flap */
 #define AMOUNT_MAX (INT64_MAX / 4)
+
+/* An answer of grunning_budget_check(), and for how long it is sure to hold. */
+struct decision {
+	int64_t answer;
+	ticks_t until;
+};
+
+struct budget {
+	spinlock lock; /* guards all of it; `set` may be read without */
+	bool set;
+	bool throttled;
+	int64_t limit_at; /* the account's CPU time at which it is cancelled */
+	int64_t rate;	  /* nanoseconds a second; 0 for none */
+	int64_t burst;
+	int64_t tokens;	  /* nanoseconds left; below zero after an overrun */
+	int64_t cpu_seen; /* the account's CPU time when `tokens` was right */
+	ticks_t seen_at;
+	struct decision decision;
+};
+
+struct policy {
+	struct decision decision; /* of this budget and all its ancestors' together */
+	uint64_t generation;	  /* in which that was found */
+	struct budget budget;
+	unsigned weight;
+	uint64_t share[GRUNNING_SHARE_SIZE / sizeof(uint64_t)];
+};
+
+_Static_assert(sizeof(struct policy) <= sizeof(((grunning_account *)0)->control), "it fits");
+
+static struct policy *policy_of(const grunning_account *account)
+{
+	return (struct policy *)account->control;
+}
 
 static struct {
 	uint64_t budgets;
@@ -60,13 +93,13 @@ static int64_t refill(struct budget *budget, int64_t cpu, ticks_t now)
 
 static void evaluate(grunning_account *account, ticks_t now)
 {
-	struct budget *budget = &account->policy.budget;
+	struct budget *budget = &policy_of(account)->budget;
 	int64_t cpu = grunning_account_cpu_time(account);
 	int64_t left = budget->limit_at - cpu;
 	int64_t wait = budget->rate ? refill(budget, cpu, max64(now, budget->seen_at)) : 0;
 
 	if (left <= 0) {
-		budget->verdict = (struct verdict){ -ECANCELED, INT64_MAX };
+		budget->decision = (struct decision){ -ECANCELED, INT64_MAX };
 		add_fetch(all.generation, 1);
 		add_fetch(all.exhaustions, 1);
 		return;
@@ -76,35 +109,35 @@ static void evaluate(grunning_account *account, ticks_t now)
 
 	if (budget->rate)
 		validity = min64(validity, wait ? wait : budget->tokens / all.cpus);
-	budget->verdict =
-		(struct verdict){ wait, now + ns_to_ticks(max64(validity, VALIDITY_MIN)) };
+	budget->decision =
+		(struct decision){ wait, now + ns_to_ticks(max64(validity, VALIDITY_MIN)) };
 }
 
-static struct verdict own_verdict(grunning_account *account, ticks_t now)
+static struct decision own_decision(grunning_account *account, ticks_t now)
 {
-	struct budget *budget = &account->policy.budget;
-	struct verdict verdict = { 0, INT64_MAX };
+	struct budget *budget = &policy_of(account)->budget;
+	struct decision decision = { 0, INT64_MAX };
 
 	lock_budget(budget);
 	if (budget->set) {
-		if (now >= budget->verdict.until)
+		if (now >= budget->decision.until)
 			evaluate(account, now);
-		verdict = budget->verdict;
+		decision = budget->decision;
 	}
 	unlock_budget(budget);
-	return verdict;
+	return decision;
 }
 
 static NOINLINE int64_t ask_ancestors(grunning_account *account, uint64_t generation, ticks_t now)
 {
-	struct policy *policy = &account->policy;
-	struct verdict total = { 0, INT64_MAX };
+	struct policy *policy = policy_of(account);
+	struct decision total = { 0, INT64_MAX };
 
 	for (grunning_account *at = account; at && total.answer >= 0; at = at->parent) {
-		if (!load(at->policy.budget.set))
+		if (!load(policy_of(at)->budget.set))
 			continue;
 
-		struct verdict own = own_verdict(at, now);
+		struct decision own = own_decision(at, now);
 
 		total.answer = own.answer < 0 ? own.answer : max64(total.answer, own.answer);
 		total.until = min64(total.until, own.until);
@@ -113,8 +146,8 @@ static NOINLINE int64_t ask_ancestors(grunning_account *account, uint64_t genera
 	/* Readers take no lock, so a slow writer must not put its answer over a later one. */
 	lock_budget(&policy->budget);
 	if (generation >= policy->generation) {
-		store(policy->verdict.answer, total.answer);
-		store_release(policy->verdict.until, total.until);
+		store(policy->decision.answer, total.answer);
+		store_release(policy->decision.until, total.until);
 		store_release(policy->generation, generation);
 	}
 	unlock_budget(&policy->budget);
@@ -123,13 +156,13 @@ static NOINLINE int64_t ask_ancestors(grunning_account *account, uint64_t genera
 
 static int64_t check(const grunning_account *account)
 {
-	const struct policy *policy = &account->policy;
+	const struct policy *policy = policy_of(account);
 	uint64_t generation = load_acquire(all.generation);
 	ticks_t now = clock_now();
 
 	if (likely(load_acquire(policy->generation) == generation &&
-		   now < load_acquire(policy->verdict.until)))
-		return load(policy->verdict.answer);
+		   now < load_acquire(policy->decision.until)))
+		return load(policy->decision.answer);
 	return ask_ancestors((grunning_account *)account, generation, now);
 }
 
@@ -149,6 +182,16 @@ EXPORT int64_t grunning_task_budget(const grunning_task *task)
 
 	read_section_end();
 	return answer;
+}
+
+static void drop_policy(grunning_account *account)
+{
+	const struct policy *policy = policy_of(account);
+
+	if (load(policy->budget.set))
+		add_fetch(all.budgets, -1);
+	if (load(policy->weight))
+		add_fetch(all.weights, -1);
 }
 
 static bool is_amount(int64_t nanos)
@@ -172,9 +215,10 @@ EXPORT int grunning_account_set_budget(grunning_account *account,
 	if (!load(all.cpus))
 		compare_exchange(all.cpus, &(long){ 0 }, max64(sysconf(_SC_NPROCESSORS_ONLN), 1));
 
-	struct budget *held = &account->policy.budget;
+	struct budget *held = &policy_of(account)->budget;
 	bool set = terms.limit_ns || terms.rate_ns;
 
+	store(account->on_death, drop_policy);
 	lock_budget(held);
 	add_fetch(all.budgets, set - held->set);
 	store(held->set, set);
@@ -184,7 +228,7 @@ EXPORT int grunning_account_set_budget(grunning_account *account,
 	held->rate = terms.rate_ns;
 	held->tokens = held->burst = terms.burst_ns ? terms.burst_ns : terms.rate_ns / 10 + 1;
 	held->throttled = false;
-	held->verdict.until = INT64_MIN;
+	held->decision.until = INT64_MIN;
 	unlock_budget(held);
 	add_fetch(all.generation, 1);
 	return 0;
@@ -195,8 +239,12 @@ EXPORT int grunning_account_set_weight(grunning_account *account, unsigned weigh
 	if (weight > GRUNNING_WEIGHT_MAX)
 		return -EINVAL;
 
-	unsigned before = exchange((account ? account : gr_root)->policy.weight, weight);
+	if (!account)
+		account = gr_root;
 
+	unsigned before = exchange(policy_of(account)->weight, weight);
+
+	store(account->on_death, drop_policy);
 	add_fetch(all.weights, (weight != 0) - (before != 0));
 	return 0;
 }
@@ -205,19 +253,11 @@ EXPORT void *grunning_task_share(const grunning_task *task, unsigned *weight)
 {
 	grunning_account *account = task->account;
 
-	while (!(*weight = load(account->policy.weight)) && account->parent)
+	while (!(*weight = load(policy_of(account)->weight)) && account->parent)
 		account = account->parent;
 	if (!*weight)
 		*weight = 1;
-	return account->policy.share;
-}
-
-void gr_policy_drop(struct policy *policy)
-{
-	if (load(policy->budget.set))
-		add_fetch(all.budgets, -1);
-	if (load(policy->weight))
-		add_fetch(all.weights, -1);
+	return policy_of(account)->share;
 }
 
 EXPORT int grunning_policy_read(struct grunning_policy *out)

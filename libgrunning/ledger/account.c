@@ -9,16 +9,6 @@
 /* A grace period costs tens of microseconds, so this many dead accounts share one. */
 #define RECLAIM_BATCH 128
 
-static union {
-	grunning_account account;
-	char with_empty_path[sizeof(grunning_account) + 1];
-} root;
-
-grunning_account *const gr_root = &root.account;
-CDS_LIST_HEAD(gr_accounts);
-uint64_t gr_account_count;
-account_hook *gr_account_hook;
-
 /* Guards the list, the count and these. */
 static spinlock lock;
 static uint64_t last_id;
@@ -113,7 +103,8 @@ void gr_account_put(grunning_account *account)
 		if (account == grunning_account_current())
 			misuse("an account was released by a thread that is still inside it");
 
-		gr_policy_drop(&account->policy);
+		if (load(account->on_death))
+			account->on_death(account);
 
 		account_hook *hook = load_acquire(gr_account_hook);
 
@@ -145,33 +136,6 @@ EXPORT grunning_account *grunning_account_current(void)
 	grunning_account *account = current_account();
 
 	return account == gr_root ? NULL : account;
-}
-
-EXPORT grunning_account *grunning_account_enter(grunning_account *account)
-{
-	grunning_account *previous = grunning_account_current();
-
-	if (account == previous)
-		return previous;
-	if (account && load(account->references) <= 0)
-		misuse("grunning_account_enter() on an account that was released");
-	if (!account)
-		account = gr_root;
-
-	busy_begin();
-	struct worker *worker = gr_self.worker;
-	grunning_task *task = worker->record.task;
-
-	if (task) {
-		store_release(task->account, account);
-		task->cell = gr_cell_find(account, worker);
-		gr_worker_rebook(worker, worker->record.state, account, task->cell);
-	} else {
-		gr_worker_enter_plain(account);
-	}
-	tell_tracer(TRACE_ENTERED, task, 0);
-	busy_end();
-	return previous;
 }
 
 EXPORT const char *grunning_account_path(const grunning_account *account)

@@ -2,14 +2,14 @@
 #ifndef GRUNNING_ACCOUNT_H
 #define GRUNNING_ACCOUNT_H
 
-#include "libgrunning/control/policy.h"
+#include "libgrunning/clock/clock.h"
 
 #include <grunning/debug.h>
 #include <urcu/list.h>
 
 struct worker;
 
-/* What one worker has booked to one account and its descendants. That worker alone writes it. */
+/* What one worker has charged to one account and its descendants. That worker alone writes it. */
 struct cell {
 	ticks_t running;
 	ticks_t cpu;
@@ -33,7 +33,11 @@ struct grunning_account {
 	bool released;	      /* by the creator */
 	ticks_t running_mark; /* see high_water() */
 	ticks_t cpu_mark;
-	struct policy policy;
+
+	/* For control/: room that is at first zero, and what to call when the account dies. */
+	uint64_t control[24];
+	void (*on_death)(grunning_account *account);
+
 	char path[];
 };
 
@@ -43,8 +47,6 @@ extern HIDDEN grunning_account *const gr_root;
 /* All live accounts but the root. Read under RCU. */
 extern HIDDEN struct cds_list_head gr_accounts;
 extern HIDDEN uint64_t gr_account_count;
-
-extern HIDDEN account_hook *gr_account_hook;
 
 /* Never calls free(), so a scheduler may drop the last reference. */
 void gr_account_put(grunning_account *account);

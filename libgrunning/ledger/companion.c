@@ -16,8 +16,9 @@
 #include <unistd.h>
 
 #pragma weak grunning_profiler_autostart
+#pragma weak grunning_trace_autostart
 
-static bool has_looked;
+static bool trace_checked, profile_checked;
 
 typedef void *opener(const char *path, int flags);
 
@@ -27,7 +28,7 @@ static void *open_near(opener *open_library, const char *library)
 	char path[PATH_MAX];
 	Dl_info us;
 
-	if (!dladdr(&has_looked, &us) || !strstr(us.dli_fname, "/libgrunning.so"))
+	if (!dladdr(&trace_checked, &us) || !strstr(us.dli_fname, "/libgrunning.so"))
 		return NULL;
 
 	int folder = (int)(strrchr(us.dli_fname, '/') - us.dli_fname);
@@ -36,7 +37,8 @@ static void *open_near(opener *open_library, const char *library)
 	return open_library(path, RTLD_NOW);
 }
 
-COLD void *gr_load_companion(const char *variable, const char *library, const char *function)
+/* Finds the function; or says why `variable` is in vain, and returns NULL. */
+static COLD void *load_function(const char *variable, const char *library, const char *function)
 {
 	/* Looked up, because naming it draws a warning from every static link. */
 	opener *open_library = dlsym(RTLD_DEFAULT, "dlopen");
@@ -51,19 +53,35 @@ COLD void *gr_load_companion(const char *variable, const char *library, const ch
 	return found;
 }
 
-void gr_profile_if_asked(void)
+/* The variable's value, for the first caller alone; NULL if it is empty. */
+static const char *destination_in(const char *variable, bool *checked)
 {
-	if (likely(load(has_looked)) || exchange(has_looked, true))
-		return;
+	const char *value =
+		load(*checked) || exchange(*checked, true) ? NULL : secure_getenv(variable);
 
-	__typeof__(grunning_profiler_autostart) *start = grunning_profiler_autostart;
-	const char *destination = secure_getenv("GRUNNING_PROFILE");
+	return value && *value ? value : NULL;
+}
+
+void gr_companions_start(const struct grunning_debug *debug)
+{
+	__typeof__(grunning_trace_autostart) *trace = grunning_trace_autostart;
+	__typeof__(grunning_profiler_autostart) *profile = grunning_profiler_autostart;
+	const char *destination = destination_in("GRUNNING_TRACE", &trace_checked);
 	int saved = errno;
 
-	if (!destination || !*destination)
-		return;
-	if (start || (start = gr_load_companion("GRUNNING_PROFILE", "libgrunning-probes.so.0",
-						"grunning_profiler_autostart")))
-		start(destination);
+	if (destination &&
+	    (trace || (trace = load_function("GRUNNING_TRACE", "libgrunning-trace.so.0",
+					     "grunning_trace_autostart"))))
+		trace(debug, destination);
+	destination = destination_in("GRUNNING_PROFILE", &profile_checked);
+	if (destination &&
+	    (profile || (profile = load_function("GRUNNING_PROFILE", "libgrunning-probes.so.0",
+						 "grunning_profiler_autostart"))))
+		profile(destination);
 	errno = saved;
+}
+
+void gr_companions_after_fork(void)
+{
+	trace_checked = false;
 }

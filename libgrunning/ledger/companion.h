@@ -4,10 +4,10 @@
 
 #include <grunning/debug.h>
 
-/* Loads the library and finds the function; or says why `variable` is in vain, and returns NULL. */
-void *gr_load_companion(const char *variable, const char *library, const char *function);
+/* Starts what GRUNNING_TRACE and GRUNNING_PROFILE ask for, if that has not been done. */
+void gr_companions_start(const struct grunning_debug *debug);
 
-/* Starts the profiler that GRUNNING_PROFILE asks for, if any: once, and not again after a fork. */
-void gr_profile_if_asked(void);
+/* The child of a fork starts a trace of its own, but no profiler. */
+void gr_companions_after_fork(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* The only place where a task changes state, and so the only place where its time is booked. */
+/* The only place where a task changes state, and so the only place where its time is charged. */
 #ifndef GRUNNING_LEDGER_H
 #define GRUNNING_LEDGER_H
 
@@ -33,7 +33,7 @@ _Static_assert(offsetof(struct ledger, runningnanos) < CACHE_LINE, "a clock read
  * matters only if one of them is on a CPU. Returns the time spent in the old state.
  *
  * The owner opens the write before it reads the clock. The other way round, an owner that the OS
- * stopped in between would let observers count milliseconds that it then books elsewhere.
+ * stopped in between would let observers count milliseconds that it then records elsewhere.
  */
 static ALWAYS_INLINE ticks_t ledger_move(struct ledger *ledger, unsigned from, unsigned to,
 					 struct reading now)

@@ -1,6 +1,6 @@
 /*
  * Objects of one size, straight from mmap(). A scheduler needs tasks and cells at moments when a
- * parked thread may hold malloc's lock, so they cannot come from malloc().
+ * preempted thread may hold malloc's lock, so they cannot come from malloc().
  *
  * Slabs are never unmapped; an empty one gives its pages back. So a stale pointer is always safe to
  * read, and finds a free object, zeros or a newer object. Walking the slabs visits every object
@@ -30,7 +30,7 @@ struct pool {
 	spinlock lock;
 };
 
-/* The caller must not be parked in these two. They return and take up to `count` objects. */
+/* The caller must not be preempted in these two. They return and take up to `count` objects. */
 unsigned gr_pool_take(struct pool *pool, void **objects, unsigned count);
 void gr_pool_give(struct pool *pool, void *const *objects, unsigned count);
 

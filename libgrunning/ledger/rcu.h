@@ -16,7 +16,7 @@
 #define __tsan_release(address) ((void)0)
 #endif
 
-/* A reader is never parked: it would hold up every grace period. */
+/* A reader is never preempted: it would hold up every grace period. */
 static inline void read_section_begin(void)
 {
 	int saved = errno; /* A thread's first section registers it, which may set errno. */

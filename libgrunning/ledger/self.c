@@ -1,51 +1,14 @@
 /*
  * A thread reading its own clocks.
  *
- * Nobody else writes a running task's ledger, but a signal can park the thread in mid-read, and the
- * handler books that. So these reads check the sequence counter like any other. Their results pass
- * through no high-water mark: a missed transition shows here, where the stress program looks.
+ * Nobody else writes a running task's ledger, but a signal can preempt the thread in mid-read, and
+ * the handler records that. So these reads check the sequence counter like any other. Their results
+ * pass through no high-water mark: a missed transition shows here, where the stress program looks.
  */
 #include "libgrunning/ledger/self.h"
 
 #include "base/time.h"
 #include "libgrunning/ledger/task.h"
-
-static ALWAYS_INLINE bool was_interrupted(const struct worker *worker, seq_t seen)
-{
-	signal_fence();
-	return unlikely(load(worker->seq) != seen);
-}
-
-/* Safe against a switch in a signal handler at any point; the caller then discards the result. */
-static ALWAYS_INLINE struct reading read_clocks(struct worker *worker)
-{
-	struct reading now;
-
-	now.wall = clock_not_before(max64(worker->since.wall, worker->last_read.wall));
-	if (likely(cpu_is_settled(&worker->cpu, now.wall))) {
-		now.cpu = cpu_estimate(&worker->cpu, now.wall,
-				       max64(worker->since.cpu, worker->last_read.cpu));
-	} else {
-		busy_begin();
-		now = worker_clocks(worker, now.wall);
-		busy_end();
-	}
-	return now;
-}
-
-struct reading gr_worker_read(struct worker *worker)
-{
-	for (;;) {
-		seq_t seen = load_acquire(worker->seq);
-		struct reading now = read_clocks(worker);
-
-		if (was_interrupted(worker, seen))
-			continue; /* A wall time from before and an offset from after do not mix. */
-		worker->last_read = now;
-		if (!was_interrupted(worker, seen))
-			return now;
-	}
-}
 
 NOINLINE struct times gr_self_times(void)
 {

@@ -1,9 +1,8 @@
-/* Totals over the workers, and one worker's books. */
+/* Totals over the workers, and one worker's totals. */
 #include "base/sized.h"
 #include "libgrunning/clock/guard.h"
+#include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/worker.h"
-
-struct guards gr_guards;
 
 /* A sample that one read counted and the next one missed must not make a count go back. */
 static void keep_counts(struct grunning_histogram *total, int64_t *marks)

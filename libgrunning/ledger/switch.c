@@ -1,8 +1,6 @@
 /* The transitions that a runtime reports. Each reads the clock once, and ends in ledger_move(). */
 #include "libgrunning/ledger/task.h"
 
-transition_hook *gr_hook;
-
 static COLD void tell_hook(grunning_task *task, unsigned from, ticks_t spent)
 {
 	transition_hook *hook = load_acquire(gr_hook);
@@ -92,7 +90,8 @@ static ALWAYS_INLINE void open_writes(struct worker *worker, grunning_task *prev
 }
 
 /* Closes the writes too. */
-static ALWAYS_INLINE void book(struct worker *worker, struct change *change, struct reading now)
+static ALWAYS_INLINE void account_for(struct worker *worker, struct change *change,
+				      struct reading now)
 {
 	grunning_task *prev = change->prev, *next = change->next;
 
@@ -120,7 +119,8 @@ static NOINLINE void finish_switch(grunning_task *next, unsigned why, struct wor
 		.why = why,
 	};
 
-	book(worker, &change, worker_clocks(worker, next ? next->ledger.lastsched : INT64_MIN));
+	account_for(worker, &change,
+		    worker_clocks(worker, next ? next->ledger.lastsched : INT64_MIN));
 	if (unlikely(load(gr_hooks_set))) {
 		tell_hook(change.prev, change.prev_was, change.prev_spent);
 		tell_hook(next, change.next_was, change.next_spent);
@@ -150,7 +150,7 @@ static ALWAYS_INLINE void quick_switch(struct worker *worker, struct change chan
 	open_writes(worker, change.prev, change.next);
 	if (likely(worker_clocks_quickly(worker, &now) &&
 		   (!change.next || now.wall >= change.next->ledger.lastsched)))
-		book(worker, &change, now);
+		account_for(worker, &change, now);
 	else
 		finish_switch(change.next, change.why, worker);
 }

@@ -1,14 +1,10 @@
 /* Creating, naming, listing and destroying tasks. */
 #include "libgrunning/ledger/task.h"
+#include "libgrunning/ledger/init.h"
 
 #include "base/sized.h"
 
 #define ID_BLOCK 64
-
-struct pool gr_tasks = {
-	.object_size = sizeof(grunning_task),
-	.link_offset = offsetof(grunning_task, next_free),
-};
 
 static uint64_t ids_reserved = ID_BLOCK; /* The first block holds 0, and is not used. */
 
@@ -70,8 +66,8 @@ static void write_name(grunning_task *task, const char *name)
 }
 
 /* A stale observer may still be reading the task, so it is reset under its sequence counter. */
-static void open_books(grunning_task *task, struct worker *worker, grunning_account *account,
-		       const char *name)
+static void reset_ledger(grunning_task *task, struct worker *worker, grunning_account *account,
+			 const char *name)
 {
 	struct ledger *ledger = &task->ledger;
 	ticks_t now = worker ? clock_not_before(worker->since.wall) : clock_now();
@@ -123,7 +119,7 @@ EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_
 	if (!task)
 		return -ENOMEM;
 	account_get(account);
-	open_books(task, worker, account, options.name);
+	reset_ledger(task, worker, account, options.name);
 	tell_tracer(TRACE_BORN, task, 0);
 	*out = task;
 	return 0;

@@ -2,8 +2,8 @@
 #ifndef GRUNNING_TASK_H
 #define GRUNNING_TASK_H
 
+#include "libgrunning/ledger/hooks.h"
 #include "libgrunning/ledger/pool.h"
-#include "libgrunning/ledger/trace.h"
 #include "libgrunning/ledger/worker.h"
 
 #include <grunning/embed.h>
@@ -53,7 +53,5 @@ static inline bool task_stack_holds(const grunning_task *task, uint64_t address)
 {
 	return address >= (uintptr_t)task->stack_low && address < (uintptr_t)task->stack_high;
 }
-
-extern HIDDEN transition_hook *gr_hook;
 
 #endif

@@ -24,7 +24,7 @@ struct worker {
 	struct record record;
 	seq_t seq;	      /* covers the record, `since`, `cell`, `ticks_in` and all our cells */
 	struct reading since; /* when the open slice began */
-	struct cell *cell;    /* where it will be booked, if anywhere */
+	struct cell *cell;    /* where it will be charged, if anywhere */
 
 	/*
 	 * The latest values that the thread's own clock reads have used. They are kept apart from
@@ -53,23 +53,18 @@ struct worker {
 /* Each kernel thread's own. */
 struct self {
 	struct worker *worker;		 /* never NULL: a vacant stand-in at first */
-	unsigned busy;			 /* while above zero, the thread must not be parked */
+	unsigned busy;			 /* while above zero, the thread must not be preempted */
 	grunning_account *plain_account; /* entered outside any task; NULL is the root */
 	grunning_stopwatch *stopwatch;	 /* the innermost, outside any task */
 };
 
 extern HIDDEN THREAD_LOCAL struct self gr_self;
+extern HIDDEN struct worker gr_no_worker;
 extern HIDDEN struct worker *gr_workers; /* newest first; only grows */
 
-/* Starts both clocks, once. -EINVAL if the environment names unknown ones. */
-int gr_init(void);
-
 /* Closes the open slice and opens one for the same task, or for none. The caller is busy. */
-void gr_worker_rebook(struct worker *worker, unsigned state, grunning_account *account,
-		      struct cell *cell);
-
-/* grunning_account_enter() outside any task. */
-void gr_worker_enter_plain(grunning_account *account);
+void gr_worker_move(struct worker *worker, unsigned state, grunning_account *account,
+		    struct cell *cell);
 
 /* From any thread: the CPU time that the worker has burnt since one of its own readings. */
 ticks_t gr_worker_cpu_since(struct worker *worker, struct reading since);
@@ -87,6 +82,12 @@ static ALWAYS_INLINE void busy_end(void)
 {
 	signal_fence();
 	bump(gr_self.busy, -1);
+}
+
+static ALWAYS_INLINE bool was_interrupted(const struct worker *worker, seq_t seen)
+{
+	signal_fence();
+	return unlikely(load(worker->seq) != seen);
 }
 
 static inline grunning_account *current_account(void)
@@ -133,7 +134,7 @@ static ALWAYS_INLINE bool worker_clocks_quickly(struct worker *worker, struct re
 	return true;
 }
 
-/* Books the open slice to the worker and its accounts. */
+/* Charges the open slice to the worker and its accounts. */
 static ALWAYS_INLINE void worker_close_slice(struct worker *worker, unsigned state,
 					     struct reading now)
 {

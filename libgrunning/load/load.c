@@ -3,12 +3,14 @@
  *
  * Adders append to the lane of their CPU, and so do not meet. Whoever needs the summaries, or finds
  * a lane full, takes the mutex and empties lanes into them. The mutex comes before a lane's lock.
- * The holder of either is busy, so it is never parked with the lock, and it never calls malloc().
+ * The holder of either is busy, so it is never preempted with the lock, and it never calls
+ * malloc().
  */
 #include <grunning/load.h>
 
 #include "base/sized.h"
 #include "base/spinlock.h"
+#include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/worker.h"
 #include "libgrunning/load/summary.h"
 
@@ -74,7 +76,7 @@ static void advance(grunning_load *tracker, int64_t age)
 	store(tracker->step_began, step * tracker->step_ns);
 }
 
-static void book(grunning_load *tracker, const struct addition *addition)
+static void record(grunning_load *tracker, const struct addition *addition)
 {
 	advance(tracker, addition->age);
 
@@ -104,7 +106,7 @@ static void empty_lane(grunning_load *tracker, struct lane *lane)
 	lane->count = 0;
 	spin_unlock(&lane->lock);
 	for (unsigned i = 0; i < count; i++)
-		book(tracker, &additions[i]);
+		record(tracker, &additions[i]);
 }
 
 /* Takes the mutex, and brings the summaries up to the present. */

@@ -13,7 +13,7 @@
 /* A series outlives its accounts by as long as Prometheus looks back, in case the path returns. */
 #define LINGER (300 * SECOND)
 
-struct sighting {
+struct account_reading {
 	uint64_t id;
 	struct times times;
 };
@@ -21,12 +21,12 @@ struct sighting {
 struct member {
 	const char *label;
 	unsigned depth;
-	struct sighting seen;
+	struct account_reading seen;
 	struct times gained;
 };
 
 /* The live accounts, copied out of the read section. */
-struct census {
+struct listing {
 	struct member *members;
 	size_t count;
 	char *labels;
@@ -54,27 +54,27 @@ static size_t measure(unsigned max_depth, size_t *bytes)
  * A read section must not allocate, so the room is measured first. The list is in the order of ids:
  * if accounts were made in between, it is those that do not fit, and they wait for the next update.
  */
-static int take_census(struct census *census, unsigned max_depth)
+static int list_accounts(struct listing *listing, unsigned max_depth)
 {
 	size_t bytes = 1, room = measure(max_depth, &bytes);
-	char *label = census->labels = malloc(bytes);
+	char *label = listing->labels = malloc(bytes);
 	grunning_account *account;
 
-	census->members = calloc(room + 1, sizeof(struct member));
-	if (!census->labels || !census->members)
+	listing->members = calloc(room + 1, sizeof(struct member));
+	if (!listing->labels || !listing->members)
 		return -ENOMEM;
 	read_section_begin();
 	cds_list_for_each_entry_rcu(account, &gr_accounts, link) {
 		if (account->depth > max_depth)
 			continue;
 		if (account->path_length > PATH_LENGTH_MAX) {
-			census->too_long++;
+			listing->too_long++;
 			continue;
 		}
-		if (census->count == room ||
-		    LABEL_GROWTH * account->path_length >= (size_t)(census->labels + bytes - label))
+		if (listing->count == room || LABEL_GROWTH * account->path_length >=
+						      (size_t)(listing->labels + bytes - label))
 			break;
-		census->members[census->count++] = (struct member){
+		listing->members[listing->count++] = (struct member){
 			.label = label,
 			.depth = account->depth,
 			.seen = { account->id,
@@ -88,21 +88,21 @@ static int take_census(struct census *census, unsigned max_depth)
 }
 
 /* Both lists are in the order of ids. */
-static void find_gains(const struct account_table *table, struct census *census,
-		       struct sighting *sightings)
+static void find_gains(const struct account_table *table, struct listing *listing,
+		       struct account_reading *previous)
 {
 	size_t old = 0;
 
-	for (size_t i = 0; i < census->count; i++) {
-		struct member *member = &census->members[i];
+	for (size_t i = 0; i < listing->count; i++) {
+		struct member *member = &listing->members[i];
 
-		sightings[i] = member->seen;
+		previous[i] = member->seen;
 		member->gained = member->seen.times;
-		while (old < table->sighting_count && table->sightings[old].id < member->seen.id)
+		while (old < table->previous_count && table->previous[old].id < member->seen.id)
 			old++;
-		if (old < table->sighting_count && table->sightings[old].id == member->seen.id) {
-			member->gained.running -= table->sightings[old].times.running;
-			member->gained.cpu -= table->sightings[old].times.cpu;
+		if (old < table->previous_count && table->previous[old].id == member->seen.id) {
+			member->gained.running -= table->previous[old].times.running;
+			member->gained.cpu -= table->previous[old].times.cpu;
 		}
 	}
 }
@@ -115,12 +115,12 @@ static int members_by_label(const void *a, const void *b)
 /*
  * Merges the table's series and the members, both by label, into `candidates`, and returns how
  * many. Those that are new have a rank above the table's last, and borrow their label from the
- * census.
+ * listing.
  */
-static size_t merge(const struct account_table *table, const struct census *census,
+static size_t merge(const struct account_table *table, const struct listing *listing,
 		    struct series *candidates, int64_t now)
 {
-	const struct member *member = census->members, *members_end = member + census->count;
+	const struct member *member = listing->members, *members_end = member + listing->count;
 	size_t count = 0, old = 0;
 
 	while (member < members_end || old < table->series_count) {
@@ -209,41 +209,41 @@ static void commit(struct account_table *table, struct series *candidates, size_
 	table->series_count = kept;
 }
 
-static int apply(struct account_table *table, struct census *census)
+static int apply(struct account_table *table, struct listing *listing)
 {
 	int64_t now = ticks_to_ns(max64(0, clock_now()));
-	struct sighting *sightings = calloc(census->count + 1, sizeof(*sightings));
+	struct account_reading *previous = calloc(listing->count + 1, sizeof(*previous));
 	struct series *candidates =
-		calloc(census->count + table->series_count + 1, sizeof(*candidates));
+		calloc(listing->count + table->series_count + 1, sizeof(*candidates));
 	size_t count = 0;
 
-	if (sightings && candidates) {
-		find_gains(table, census, sightings);
-		qsort(census->members, census->count, sizeof(struct member), members_by_label);
-		count = merge(table, census, candidates, now);
+	if (previous && candidates) {
+		find_gains(table, listing, previous);
+		qsort(listing->members, listing->count, sizeof(struct member), members_by_label);
+		count = merge(table, listing, candidates, now);
 	}
-	if (!sightings || !candidates || choose(candidates, count, table->max_series, now)) {
-		free(sightings);
+	if (!previous || !candidates || choose(candidates, count, table->max_series, now)) {
+		free(previous);
 		free(candidates);
 		return -ENOMEM;
 	}
-	free(table->sightings);
-	table->sightings = sightings;
-	table->sighting_count = census->count;
-	table->omitted = census->too_long;
+	free(table->previous);
+	table->previous = previous;
+	table->previous_count = listing->count;
+	table->omitted = listing->too_long;
 	commit(table, candidates, count);
 	return 0;
 }
 
 int gr_account_table_update(struct account_table *table)
 {
-	struct census census = { 0 };
-	int error = take_census(&census, table->max_depth);
+	struct listing listing = { 0 };
+	int error = list_accounts(&listing, table->max_depth);
 
 	if (!error)
-		error = apply(table, &census);
-	free(census.members);
-	free(census.labels);
+		error = apply(table, &listing);
+	free(listing.members);
+	free(listing.labels);
 	return error;
 }
 
@@ -252,5 +252,5 @@ void gr_account_table_free(struct account_table *table)
 	for (size_t i = 0; i < table->series_count; i++)
 		free(table->series[i].label);
 	free(table->series);
-	free(table->sightings);
+	free(table->previous);
 }

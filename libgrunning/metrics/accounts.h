@@ -28,8 +28,8 @@ struct account_table {
 	size_t series_count;
 	size_t omitted; /* live accounts within `max_depth` that are in no series */
 
-	struct sighting *sightings; /* of the last update, by account id */
-	size_t sighting_count;
+	struct account_reading *previous; /* of the last update, by account id */
+	size_t previous_count;
 	uint64_t last_rank;
 };
 

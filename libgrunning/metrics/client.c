@@ -40,7 +40,7 @@ static bool respond(struct client *client, const char *status, const char *body,
 }
 
 /* The request holds a newline. */
-static bool answer(struct client *client, grunning_metrics *metrics)
+static bool answer(struct client *client, struct scraper scraper)
 {
 	char *rest = client->request, *text;
 
@@ -56,7 +56,7 @@ static bool answer(struct client *client, grunning_metrics *metrics)
 		return respond(client, "405 Method Not Allowed", NULL, false);
 	if (strcmp(strsep(&target, "?"), "/metrics") != 0)
 		return respond(client, "404 Not Found", NULL, head);
-	if (grunning_metrics_text(metrics, &text))
+	if (scraper.scrape(scraper.metrics, &text))
 		return respond(client, "503 Service Unavailable", NULL, head);
 
 	bool ready = respond(client, "200 OK", text, head);
@@ -65,7 +65,7 @@ static bool answer(struct client *client, grunning_metrics *metrics)
 	return ready;
 }
 
-static bool read_request(struct client *client, grunning_metrics *metrics)
+static bool read_request(struct client *client, struct scraper scraper)
 {
 	ssize_t got =
 		recv(client->fd, client->request + client->done, REQUEST_MAX - client->done, 0);
@@ -75,7 +75,7 @@ static bool read_request(struct client *client, grunning_metrics *metrics)
 	client->done += got;
 	if (memmem(client->request, client->done, "\n\r\n", 3) ||
 	    memmem(client->request, client->done, "\n\n", 2))
-		return answer(client, metrics);
+		return answer(client, scraper);
 	if (client->done == REQUEST_MAX)
 		return respond(client, "431 Request Header Fields Too Large", NULL, false);
 	return true;
@@ -108,11 +108,11 @@ static bool drain(struct client *client)
 	return client->done < DRAIN_MAX;
 }
 
-bool gr_client_proceed(struct client *client, grunning_metrics *metrics)
+bool gr_client_proceed(struct client *client, struct scraper scraper)
 {
 	if (client->phase == DRAINING)
 		return drain(client);
-	if (client->phase == READING && !read_request(client, metrics))
+	if (client->phase == READING && !read_request(client, scraper))
 		return false;
 	return client->phase != WRITING || write_response(client);
 }

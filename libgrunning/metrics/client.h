@@ -8,6 +8,12 @@
 
 #define REQUEST_MAX 8192
 
+/* Where the text comes from: grunning_metrics_text(). */
+struct scraper {
+	int (*scrape)(grunning_metrics *metrics, char **text);
+	grunning_metrics *metrics;
+};
+
 enum phase {
 	READING,
 	WRITING,
@@ -26,6 +32,6 @@ struct client {
 };
 
 /* Goes as far as the socket allows. Returns false when the connection is to be closed. */
-bool gr_client_proceed(struct client *client, grunning_metrics *metrics);
+bool gr_client_proceed(struct client *client, struct scraper scraper);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "base/atomic.h"
 #include "base/time.h"
-#include "libgrunning/metrics/client.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -24,7 +23,7 @@
 #define BURST (100 * MILLISECOND)
 
 struct endpoint {
-	grunning_metrics *metrics;
+	struct scraper scraper;
 	int listener;
 	int stop;      /* an eventfd */
 	bool stopping; /* the same news, for between two scrapes of one turn */
@@ -136,7 +135,7 @@ static bool take_turn(struct endpoint *endpoint)
 	if (stop->revents)
 		return false;
 	for (int i = 0; i < CLIENTS && !load(endpoint->stopping); i++)
-		if (fds[i].revents && !gr_client_proceed(&endpoint->clients[i], endpoint->metrics))
+		if (fds[i].revents && !gr_client_proceed(&endpoint->clients[i], endpoint->scraper))
 			drop(&endpoint->clients[i]);
 	if (listener->revents)
 		admit(endpoint);
@@ -210,8 +209,7 @@ static void dispose(struct endpoint *endpoint)
 	free(endpoint);
 }
 
-int gr_endpoint_start(struct endpoint **out, grunning_metrics *metrics, const char *address,
-		      int port)
+int gr_endpoint_start(struct endpoint **out, struct scraper scraper, const char *address, int port)
 {
 	if (port < 0 || port > UINT16_MAX)
 		return -EINVAL;
@@ -220,7 +218,7 @@ int gr_endpoint_start(struct endpoint **out, grunning_metrics *metrics, const ch
 
 	if (!endpoint)
 		return -ENOMEM;
-	endpoint->metrics = metrics;
+	endpoint->scraper = scraper;
 	endpoint->listener = endpoint->stop = -1;
 	endpoint->process = getpid();
 	port = open_listener(endpoint, address ? address : "127.0.0.1", port);

@@ -2,6 +2,7 @@
 #include <grunning/metrics.h>
 
 #include "base/sized.h"
+#include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/worker.h"
 #include "libgrunning/metrics/accounts.h"
 #include "libgrunning/metrics/endpoint.h"
@@ -13,7 +14,7 @@
 #define WORKERS_SHOWN 256 /* The rest are added up as worker="other". */
 #define WORKER_PARTS 4
 
-/* A worker's own books start afresh with each thread that attaches at its index. These do not. */
+/* A worker's own totals start afresh with each thread that attaches at its index. These do not. */
 struct worker_series {
 	bool was_attached;
 	int tid;
@@ -310,7 +311,9 @@ EXPORT int grunning_metrics_serve(grunning_metrics *metrics, const char *address
 	pthread_mutex_lock(&metrics->mutex);
 	int result = metrics->endpoint
 			     ? -EBUSY
-			     : gr_endpoint_start(&metrics->endpoint, metrics, address, port);
+			     : gr_endpoint_start(&metrics->endpoint,
+						 (struct scraper){ grunning_metrics_text, metrics },
+						 address, port);
 
 	pthread_mutex_unlock(&metrics->mutex);
 	return result;

@@ -44,9 +44,9 @@ int grunning_task_create(grunning_task **out, const struct grunning_task_opts *o
 int grunning_task_adopt(grunning_task **out, const struct grunning_task_opts *opts);
 
 /*
- * Books a switch, on a worker that owns `next`. The current task, if there is one, goes to the
- * state `why`: anything but RUNNING and SYSCALL. `next` may be NULL, for the scheduler's own code,
- * and need not have been marked ready. Does nothing if `next` is current.
+ * Accounts for a switch, on a worker that owns `next`. The current task, if there is one, goes to
+ * the state `why`: anything but RUNNING and SYSCALL. `next` may be NULL, for the scheduler's own
+ * code, and need not have been marked ready. Does nothing if `next` is current.
  */
 void grunning_switch(grunning_task *next, enum grunning_state why);
 

@@ -51,7 +51,7 @@ int grunning_load_create(grunning_load **out, const struct grunning_load_opts *o
 void grunning_load_destroy(grunning_load *tracker);
 
 /*
- * Books time to `key` at this instant; usually the difference of two grunning_cpu_time() readings.
+ * Adds time to `key` at this instant; usually the difference of two grunning_cpu_time() readings.
  * Does not allocate. -EINVAL if it is negative.
  */
 int grunning_load_add(grunning_load *tracker, uint64_t key, int64_t nanos);

@@ -1,5 +1,5 @@
 /*
- * The process's books in Prometheus's text format: accounts, workers, both histograms and the
+ * The process's ledger in Prometheus's text format: accounts, workers, both histograms and the
  * guards' events.
  *
  * Calls return 0 or -errno. Any thread may make any call, and none switches green threads.

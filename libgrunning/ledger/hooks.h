@@ -1,12 +1,14 @@
-/* Where a tracer hears of what happens, and how GRUNNING_TRACE brings one into the process. */
-#ifndef GRUNNING_TRACE_POINTS_H
-#define GRUNNING_TRACE_POINTS_H
+/* Where profilers and tracers hear of what happens. <grunning/debug.h> has the rules. */
+#ifndef GRUNNING_HOOKS_H
+#define GRUNNING_HOOKS_H
 
 #include "base/atomic.h"
 #include "base/compiler.h"
 
 #include <grunning/debug.h>
 
+extern HIDDEN transition_hook *gr_hook;
+extern HIDDEN account_hook *gr_account_hook;
 extern HIDDEN trace_hook *gr_trace_hook;
 
 /* How many of gr_hook and gr_trace_hook are set: the one word that a switch tests. */
@@ -20,9 +22,5 @@ static ALWAYS_INLINE void tell_tracer(enum trace_point point, const grunning_tas
 	if (unlikely(hook))
 		hook(point, task, from);
 }
-
-/* Starts the trace that GRUNNING_TRACE asks for, if any: once, and once more after each fork. */
-void gr_trace_if_asked(void);
-void gr_trace_after_fork(void);
 
 #endif
