@@ -14,7 +14,7 @@ report() {
 			echo "  skipped: this machine does not give the $1 clock"
 			return
 		fi
-		target "$source, $slice us slices (running time: $(printf %+.0f "$running")%)" \
+		target "$source clock, $slice us slices: error (of running time: $(printf %+.0f "$running")%)" \
 			"${cpu#-}" % '<=' 2
 	done <"$SCRATCH/accuracy"
 }

@@ -1,9 +1,10 @@
 # Ten million events analysed, against cut -d, -f2 on the same file
 # shellcheck shell=bash
 #
-# Made-up files in our form and in RADICAL's, read from the page cache. Growth is the cost of an event
-# among ten million over its cost among one million: a quadratic step would make it 10, and the slack
-# above 1 is for caches, and for tables that double.
+# `grunning trace duration` on generated files in our form and in RADICAL's, read from the page cache.
+# Times are for one event. Growth is the cost of an event among ten million over its cost among one
+# million: a quadratic step would make it 10, and the slack above 1 is for caches, and for tables that
+# double.
 
 [[ -x $BUILD/grunning ]] || skip "the grunning command is not built"
 [[ -x /usr/bin/time ]] || skip "no /usr/bin/time"
@@ -14,19 +15,20 @@ few=1000000
 # measure FORM TITLE RANGE_OPTIONS
 measure() {
 	local title=$2 duration="$BUILD/grunning trace duration $3"
+	local cut="$title: cut on 10 million events" large="$title: duration on 10 million events"
+	local small="$title: duration on 1 million events"
 	local peak="/usr/bin/time --format %M --output"
 
 	./events "$1" $many >"$SCRATCH/many"
 	./events "$1" $few >"$SCRATCH/few"
 	# A run takes seconds, so one round is enough.
-	ROUNDS=1 race $many cut "cut -d, -f2 $SCRATCH/many" \
-		many "$peak $SCRATCH/large $duration $SCRATCH/many" >/dev/null
-	ROUNDS=1 race $few few "$peak $SCRATCH/small $duration $SCRATCH/few" >/dev/null
+	ROUNDS=1 race $many "$cut" "cut -d, -f2 $SCRATCH/many" \
+		"$large" "$peak $SCRATCH/large $duration $SCRATCH/many"
+	ROUNDS=1 race $few "$small" "$peak $SCRATCH/small $duration $SCRATCH/few"
 	rm "$SCRATCH/many" "$SCRATCH/few"
 
-	figure "$title: duration, for an event" "${RESULT[many]}" ns
-	target "$title: duration / cut" "$(calc "${RESULT[many]} / ${RESULT[cut]}")" x '<' 10
-	target "$title: growth of time" "$(calc "${RESULT[many]} / ${RESULT[few]}")" x '<=' 1.5
+	target "$title: duration / cut" "$(calc "${RESULT[$large]} / ${RESULT[$cut]}")" x '<' 10
+	target "$title: growth of time" "$(calc "${RESULT[$large]} / ${RESULT[$small]}")" x '<=' 1.5
 	target "$title: growth of memory" \
 		"$(calc "($(<"$SCRATCH/large") / $many) / ($(<"$SCRATCH/small") / $few)")" x '<=' 1.5
 }

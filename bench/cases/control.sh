@@ -5,7 +5,7 @@
 # threads of the others. The figure is the largest distance of a share from 1/7, 2/7 and 4/7. Hogs
 # reach no checkpoint. A rate is measured over 1 s, once its burst is spent.
 #
-# A runaway's figure is the dearest of ten executions on one worker and ten on two, each beside a
+# A runaway's figure is the costliest of ten executions on one worker and ten on two, each beside a
 # query that must finish. With slow steps, the progress handler is called only after tens of ms.
 
 # shares LABEL MODE THREADS THREADS THREADS
@@ -34,7 +34,7 @@ race $count "budget check under 8 budgets" "./control check 8 $count" \
 
 # runaway LABEL EXPRESSION
 runaway() {
-	local endless='WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c)' workers dearest
+	local endless='WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c)' workers costliest
 
 	echo "$endless SELECT sum($2) FROM c; $endless SELECT n FROM c LIMIT 10000;" >"$SCRATCH/w.sql"
 	for workers in 1 2; do
@@ -43,8 +43,8 @@ runaway() {
 	done >"$SCRATCH/w.json"
 	(($(grep -c '"error": "CPU limit' "$SCRATCH/w.json") == 20))
 	(($(grep -c '"rows": 10000,.*"error": null' "$SCRATCH/w.json") == 20))
-	dearest=$(sed -n 's/.*"cpu_ns": \([0-9]*\).*/\1/p' "$SCRATCH/w.json" | sort -n | tail -n 1)
-	target "--cpu-limit 50ms stops $1 at" "$(calc "$dearest / 1e6")" ms '<=' 55
+	costliest=$(sed -n 's/.*"cpu_ns": \([0-9]*\).*/\1/p' "$SCRATCH/w.json" | sort -n | tail -n 1)
+	target "--cpu-limit 50ms stops $1 at" "$(calc "$costliest / 1e6")" ms '<=' 55
 }
 
 runaway "a recursive query" n

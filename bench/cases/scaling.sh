@@ -13,9 +13,9 @@ yield_among() {
 
 build_go
 for threads in 10 1000 100000; do
-	figure "among $threads: grunning" "$(yield_among ./micro $threads)" ns
-	figure "among $threads: Boost.Fiber" "$(yield_among ./fiber $threads)" ns
-	figure "among $threads: patched Go" "$(yield_among ./go-patched $threads)" ns
+	figure "yield among $threads threads: grunning" "$(yield_among ./micro $threads)" ns
+	figure "yield among $threads threads: Boost.Fiber" "$(yield_among ./fiber $threads)" ns
+	figure "yield among $threads threads: patched Go" "$(yield_among ./go-patched $threads)" ns
 done
 
 # Cache misses cost time but no instructions. The difference of two runs leaves out the start-up.
@@ -29,7 +29,7 @@ instructions() {
 for threads in 10 10000; do
 	few=$(instructions 100000 $threads)
 	many=$(instructions 600000 $threads)
-	RESULT["among $threads"]=$(calc "($many - $few) / 500000")
-	figure "grunning under callgrind, among $threads" "${RESULT[among $threads]}" instructions 0
+	RESULT["$threads threads"]=$(calc "($many - $few) / 500000")
+	figure "yield among $threads threads: grunning" "${RESULT[$threads threads]}" instructions 0
 done
-ratio "among 10000" "among 10" '<=' 1.1
+ratio "10000 threads" "10 threads" '<=' 1.1

@@ -9,8 +9,10 @@
 reads=10000000
 
 # Each round has its own counter read, since the machine's speed may change from one to the next.
+# Only the medians are results, so the rounds keep their rows apart.
+mkdir "$SCRATCH/rounds"
 for ((round = 0; round < ROUNDS; round++)); do
-	ROUNDS=1 race $reads counter "./floor counter $reads" >/dev/null
+	SCRATCH=$SCRATCH/rounds ROUNDS=1 race $reads counter "./floor counter $reads" >/dev/null
 	./trace | awk -v counter="${RESULT[counter]}" '{ cost[$1] = $2 } END {
 		cost["counter"] = counter
 		cost["transition"] = (cost["traced-yield"] - cost["yield"]) / 2
@@ -25,8 +27,8 @@ median_of() {
 }
 
 figure "bare counter read" "$(median_of counter 2)" ns
-figure "event, switched off" "$(median_of off 2)" ns
-for case in transition:transition bare:event "uid:event with a uid" \
+figure "an event while tracing is off" "$(median_of off 2)" ns
+for case in "transition:state transition" bare:event "uid:event with a uid" \
 	"text:event with uid and message"; do
 	target "${case#*:} / bare counter read" "$(median_of "${case%:*}" 3)" x '<=' 2
 done

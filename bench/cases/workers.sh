@@ -10,9 +10,9 @@ for operation in yield handoff spawn; do
 	contenders=()
 	for workers in 1 2; do
 		contenders+=(
-			"$operation on $workers: grunning"
+			"$operation with workers=$workers: grunning"
 			"env GRUNNING_WORKERS=$workers ./micro crowd-$operation $count"
-			"$operation on $workers: patched Go"
+			"$operation with workers=$workers: patched Go"
 			"env GOMAXPROCS=$workers ./go-patched crowd-$operation $count"
 		)
 	done

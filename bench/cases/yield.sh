@@ -6,6 +6,6 @@
 
 count=5000000
 race_peers yield $count "raw switch" "./floor switch $count" \
-	"bare counter read" "./floor counter $count" "the two in one loop" "./floor both $count"
+	"bare counter read" "./floor counter $count" "raw switch and counter read in one loop" "./floor both $count"
 RESULT["floor"]=$(calc "${RESULT[raw switch]} + ${RESULT[bare counter read]}")
 ratio grunning floor '<=' 1.5
