@@ -17,6 +17,7 @@ include tests/memory/local.mk
 
 EXTRA_DIST += tests/leaks.supp
 EXTRA_DIST += tests/coverage.h
+EXTRA_DIST += tests/compat/check.py tests/compat/run tests/compat/subject.c
 
 # In a build of its own, below this one.
 .PHONY: coverage
