@@ -12,10 +12,12 @@ struct copied_field {
 };
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `kind` names a member. */
 #define COPIED(kind, name) {				\
 	offsetof(struct grunning_offsets, kind.name),	\
 	offsetof(struct kind##_copy, name),		\
 	sizeof((struct kind##_copy){ 0 }.name) }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct copied_field clock_fields[] = {
 	COPIED(clock, skew), COPIED(clock, ns_per_tick), COPIED(clock, ticks_per_ns),
