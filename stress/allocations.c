@@ -96,7 +96,7 @@ static const struct simulated_load loads[] = {
 	{ "periodic", periodic, 10 * MICROSECOND, false, BUDGET },
 	{ "rare-huge", huge, 10 * MICROSECOND, false, BUDGET },
 	{ "paused", steady, 10 * MICROSECOND, true, BUDGET },
-	{ "too-dear", steady, 3 * MILLISECOND, false, NONE },
+	{ "too-costly", steady, 3 * MILLISECOND, false, NONE },
 };
 
 struct simulation_result {

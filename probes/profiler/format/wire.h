@@ -1,4 +1,7 @@
-/* The wire format of protocol buffers, as far as pprof uses it, and the numbers of its fields. */
+/*
+ * The wire format of protocol buffers, and the numbers of pprof's fields. protobuf-c would hold a
+ * whole message as a tree, several times its size, before the reader could apply any limit.
+ */
 #ifndef GRUNNING_FORMAT_WIRE_H
 #define GRUNNING_FORMAT_WIRE_H
 
