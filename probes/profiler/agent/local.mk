@@ -13,9 +13,10 @@ AGENT_FILES = \
 
 pkglib_LTLIBRARIES = probes/preload.la
 probes_preload_la_SOURCES = $(AGENT_FILES) \
-	probes/profiler/agent/preload.c probes/profiler/agent/preload.h \
+	probes/profiler/agent/interpose.c probes/profiler/agent/interpose.h \
+	probes/profiler/agent/preload.c \
 	probes/profiler/agent/protocol.h \
-	probes/profiler/agent/signals.c
+	probes/profiler/agent/signals.c probes/profiler/agent/signals.h
 probes_preload_la_CFLAGS = $(LIBRARY_CFLAGS) $(URCU_CFLAGS)
 probes_preload_la_LIBTOOLFLAGS = --tag=disable-static
 probes_preload_la_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete

@@ -2,11 +2,11 @@
  * The library that `grunning record` preloads into a command and all its descendants. It starts the
  * agent, and follows the program through fork, dlclose, new threads and exit.
  */
-#include "probes/profiler/agent/preload.h"
-
 #include "base/atomic.h"
 #include "probes/profiler/agent/agent.h"
+#include "probes/profiler/agent/interpose.h"
 #include "probes/profiler/agent/protocol.h"
+#include "probes/profiler/agent/signals.h"
 #include "probes/profiler/agent/timers.h"
 
 #include <errno.h>
@@ -24,12 +24,6 @@
 static struct sockaddr_un recorder = { .sun_family = AF_UNIX };
 static socklen_t recorder_size;
 static pthread_key_t thread_exit;
-static int recorded_pid; /* tells this process from a vfork() child that shares its memory */
-
-bool preload_is_recording(void)
-{
-	return recorded_pid && recorded_pid == getpid();
-}
 
 /* Returns the descriptor that came with the answer, or -1. */
 static int exchange_bytes(int connection, char byte)
@@ -79,7 +73,7 @@ static void join_recording(enum recorder_call call)
 	int ring = call_recorder(call);
 
 	if (ring >= 0 && agent_start(ring) == 0) {
-		recorded_pid = getpid();
+		preload_recorded_pid = getpid();
 		preload_unblock_signals();
 		call_recorder(CALL_READY);
 	}
@@ -90,9 +84,9 @@ static void join_recording(enum recorder_call call)
 
 static void after_fork_in_child(void)
 {
-	if (!recorded_pid)
+	if (!preload_recorded_pid)
 		return;
-	recorded_pid = 0;
+	preload_recorded_pid = 0;
 	agent_forget();
 	join_recording(CALL_FORKED);
 }

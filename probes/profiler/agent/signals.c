@@ -4,26 +4,13 @@
  * workers, and would never be sampled. The program's own action still gets the signals that are not
  * ours.
  */
-#include "base/atomic.h"
+#include "probes/profiler/agent/signals.h"
+
+#include "base/compiler.h"
 #include "probes/profiler/agent/agent.h"
-#include "probes/profiler/agent/preload.h"
+#include "probes/profiler/agent/interpose.h"
 
 static const int sampling_signals[] = { SIGPROF, SIGTRAP };
-
-const struct originals *preload_find_originals(void)
-{
-	static struct originals originals;
-
-	if (!load_acquire(originals.sigaction)) {
-		originals.dlclose = dlsym(RTLD_NEXT, "dlclose");
-		originals.pthread_create = dlsym(RTLD_NEXT, "pthread_create");
-		originals.pthread_sigmask = dlsym(RTLD_NEXT, "pthread_sigmask");
-		originals.signal = dlsym(RTLD_NEXT, "signal");
-		originals.sigprocmask = dlsym(RTLD_NEXT, "sigprocmask");
-		store_release(originals.sigaction, dlsym(RTLD_NEXT, "sigaction"));
-	}
-	return &originals;
-}
 
 void preload_unblock_signals(void)
 {

@@ -1,13 +1,13 @@
-/* What the two halves of the preload share. */
-#ifndef GRUNNING_AGENT_PRELOAD_H
-#define GRUNNING_AGENT_PRELOAD_H
+/* What the preload's interposed functions need: the originals, and whether to step in. */
+#ifndef GRUNNING_AGENT_INTERPOSE_H
+#define GRUNNING_AGENT_INTERPOSE_H
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 
-/* The functions that ours stand in front of. */
+/* The functions that ours interpose. */
 struct originals {
 	__typeof__(dlclose) *dlclose;
 	__typeof__(pthread_create) *pthread_create;
@@ -22,9 +22,9 @@ const struct originals *preload_find_originals(void);
 
 #define ORIGINAL(name) (preload_find_originals()->name)
 
-bool preload_is_recording(void);
+/* Tells this process from a vfork() child that shares its memory. 0 if it is not recorded. */
+extern int preload_recorded_pid;
 
-/* In the calling thread, those that the agent has taken over. */
-void preload_unblock_signals(void);
+bool preload_is_recording(void);
 
 #endif
