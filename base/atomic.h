@@ -13,7 +13,10 @@
 #define store_release(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define store_ordered(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
 
-/* For a field with one writer and any readers: no locked instruction. */
+/*
+ * For a field with one writer and any readers: no locked instruction. The local_*() forms are also
+ * atomic against the writer's own signal handlers.
+ */
 #if defined(__x86_64__) && !WITH_TSAN && !defined(__clang_analyzer__)
 /* Compilers spend three instructions on this, and a switch has twenty of them. */
 #define bump(place, amount)                                                                       \
@@ -29,7 +32,28 @@
 		signal_fence();      \
 		bump(place, amount); \
 	})
+#define local_add(place, amount) bump(place, amount)
+
+static ALWAYS_INLINE bool local_compare_exchange(int64_t *place, int64_t expected, int64_t value)
+{
+	bool equal;
+
+	__asm__ volatile("cmpxchgq %3, %1"
+			 : "=@ccz"(equal), "+m"(*place), "+a"(expected)
+			 : "r"(value)
+			 : "memory");
+	return equal;
+}
 #else
+#define local_add(place, amount) ((void)__atomic_fetch_add(&(place), amount, __ATOMIC_RELAXED))
+
+static ALWAYS_INLINE bool local_compare_exchange(int64_t *place, int64_t expected, int64_t value)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	return __atomic_compare_exchange_n(place, &expected, value, false, __ATOMIC_RELAXED,
+					   __ATOMIC_RELAXED);
+}
+
 #define bump(place, amount) store(place, (place) + (amount))
 #define bump_release(place, amount) store_release(place, (place) + (amount))
 #endif

@@ -53,6 +53,17 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
+/* 0 for a word that is 0: x86 then leaves the register as it is. */
+static ALWAYS_INLINE size_t highest_bit(uint64_t word)
+{
+#ifdef __x86_64__
+	__asm__("bsrq %0, %0" : "+r"(word) : : "cc");
+	return word;
+#else
+	return 63 - __builtin_clzll(word | 1);
+#endif
+}
+
 static inline int64_t min64(int64_t a, int64_t b)
 {
 	return a < b ? a : b;

@@ -1,18 +1,25 @@
 /*
- * Sequence counters: one writer, who never waits, and any number of readers. The counter is odd
- * while a write is in progress.
+ * Sequence counters: one writer, who never waits, and any number of readers, whose work is bounded.
+ * The counter is odd while a write is in progress.
  */
-#ifndef GRUNNING_SEQ_H
-#define GRUNNING_SEQ_H
+#ifndef GRUNNING_BASE_SEQ_H
+#define GRUNNING_BASE_SEQ_H
 
 #include "base/spinlock.h"
 
 typedef uint32_t seq_t;
 
+#define SEQ_TRIES 16
+
+/* Steps of back_off(), which come to a second or so. A writer that takes longer was stopped. */
+#define SEQ_PATIENCE 16384
+
+/* A signal handler may make a whole write of its own just before this one. */
 static ALWAYS_INLINE void seq_write_begin(seq_t *seq)
 {
-	bump(*seq, 1);
-	__atomic_thread_fence(__ATOMIC_RELEASE); /* Pairs with seq_read_retry(). */
+	local_add(*seq, 1);
+	signal_fence();
+	__atomic_thread_fence(__ATOMIC_RELEASE); /* Pairs with seq_is_unchanged(). */
 }
 
 static ALWAYS_INLINE void seq_write_end(seq_t *seq)
@@ -20,35 +27,64 @@ static ALWAYS_INLINE void seq_write_end(seq_t *seq)
 	bump_release(*seq, 1); /* Pairs with the readers' first load. */
 }
 
-static inline seq_t seq_read_begin(const seq_t *seq)
-{
-	for (unsigned attempt = 0;; attempt++) {
-		seq_t seen = load_acquire(*seq);
-
-		if (!(seen & 1))
-			return seen;
-		back_off(attempt);
-	}
-}
-
-static ALWAYS_INLINE bool seq_read_retry(const seq_t *seq, seq_t seen)
+/* Whether the loads since `seen`, a load_acquire() of the counter, saw no write. */
+static ALWAYS_INLINE bool seq_is_unchanged(const seq_t *seq, seq_t seen)
 {
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return load(*seq) != seen;
+	return !(seen & 1) && load(*seq) == seen;
+}
+
+/* Waits for the end of the first write that had not ended at `seen`. False if it does not end. */
+static inline bool seq_wait(const seq_t *seq, seq_t seen)
+{
+	for (unsigned attempt = 0; load_acquire(*seq) == (seen | 1); attempt++) {
+		if (attempt == SEQ_PATIENCE)
+			return false;
+		back_off(attempt);
+	}
+	return true;
 }
 
 /*
- * For readers of "closed total + slice in flight", who need not retry. `seen` is a plain
- * load_acquire() of the counter. If a write disturbed the read, this waits until that write is over
- * and returns true. The write closed the slice, so the closed total alone, loaded now, is an answer
- * that was true during the call. A writer who switches every 20 ns cannot starve such a reader.
+ * For readers of "closed total + interval in flight", who need not retry. If a write disturbed the
+ * read, this waits until that write is over and returns true. The write brought the closed total up
+ * to date, so that total alone, loaded now, is an answer that was true during the call. A writer
+ * who switches every 20 ns cannot starve such a reader.
  */
 static inline bool seq_read_overtaken(const seq_t *seq, seq_t seen)
 {
-	if (!(seen & 1) && !seq_read_retry(seq, seen))
+	if (seq_is_unchanged(seq, seen))
 		return false;
-	for (unsigned attempt = 0; load_acquire(*seq) == (seen | 1); attempt++)
-		back_off(attempt);
+	seq_wait(seq, seen);
+	return true;
+}
+
+/*
+ * For readers who want several fields from one instant:
+ *
+ *     struct seq_read read = { .seq = &object->seq };
+ *
+ *     while (seq_read_next(&read))
+ *             load the fields;
+ *
+ * If `read.whole` is false after that, each field is from an instant of its own.
+ */
+struct seq_read {
+	const seq_t *seq;
+	seq_t seen;
+	unsigned tries;
+	bool whole;
+};
+
+static inline bool seq_read_next(struct seq_read *read)
+{
+	if (read->tries) {
+		read->whole = seq_is_unchanged(read->seq, read->seen);
+		if (read->whole || read->tries == SEQ_TRIES || !seq_wait(read->seq, read->seen))
+			return false;
+	}
+	read->tries++;
+	read->seen = load_acquire(*read->seq);
 	return true;
 }
 

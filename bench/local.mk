@@ -54,6 +54,11 @@ bench_micro_SOURCES = bench/ours/micro.c bench/bench.h
 bench_micro_LDADD = $(BENCH_LIBS)
 bench_micro_LDFLAGS = $(BENCH_LINK)
 
+bench_binaries += bench/plain
+bench_plain_SOURCES = bench/ours/plain.c bench/bench.h
+bench_plain_LDADD = libgrunning/libgrunning.la
+bench_plain_LDFLAGS = $(BENCH_LINK)
+
 bench_binaries += bench/sleepers
 bench_sleepers_SOURCES = bench/ours/sleepers.c bench/bench.h
 bench_sleepers_LDADD = $(BENCH_LIBS)

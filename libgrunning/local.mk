@@ -11,20 +11,23 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/clock/clock.c libgrunning/clock/clock.h \
 	libgrunning/clock/cpu.c libgrunning/clock/cpu.h \
 	libgrunning/clock/guard.h \
+	libgrunning/clock/page.c libgrunning/clock/page.h \
 	libgrunning/control/policy.c \
 	libgrunning/include/grunning/debug.h \
 	libgrunning/ledger/account.c libgrunning/ledger/account.h \
-	libgrunning/ledger/attach.c \
+	libgrunning/ledger/attach.c libgrunning/ledger/attach.h \
 	libgrunning/ledger/cell.c \
 	libgrunning/ledger/companion.c libgrunning/ledger/companion.h \
-	libgrunning/ledger/debug.h \
+	libgrunning/ledger/enter.c \
+	libgrunning/ledger/fork.c libgrunning/ledger/fork.h \
 	libgrunning/ledger/globals.c \
 	libgrunning/ledger/histogram.h \
 	libgrunning/ledger/hooks.h \
 	libgrunning/ledger/init.c libgrunning/ledger/init.h \
 	libgrunning/ledger/ledger.h \
-	libgrunning/ledger/observe.c \
+	libgrunning/ledger/observe.c libgrunning/ledger/observe.h \
 	libgrunning/ledger/offsets.h \
+	libgrunning/ledger/path.c libgrunning/ledger/path.h \
 	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \
 	libgrunning/ledger/rcu.h \
 	libgrunning/ledger/self.c libgrunning/ledger/self.h \
@@ -32,6 +35,8 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/stopwatch.c \
 	libgrunning/ledger/switch.c \
 	libgrunning/ledger/task.c libgrunning/ledger/task.h \
+	libgrunning/ledger/thread.h \
+	libgrunning/ledger/usage.c libgrunning/ledger/usage.h \
 	libgrunning/ledger/worker.c libgrunning/ledger/worker.h \
 	libgrunning/load/load.c \
 	libgrunning/load/summary.c libgrunning/load/summary.h \

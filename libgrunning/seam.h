@@ -34,6 +34,7 @@ struct seam {
 
 extern struct seam gr_seam;
 
+#define uses_fake_clock() (gr_seam.fake_clock)
 #define injected(which) (load(gr_seam.fault) == (which))
 
 /* Write a running task's ledger behind the back of ledger_move(). */
@@ -42,6 +43,7 @@ void gr_seam_add_slice(grunning_task *task);
 
 #else
 
+#define uses_fake_clock() false
 #define injected(which) false
 #define gr_seam_restart_slice(task) ((void)0)
 #define gr_seam_add_slice(task) ((void)0)

@@ -12,7 +12,7 @@
 #define ONE (UINT64_C(1) << 32)
 
 struct guards gr_guards;
-struct clock gr_clock = { .ns_per_tick = ONE, .ticks_per_ns = ONE };
+struct clock gr_clock = { .ns_per_tick = ONE, .ticks_per_ns = ONE, .short_limit = ONE };
 
 ticks_t gr_clock_fallback(void)
 {
@@ -135,10 +135,8 @@ int gr_clock_init(void)
 	const char *choice = getenv("GRUNNING_CLOCK");
 	bool counter;
 
-#ifdef GRUNNING_TESTING
-	if (gr_seam.fake_clock)
+	if (uses_fake_clock())
 		return 0;
-#endif
 	if (!choice || !*choice)
 		counter = counter_is_trusted();
 	else if (!strcmp(choice, "tsc") || !strcmp(choice, "monotonic"))
@@ -153,6 +151,7 @@ int gr_clock_init(void)
 	if (rate.ticks > 0) {
 		gr_clock.ns_per_tick = ((unsigned __int128)rate.nanos << 32) / rate.ticks;
 		gr_clock.ticks_per_ns = ((unsigned __int128)rate.ticks << 32) / rate.nanos;
+		gr_clock.short_limit = UINT64_MAX / gr_clock.ns_per_tick;
 		gr_clock.counter = true;
 	}
 	return 0;

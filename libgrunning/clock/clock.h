@@ -11,6 +11,7 @@ struct clock {
 	ticks_t skew;	       /* the sum of all the source's steps backwards */
 	uint64_t ns_per_tick;  /* times 2^32 */
 	uint64_t ticks_per_ns; /* times 2^32 */
+	uint64_t short_limit;  /* fewer ticks than this, times `ns_per_tick`, fit in a word */
 	bool counter;	       /* the CPU's counter, or else CLOCK_MONOTONIC */
 } CACHE_ALIGNED;
 
@@ -31,6 +32,18 @@ static ALWAYS_INLINE ticks_t clock_now(void)
 	ticks_t skew = load_acquire(gr_clock.skew);
 
 	return skew + (likely(gr_clock.counter) ? counter_read() : gr_clock_fallback());
+}
+
+/*
+ * clock_now() if the source is the counter, in two instructions fewer. With a skew that is newer
+ * than the reading it leaps ahead, so the caller must distrust a long gap.
+ */
+static ALWAYS_INLINE ticks_t counter_now(void)
+{
+	ticks_t ticks = counter_read();
+
+	__asm__("" : "+r"(ticks)); /* or the sum goes to another register, and takes a move */
+	return ticks + (WITH_TSAN ? load(gr_clock.skew) : gr_clock.skew);
 }
 
 static ALWAYS_INLINE ticks_t clock_not_before(ticks_t floor)

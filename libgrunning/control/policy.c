@@ -55,18 +55,6 @@ static struct {
 	long cpus;
 } all CACHE_ALIGNED;
 
-static void lock_budget(struct budget *budget)
-{
-	busy_begin();
-	spin_lock(&budget->lock);
-}
-
-static void unlock_budget(struct budget *budget)
-{
-	spin_unlock(&budget->lock);
-	busy_end();
-}
-
 static int64_t scale(int64_t amount, int64_t times, int64_t over)
 {
 	__int128 result = (__int128)amount * times / over;
@@ -118,13 +106,13 @@ static struct decision own_decision(grunning_account *account, ticks_t now)
 	struct budget *budget = &policy_of(account)->budget;
 	struct decision decision = { 0, INT64_MAX };
 
-	lock_budget(budget);
+	busy_lock(&budget->lock);
 	if (budget->set) {
 		if (now >= budget->decision.until)
 			evaluate(account, now);
 		decision = budget->decision;
 	}
-	unlock_budget(budget);
+	busy_unlock(&budget->lock);
 	return decision;
 }
 
@@ -144,13 +132,13 @@ static NOINLINE int64_t ask_ancestors(grunning_account *account, uint64_t genera
 	}
 
 	/* Readers take no lock, so a slow writer must not put its answer over a later one. */
-	lock_budget(&policy->budget);
+	busy_lock(&policy->budget.lock);
 	if (generation >= policy->generation) {
 		store(policy->decision.answer, total.answer);
 		store_release(policy->decision.until, total.until);
 		store_release(policy->generation, generation);
 	}
-	unlock_budget(&policy->budget);
+	busy_unlock(&policy->budget.lock);
 	return total.answer;
 }
 
@@ -194,6 +182,22 @@ static void drop_policy(grunning_account *account)
 		add_fetch(all.weights, -1);
 }
 
+/* The holder of a lock is gone. At worst it leaves its budget one refill out of date. */
+static void unlock_in_child(void)
+{
+	grunning_account *account;
+
+	spin_unlock(&policy_of(gr_root)->budget.lock);
+	cds_list_for_each_entry(account, &gr_accounts, link)
+		if (policy_of(account)->budget.lock.held)
+			spin_unlock(&policy_of(account)->budget.lock);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+	pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
 static bool is_amount(int64_t nanos)
 {
 	return nanos >= 0 && nanos <= AMOUNT_MAX;
@@ -219,7 +223,7 @@ EXPORT int grunning_account_set_budget(grunning_account *account,
 	bool set = terms.limit_ns || terms.rate_ns;
 
 	store(account->on_death, drop_policy);
-	lock_budget(held);
+	busy_lock(&held->lock);
 	add_fetch(all.budgets, set - held->set);
 	store(held->set, set);
 	held->cpu_seen = grunning_account_cpu_time(account);
@@ -229,7 +233,7 @@ EXPORT int grunning_account_set_budget(grunning_account *account,
 	held->tokens = held->burst = terms.burst_ns ? terms.burst_ns : terms.rate_ns / 10 + 1;
 	held->throttled = false;
 	held->decision.until = INT64_MIN;
-	unlock_budget(held);
+	busy_unlock(&held->lock);
 	add_fetch(all.generation, 1);
 	return 0;
 }

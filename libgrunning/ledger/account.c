@@ -1,6 +1,7 @@
-/* The account tree: creating, entering, releasing and reclaiming. */
+/* The account tree: creating, releasing and reclaiming. */
 #include "libgrunning/ledger/account.h"
 
+#include "libgrunning/ledger/path.h"
 #include "libgrunning/ledger/rcu.h"
 #include "libgrunning/ledger/task.h"
 
@@ -9,23 +10,10 @@
 /* A grace period costs tens of microseconds, so this many dead accounts share one. */
 #define RECLAIM_BATCH 128
 
-/* Guards the list, the count and these. */
-static spinlock lock;
+/* Under gr_accounts_lock. */
 static uint64_t last_id;
 static grunning_account *retired;
 static unsigned retired_count;
-
-static void lock_accounts(void)
-{
-	busy_begin();
-	spin_lock(&lock);
-}
-
-static void unlock_accounts(void)
-{
-	spin_unlock(&lock);
-	busy_end();
-}
 
 /*
  * Done by whoever creates or releases accounts, who may block and may call free(). call_rcu() would
@@ -36,14 +24,17 @@ static void reclaim(void)
 	if (load(retired_count) < RECLAIM_BATCH)
 		return;
 
-	lock_accounts();
+	busy_lock(&gr_accounts_lock);
 	grunning_account *dead = retired;
 
 	retired = NULL;
 	store(retired_count, 0);
-	unlock_accounts();
+	busy_unlock(&gr_accounts_lock);
+
+	struct path *paths = gr_paths_take_retired();
 
 	wait_for_readers();
+	gr_paths_free(paths);
 	while (dead) {
 		grunning_account *next = dead->next_retired;
 
@@ -53,6 +44,22 @@ static void reclaim(void)
 	}
 }
 
+/* A name as a part of a path. Only what could be taken for a separator or an escape changes. */
+static size_t escape_name(char *out, const char *name)
+{
+	char *end = out;
+
+	for (; *name; name++) {
+		if (*name == '/')
+			end = stpcpy(end, "%2F");
+		else if (*name == '%' && name[1] == '2' && (name[2] == 'F' || name[2] == '5'))
+			end = stpcpy(end, "%25");
+		else
+			*end++ = *name;
+	}
+	return end - out;
+}
+
 EXPORT int grunning_account_create(grunning_account **out, grunning_account *parent,
 				   const char *name)
 {
@@ -60,36 +67,40 @@ EXPORT int grunning_account_create(grunning_account **out, grunning_account *par
 		return -EINVAL;
 	if (!parent)
 		parent = gr_root;
-
-	size_t name_length = strnlen(name, GRUNNING_ACCOUNT_NAME_MAX + 1);
-	size_t prefix = parent == gr_root ? 0 : parent->path_length + 1;
-
-	if (name_length > GRUNNING_ACCOUNT_NAME_MAX)
+	if (strnlen(name, GRUNNING_ACCOUNT_NAME_MAX + 1) > GRUNNING_ACCOUNT_NAME_MAX)
 		return -ENAMETOOLONG;
 	if (parent->depth >= GRUNNING_ACCOUNT_DEPTH_MAX)
 		return -E2BIG;
 	reclaim();
 
+	char part[3 * GRUNNING_ACCOUNT_NAME_MAX + 1];
+	size_t name_length = escape_name(part, name);
+	size_t prefix = parent == gr_root ? 0 : parent->path_length + 1;
 	grunning_account *account = calloc(1, sizeof(*account) + prefix + name_length + 1);
 
-	if (!account)
+	if (account)
+		account->shared =
+			gr_path_get(prefix ? parent->shared : &gr_root_path, part, name_length);
+	if (!account || !account->shared) {
+		free(account);
 		return -ENOMEM;
+	}
 	if (prefix) {
 		memcpy(account->path, parent->path, prefix - 1);
 		account->path[prefix - 1] = '/';
 	}
-	memcpy(account->path + prefix, name, name_length);
+	memcpy(account->path + prefix, part, name_length);
 	account->path_length = prefix + name_length;
 	account->parent = parent;
 	account->depth = parent->depth + 1;
 	account->references = 1;
 	account_get(parent);
 
-	lock_accounts();
+	busy_lock(&gr_accounts_lock);
 	account->id = ++last_id;
 	cds_list_add_tail_rcu(&account->link, &gr_accounts);
 	bump(gr_account_count, 1);
-	unlock_accounts();
+	busy_unlock(&gr_accounts_lock);
 
 	*out = account;
 	return 0;
@@ -100,23 +111,25 @@ void gr_account_put(grunning_account *account)
 	while (account != gr_root && add_fetch(account->references, -1) == 0) {
 		grunning_account *parent = account->parent;
 
-		if (account == grunning_account_current())
+		if (account == current_account())
 			misuse("an account was released by a thread that is still inside it");
 
 		if (load(account->on_death))
 			account->on_death(account);
 
+		struct usage usage = gr_cells_sum(account);
 		account_hook *hook = load_acquire(gr_account_hook);
 
 		if (hook)
-			hook(account, gr_account_closed_cpu(account));
-		lock_accounts();
+			hook(account, ticks_to_ns(usage.cpu));
+		gr_path_put(account->shared, &usage);
+		busy_lock(&gr_accounts_lock);
 		cds_list_del_rcu(&account->link);
 		bump(gr_account_count, -1);
 		account->next_retired = retired;
 		retired = account;
 		bump(retired_count, 1);
-		unlock_accounts();
+		busy_unlock(&gr_accounts_lock);
 		account = parent;
 	}
 }
@@ -129,13 +142,6 @@ EXPORT void grunning_account_release(grunning_account *account)
 		misuse("an account was released twice");
 	gr_account_put(account);
 	reclaim();
-}
-
-EXPORT grunning_account *grunning_account_current(void)
-{
-	grunning_account *account = current_account();
-
-	return account == gr_root ? NULL : account;
 }
 
 EXPORT const char *grunning_account_path(const grunning_account *account)

@@ -1,80 +1,111 @@
-/* How a kernel thread gets its worker, and what it charges: attaching, idling, entering accounts.
- */
-#include "libgrunning/clock/guard.h"
+/* Taking a worker, attaching it to a runtime, and idling. */
+#include "libgrunning/ledger/attach.h"
+
 #include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/rcu.h"
 #include "libgrunning/ledger/task.h"
 
-static struct pool workers = { .object_size = sizeof(struct worker) };
+/* glibc keeps this many keys in the thread itself. Setting a later one may call calloc(). */
+#define KEYS_WITHOUT_MALLOC 32
 
-/* The state of a thread that is not attached: charging the account that it entered, if any. */
-static void become_plain(struct worker *worker)
+static struct worker *make_worker(void)
+{
+	void *memory;
+
+	if (!gr_pool_take(&gr_worker_pool, &memory, 1))
+		return NULL;
+
+	struct worker *worker = memory;
+
+	worker->state = WORKER_VACANT;
+	worker->next = gr_workers;
+	worker->index = worker->next ? worker->next->index + 1 : 0;
+	gr_cell_link(&worker->root_cell, gr_root, worker);
+	store_release(gr_workers, worker);
+	return worker;
+}
+
+/* The caller is busy, so a signal handler that reads a clock meanwhile asks the kernel. */
+static struct worker *take_worker(void)
+{
+	spin_lock(&gr_workers_lock);
+
+	struct worker *worker = gr_vacant_workers ? gr_vacant_workers : make_worker();
+
+	if (worker)
+		gr_vacant_workers = worker->next_vacant;
+	spin_unlock(&gr_workers_lock);
+	if (!worker)
+		return NULL;
+	if (pthread_setspecific(gr_exit_key, worker)) {
+		worker_vacate(worker);
+		return NULL;
+	}
+
+	seq_write_begin(&worker->seq);
+	gr_cpu_open(&worker->cpu, gr_self.ahead_ns);
+	store(worker->tid, gettid());
+	store(worker->since.wall, worker->cpu.last);
+	store(worker->since.cpu, worker->cpu.last - worker->cpu.offset);
+	seq_write_end(&worker->seq);
+	store_release(gr_self.worker, worker);
+	return worker;
+}
+
+static struct worker *own_worker(void)
+{
+	int saved = errno;
+
+	busy_begin();
+
+	struct worker *worker = gr_self.worker == &gr_no_worker ? take_worker() : gr_self.worker;
+
+	busy_end();
+	errno = saved;
+	return worker;
+}
+
+struct worker *gr_worker_own(void)
+{
+	return gr_init() ? NULL : own_worker();
+}
+
+struct worker *gr_worker_adopt(void)
+{
+	if (load(gr_self.busy) || gr_self.is_exiting || !gr_init_quietly() ||
+	    gr_exit_key >= KEYS_WITHOUT_MALLOC)
+		return NULL;
+	return own_worker();
+}
+
+void gr_worker_charge_plain(struct worker *worker)
 {
 	grunning_account *account = gr_self.plain_account;
 
+	if (worker_is_attached(worker->state))
+		return;
 	if (account)
 		gr_worker_move(worker, WORKER_PLAIN, account, gr_cell_find(account, worker));
 	else
 		gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
 }
 
-static struct worker *take_worker(void)
+/* Its totals start afresh. Switches are too frequent to miss any absence, so it keeps a page. */
+static void set_attached(struct worker *worker, bool attached)
 {
-	struct worker *worker;
-	void *memory;
-
-	for (worker = load_acquire(gr_workers); worker; worker = worker->next)
-		if (!load(worker->taken) && !exchange(worker->taken, true))
-			return worker;
-	if (!gr_pool_take(&workers, &memory, 1))
-		return NULL;
-
-	worker = memory;
-	worker->record = gr_no_worker.record;
-	worker->taken = true;
-	gr_cell_link(&worker->root_cell, gr_root, worker);
-	worker->next = load_acquire(gr_workers);
-	do
-		worker->index = worker->next ? worker->next->index + 1 : 0;
-	while (!compare_exchange(gr_workers, &worker->next, worker));
-	return worker;
-}
-
-/* Starts a vacant worker's clocks and totals afresh, for the calling thread. */
-static void restart(struct worker *worker, bool want_page)
-{
-	int saved = errno;
-
-	context(worker->record.state == WORKER_VACANT);
-
+	busy_begin();
+	gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
 	seq_write_begin(&worker->seq);
-	gr_cpu_close(&worker->cpu);
-	worker->last_read = gr_cpu_open(&worker->cpu, want_page);
-	store(worker->since.wall, worker->last_read.wall);
-	store(worker->since.cpu, worker->last_read.cpu);
-	store(worker->attached_at, worker->since.wall);
-	store(worker->tid, gettid());
+	gr_cpu_keep_page(&worker->cpu, attached);
+	gr_worker_settle(worker, INT64_MIN);
 	for (int state = 0; state < WORKER_STATES; state++)
 		store(worker->ticks_in[state], 0);
 	seq_write_end(&worker->seq);
-	errno = saved;
-}
-
-/* The calling thread's worker, which it keeps until it exits. */
-static struct worker *own_worker(void)
-{
-	struct worker *worker = gr_self.worker;
-
-	if (worker != &gr_no_worker)
-		return worker;
-	if (gr_init() || !(worker = take_worker()))
-		return NULL;
-	if (pthread_setspecific(gr_exit_key, worker)) {
-		store_release(worker->taken, false);
-		return NULL;
-	}
-	restart(worker, false);
-	return gr_self.worker = worker;
+	if (attached)
+		gr_worker_move(worker, WORKER_SCHEDULER, NULL, NULL);
+	else
+		gr_worker_charge_plain(worker);
+	busy_end();
 }
 
 EXPORT int grunning_worker_attach(void)
@@ -88,13 +119,12 @@ EXPORT int grunning_worker_attach(void)
 
 	if (!worker)
 		return -ENOMEM;
-	if (worker_is_attached(worker->record.state))
+	if (worker_is_attached(worker->state))
 		return -EEXIST;
 	read_section_begin(); /* The first takes liburcu's lock; have that behind us. */
 	read_section_end();
-	gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
-	restart(worker, true);
-	gr_worker_move(worker, WORKER_SCHEDULER, NULL, NULL);
+	gr_page_works(); /* Likewise, so that observers need not wait for it. */
+	set_attached(worker, true);
 	return 0;
 }
 
@@ -102,13 +132,11 @@ EXPORT int grunning_worker_detach(void)
 {
 	struct worker *worker = gr_self.worker;
 
-	if (!worker_is_attached(worker->record.state))
+	if (!worker_is_attached(worker->state))
 		return -EINVAL;
-	if (worker->record.task)
+	if (worker->task)
 		return -EBUSY;
-	gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
-	restart(worker, false);
-	become_plain(worker);
+	set_attached(worker, false);
 	return 0;
 }
 
@@ -116,44 +144,6 @@ EXPORT void grunning_worker_idle(bool idle)
 {
 	struct worker *worker = gr_self.worker;
 
-	if (worker->record.state == (idle ? WORKER_SCHEDULER : WORKER_IDLE))
+	if (worker->state == (idle ? WORKER_SCHEDULER : WORKER_IDLE))
 		gr_worker_move(worker, idle ? WORKER_IDLE : WORKER_SCHEDULER, NULL, NULL);
-}
-
-static void enter_plain(grunning_account *account)
-{
-	struct worker *worker = own_worker();
-
-	gr_self.plain_account = account == gr_root ? NULL : account;
-	if (!worker)
-		add_fetch(gr_guards.misbilled, 1);
-	else if (!worker_is_attached(worker->record.state))
-		become_plain(worker);
-}
-
-EXPORT grunning_account *grunning_account_enter(grunning_account *account)
-{
-	grunning_account *previous = grunning_account_current();
-
-	if (account == previous)
-		return previous;
-	if (account && load(account->references) <= 0)
-		misuse("grunning_account_enter() on an account that was released");
-	if (!account)
-		account = gr_root;
-
-	busy_begin();
-	struct worker *worker = gr_self.worker;
-	grunning_task *task = worker->record.task;
-
-	if (task) {
-		store_release(task->account, account);
-		task->cell = gr_cell_find(account, worker);
-		gr_worker_move(worker, worker->record.state, account, task->cell);
-	} else {
-		enter_plain(account);
-	}
-	tell_tracer(TRACE_ENTERED, task, 0);
-	busy_end();
-	return previous;
 }

@@ -11,38 +11,48 @@
 
 #include <grunning/grunning.h>
 
+/*
+ * Slots are numbered by the highest bit of the nanoseconds times 2^32, so all those up to
+ * FIRST_SLOT are under a nanosecond.
+ */
+#define FIRST_SLOT 31
+
 struct histogram {
-	ticks_t latest; /* in `sum`, but not yet in `count`; at first a 0 that is no sample */
+	size_t latest; /* the slot of the sample that is in `sum`, not yet in `count`; at first, of
+			  none */
 	ticks_t sum;
-	int64_t count[GRUNNING_BUCKETS];
+	int64_t count[FIRST_SLOT + GRUNNING_BUCKETS];
 };
 
-static ALWAYS_INLINE size_t histogram_bucket(ticks_t ticks)
+/* The number of significant bits in the nanoseconds. */
+static inline size_t histogram_bucket(ticks_t ticks)
 {
-	uint64_t scaled; /* nanoseconds, times 2^32 */
+	int64_t nanos = ticks_to_ns(ticks);
 
-	/* The number of significant bits. With a 1 put behind them, 0 is no special case. */
-	if (likely(!__builtin_mul_overflow((uint64_t)ticks, gr_clock.ns_per_tick, &scaled)))
-		return 63 - (unsigned)__builtin_clzll(scaled >> 31 | 1);
-	return min64(64 - __builtin_clzll(ticks_to_ns(ticks)), GRUNNING_BUCKETS - 1);
+	return nanos ? min64(64 - __builtin_clzll(nanos), GRUNNING_BUCKETS - 1) : 0;
 }
 
-static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks)
+/* `is_short` says that the ticks are below gr_clock.short_limit, and so can be scaled in one word.
+ */
+static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks, bool is_short)
 {
-	size_t bucket = histogram_bucket(histogram->latest);
+	size_t slot = histogram->latest;
 
-	store(histogram->latest, ticks);
 	bump(histogram->sum, ticks);
-	bump_release(histogram->count[bucket], 1); /* Pairs with histogram_read(). */
+	if (is_short || likely((uint64_t)ticks < gr_clock.short_limit))
+		store(histogram->latest, highest_bit(ticks * gr_clock.ns_per_tick));
+	else
+		store(histogram->latest, FIRST_SLOT + histogram_bucket(ticks));
+	bump_release(histogram->count[slot], 1); /* Pairs with histogram_read(). */
 }
 
 /* Adds to `total`. While the writer is busy, this may miss samples, but counts none twice. */
 static inline void histogram_read(const struct histogram *histogram,
 				  struct grunning_histogram *total)
 {
-	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
-		total->count[bucket] += load_acquire(histogram->count[bucket]);
-	total->count[histogram_bucket(load(histogram->latest))]++;
+	for (int slot = 0; slot < FIRST_SLOT + GRUNNING_BUCKETS; slot++)
+		total->count[max64(slot - FIRST_SLOT, 0)] += load_acquire(histogram->count[slot]);
+	total->count[max64((int64_t)load(histogram->latest) - FIRST_SLOT, 0)]++;
 	total->count[0]--;
 	total->sum_ns += ticks_to_ns(load(histogram->sum));
 }

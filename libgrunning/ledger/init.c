@@ -1,7 +1,8 @@
-/* Starting the library, and its part in the end of a thread and in a fork. */
+/* Starting the library, and its part in the end of a thread. */
 #include "libgrunning/ledger/init.h"
 
 #include "libgrunning/ledger/companion.h"
+#include "libgrunning/ledger/fork.h"
 #include "libgrunning/ledger/offsets.h"
 
 /* Defined here so that every static link which has a worker has it too. */
@@ -19,63 +20,94 @@ struct grunning_debug grunning_debug = {
 	.init = gr_init,
 	.cookie = GRUNNING_DEBUG_COOKIE,
 	.offsets = LEDGER_OFFSETS,
+	.root_path = &gr_root_path,
 };
 
-__attribute__((constructor)) static void publish_tls_offset(void)
-{
-	grunning_debug.worker_tls_offset =
-		(intptr_t)&gr_self.worker - (intptr_t)__builtin_thread_pointer();
-}
-
 pthread_key_t gr_exit_key;
-static int init_error;
+
+/* The two steps. Each is PENDING, or has its result: 0 or -errno. */
+enum {
+	PENDING = 1,
+	STARTING
+};
+
+static int handlers = PENDING, clocks = PENDING;
 
 static void on_thread_exit(void *value)
 {
 	struct worker *worker = value;
 
 	/* A library may let a kernel thread end from inside a green thread. */
-	if (worker->record.task)
+	if (worker->task)
 		grunning_switch(NULL, GRUNNING_WAIT_OTHER);
+	busy_begin();
 	gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
-	gr_cpu_close(&worker->cpu);
-	gr_self.worker = &gr_no_worker;
+
+	/* Later destructors may still read the clock. With a write open, it stands meanwhile. */
+	seq_write_begin(&worker->seq);
+	gr_self.ahead_ns = ticks_to_ns(worker->cpu.last - worker->cpu.offset) - gr_cpu_ask_kernel();
 	gr_self.plain_account = NULL;
-	store_release(worker->taken, false);
+	gr_self.is_exiting = true;
+	store_release(gr_self.worker, &gr_no_worker);
+	gr_cpu_close(&worker->cpu);
+	seq_write_end(&worker->seq);
+	worker_vacate(worker);
+	busy_end();
 }
 
-static void after_fork_in_child(void)
+static void in_child(void)
 {
-	struct worker *worker = gr_self.worker;
-
+	if (clocks == STARTING)
+		clocks = PENDING;
+	gr_fork_child();
 	gr_companions_after_fork();
-	if (worker == &gr_no_worker)
-		return;
-	store(worker->tid, gettid());
-	gr_cpu_reopen(&worker->cpu,
-		      (struct reading){ .cpu = max64(worker->since.cpu, worker->last_read.cpu) });
 }
 
-static void init_once(void)
+static void register_handlers(void)
 {
-	int saved = errno;
-	int clock_error = gr_clock_init();
-	int cpu_error = gr_cpu_init();
+	grunning_debug.worker_tls_offset =
+		(intptr_t)&gr_self.worker - (intptr_t)__builtin_thread_pointer();
+	store_release(handlers,
+		      pthread_key_create(&gr_exit_key, on_thread_exit) ||
+				      pthread_atfork(gr_fork_prepare, gr_fork_parent, in_child)
+			      ? -ENOMEM
+			      : 0);
+}
 
-	init_error = clock_error ? clock_error : cpu_error;
-	if (pthread_key_create(&gr_exit_key, on_thread_exit) ||
-	    pthread_atfork(NULL, NULL, after_fork_in_child))
-		init_error = -ENOMEM;
-	errno = saved;
+/* At load, because a clock read may be the first call, and may come in a signal handler. */
+__attribute__((constructor)) static void register_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, register_handlers);
+}
+
+bool gr_init_quietly(void)
+{
+	if (load_acquire(handlers))
+		return false;
+	if (load(clocks) == PENDING && compare_exchange(clocks, &(int){ PENDING }, STARTING)) {
+		int saved = errno;
+
+		busy_begin();
+
+		int error = gr_clock_init();
+
+		store_release(clocks, error ? error : gr_page_init());
+		busy_end();
+		errno = saved;
+	}
+	return !load_acquire(clocks);
 }
 
 int gr_init(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, init_once);
-	if (init_error)
-		return init_error;
+	register_once();
+	for (unsigned attempt = 0; !gr_init_quietly(); attempt++) {
+		if (handlers || load(clocks) < 0)
+			return handlers ? handlers : load(clocks);
+		back_off(attempt);
+	}
 	gr_companions_start(&grunning_debug);
 	return 0;
 }

@@ -1,8 +1,15 @@
 /* Reading a task's ledger from any thread. Observers write nothing but the high-water marks. */
+#include "libgrunning/ledger/observe.h"
+
 #include "base/sized.h"
 #include "libgrunning/clock/guard.h"
 #include "libgrunning/ledger/rcu.h"
-#include "libgrunning/ledger/task.h"
+
+/* For a reader that a write overtook. The write was a transition, or else a settle. */
+static ticks_t recorded_running(const struct ledger *ledger)
+{
+	return max64(load(ledger->runningnanos), load(ledger->settled.wall));
+}
 
 static ticks_t running_ticks(const grunning_task *task)
 {
@@ -15,20 +22,21 @@ static ticks_t running_ticks(const grunning_task *task)
 
 		total += gr_clock_at_least(lastsched) - lastsched;
 	}
-	return seq_read_overtaken(&ledger->seq, seen) ? load(ledger->runningnanos) : total;
+	return seq_read_overtaken(&ledger->seq, seen) ? recorded_running(ledger) : total;
 }
 
 static ticks_t cpu_ticks(const grunning_task *task)
 {
 	const struct ledger *ledger = &task->ledger;
 	seq_t seen = load_acquire(ledger->seq);
-	ticks_t total = load(ledger->cpu);
+	ticks_t total = ledger_closed_cpu(ledger);
 	struct worker *worker = load_acquire(task->worker);
 
 	if (state_is_on_cpu(load(ledger->state)) && worker)
-		total += gr_worker_cpu_since(
-			worker, (struct reading){ load(ledger->lastsched), load(ledger->lastcpu) });
-	return seq_read_overtaken(&ledger->seq, seen) ? load(ledger->cpu) : total;
+		total += max64(gr_worker_cpu_horizon(worker) - load(ledger->lastsched), 0);
+	if (seq_read_overtaken(&ledger->seq, seen))
+		total = ledger_closed_cpu(ledger);
+	return max64(total, load(ledger->settled.cpu));
 }
 
 /*
@@ -65,59 +73,52 @@ EXPORT int64_t grunning_task_cpu_time(const grunning_task *task)
 	return ticks_to_ns(task_high_water(&task->cpu_mark, before, task->born, cpu_ticks(task)));
 }
 
-/* A task as it was at one instant, with its open state closed at that instant. */
-struct copy {
-	ticks_t ticks_in[GRUNNING_STATES];
-	ticks_t born;
-	ticks_t lifetime;
-	ticks_t longest_slice;
-	const grunning_account *account;
-};
-
+/* A name that changes too fast to be read whole is left empty. */
 static void copy_name(const grunning_task *task, char *name)
 {
-	seq_t seen;
+	struct seq_read read = { .seq = &task->name_seq };
 
-	do {
-		seen = seq_read_begin(&task->name_seq);
+	while (seq_read_next(&read))
 		for (int i = 0; i < NAME_WORDS; i++)
 			memcpy(name + 8 * i, &(uint64_t){ load(task->name_words[i]) }, 8);
-	} while (seq_read_retry(&task->name_seq, seen));
+	if (!read.whole)
+		memset(name, 0, GRUNNING_TASK_NAME_MAX + 1);
 }
 
-/* In a read section, which keeps the account readable. */
-static void copy_task(const grunning_task *task, struct copy *copy, struct grunning_snapshot *out)
+void gr_task_copy(const grunning_task *task, struct task_copy *copy)
 {
 	const struct ledger *ledger = &task->ledger;
-	ticks_t lastsched, now;
-	seq_t seen;
+	struct seq_read read = { .seq = &ledger->seq };
+	ticks_t open = 0;
 
-	do {
-		seen = seq_read_begin(&ledger->seq);
-		out->id = load(task->id);
-		out->state = load(ledger->state);
-		out->switches = load(ledger->switches);
-		out->preemptions = load(task->preemptions);
+	while (seq_read_next(&read)) {
+		ticks_t lastsched = load(ledger->lastsched);
+
+		copy->state = load(ledger->state);
+		copy->born = load(task->born);
+		copy->switches = load(ledger->switches);
+		copy->preemptions = load(task->preemptions);
 		for (int state = 0; state < GRUNNING_STATES; state++)
 			copy->ticks_in[state] = load(ledger->ticks_in[state]);
 		copy->longest_slice = load(ledger->longest_slice);
 		copy->account = load_acquire(task->account);
-		lastsched = load(ledger->lastsched);
-		now = out->state == GRUNNING_DEAD ? lastsched : gr_clock_at_least(lastsched);
-		copy->born = load(task->born);
-	} while (seq_read_retry(&ledger->seq, seen));
-
-	copy->lifetime = now - copy->born;
-	copy->ticks_in[out->state] += now - lastsched;
-	if (out->state == GRUNNING_RUNNING)
-		copy->longest_slice = max64(copy->longest_slice, now - lastsched);
+		copy->id = load(task->id);
+		open = copy->state == GRUNNING_DEAD ? 0 : gr_clock_at_least(lastsched) - lastsched;
+	}
+	if (!read.whole) {
+		copy->ticks_in[GRUNNING_RUNNING] = recorded_running(ledger);
+		return;
+	}
+	copy->ticks_in[copy->state] += open;
+	if (copy->state == GRUNNING_RUNNING)
+		copy->longest_slice = max64(copy->longest_slice, open);
 }
 
 /*
  * Converts prefix sums, so that the nanoseconds add up as the ticks do. `running` has been through
  * the high-water mark; what that added comes out of the states that follow.
  */
-static void convert(const struct copy *copy, ticks_t running, struct grunning_snapshot *out)
+static void convert(const struct task_copy *copy, ticks_t running, struct grunning_snapshot *out)
 {
 	ticks_t prefix = 0;
 	int64_t converted = 0;
@@ -128,14 +129,14 @@ static void convert(const struct copy *copy, ticks_t running, struct grunning_sn
 			out->state_ns[state] = ticks_to_ns(max64(prefix, running)) - converted;
 		converted += out->state_ns[state];
 	}
-	out->lifetime_ns = ticks_to_ns(max64(copy->lifetime, running));
+	out->lifetime_ns = ticks_to_ns(max64(prefix, running));
 	out->longest_slice_ns = ticks_to_ns(copy->longest_slice);
 }
 
 EXPORT int grunning_task_snapshot(const grunning_task *task, struct grunning_snapshot *out)
 {
 	struct grunning_snapshot snapshot = { 0 };
-	struct copy copy;
+	struct task_copy copy;
 
 	if (!task)
 		return -EINVAL;
@@ -148,14 +149,18 @@ EXPORT int grunning_task_snapshot(const grunning_task *task, struct grunning_sna
 
 	copy_name(task, snapshot.name);
 	read_section_begin();
-	copy_task(task, &copy, &snapshot);
-	if (snapshot.id)
+	gr_task_copy(task, &copy);
+	if (copy.id && copy.account)
 		memcpy(snapshot.account, copy.account->path,
 		       min64(copy.account->path_length, sizeof(snapshot.account) - 1));
 	read_section_end();
-	if (!id || snapshot.id != id)
+	if (!id || copy.id != id || load(task->id) != id)
 		return -ESRCH;
 
+	snapshot.id = id;
+	snapshot.state = copy.state;
+	snapshot.switches = copy.switches;
+	snapshot.preemptions = copy.preemptions;
 	snapshot.cpu_ns = ticks_to_ns(task_high_water(&task->cpu_mark, cpu_mark, copy.born, cpu));
 	convert(&copy,
 		task_high_water(&task->running_mark, running_mark, copy.born,

@@ -1,6 +1,7 @@
 /* The slab allocator behind tasks, cells and workers. */
 #include "libgrunning/ledger/pool.h"
 
+#include "libgrunning/ledger/thread.h"
 #include "libgrunning/seam.h"
 
 #include <sys/mman.h>
@@ -63,7 +64,7 @@ static void *take_one(struct pool *pool)
 
 static void give_one(struct pool *pool, void *object)
 {
-	struct slab *slab = (struct slab *)((uintptr_t)object & ~(SLAB_SIZE - 1));
+	struct slab *slab = slab_of(object);
 
 	if (is_full(pool, slab)) {
 		slab->next_with_room = pool->with_room;
@@ -88,17 +89,17 @@ unsigned gr_pool_take(struct pool *pool, void **objects, unsigned count)
 
 	if (injected(FAULT_NO_POOL_MEMORY))
 		return 0;
-	spin_lock(&pool->lock);
+	busy_lock(&pool->lock);
 	while (taken < count && (objects[taken] = take_one(pool)))
 		taken++;
-	spin_unlock(&pool->lock);
+	busy_unlock(&pool->lock);
 	return taken;
 }
 
 void gr_pool_give(struct pool *pool, void *const *objects, unsigned count)
 {
-	spin_lock(&pool->lock);
+	busy_lock(&pool->lock);
 	for (unsigned i = 0; i < count; i++)
 		give_one(pool, objects[i]);
-	spin_unlock(&pool->lock);
+	busy_unlock(&pool->lock);
 }

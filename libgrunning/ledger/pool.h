@@ -30,9 +30,14 @@ struct pool {
 	spinlock lock;
 };
 
-/* The caller must not be preempted in these two. They return and take up to `count` objects. */
+/* They return and take up to `count` objects. */
 unsigned gr_pool_take(struct pool *pool, void **objects, unsigned count);
 void gr_pool_give(struct pool *pool, void *const *objects, unsigned count);
+
+static inline struct slab *slab_of(const void *object)
+{
+	return (struct slab *)((uintptr_t)object & ~(SLAB_SIZE - 1));
+}
 
 static inline void *slab_object(const struct pool *pool, struct slab *slab, size_t index)
 {

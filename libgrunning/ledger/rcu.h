@@ -5,7 +5,8 @@
 #ifndef GRUNNING_RCU_H
 #define GRUNNING_RCU_H
 
-#include "libgrunning/ledger/worker.h"
+#include "libgrunning/ledger/account.h"
+#include "libgrunning/ledger/thread.h"
 
 #include <urcu/urcu-bp.h>
 

@@ -1,90 +1,141 @@
 /*
- * A thread reading its own clocks.
+ * A thread reading its own clocks. A signal handler may interrupt a read, and itself read or
+ * switch; or a read may be in a handler that interrupted a write.
  *
- * Nobody else writes a running task's ledger, but a signal can preempt the thread in mid-read, and
- * the handler records that. So these reads check the sequence counter like any other. Their results
- * pass through no high-water mark: a missed transition shows here, where the stress program looks.
+ * 1. Load `cpu.last`, and then read the counter.
+ * 2. Check that the CPU clock is settled at that reading, and load the totals.
+ * 3. Exchange `cpu.last` for the new reading. Any handler that read or switched meanwhile changed
+ *    it, so if the exchange succeeds, the totals were right.
+ *
+ * A read that finds a write open must not move time on, since the writer may have read the clock
+ * already. It reports the clocks as of `cpu.last`, which lies between all earlier and later reads.
+ *
+ * Results pass through no high-water mark: a missed transition shows here, where stress/ looks.
  */
 #include "libgrunning/ledger/self.h"
 
-#include "base/time.h"
+#include "libgrunning/ledger/attach.h"
 #include "libgrunning/ledger/task.h"
 
-NOINLINE struct times gr_self_times(void)
+/* A thread that reads no more often than this is not worth a worker. */
+#define KERNEL_READS 16
+
+/*
+ * The task's clocks at `now`, from its age less its other states. That does not depend on how far
+ * an open write has got with `lastsched` and `runningnanos`.
+ */
+static struct reading task_clocks(const grunning_task *task, ticks_t now)
+{
+	const struct ledger *ledger = &task->ledger;
+	ticks_t on_thread = now - task->born;
+
+	for (int state = GRUNNING_RUNNABLE; state <= LAST_STATE; state++)
+		on_thread -= load(ledger->ticks_in[state]);
+	return (struct reading){
+		.wall = load(ledger->state) == GRUNNING_SYSCALL
+				? load(ledger->runningnanos)
+				: on_thread - load(ledger->ticks_in[GRUNNING_SYSCALL]),
+		.cpu = max64(on_thread - load(ledger->off_cpu), load(ledger->settled.cpu)),
+	};
+}
+
+static ALWAYS_INLINE struct reading running_task_clocks(const struct ledger *ledger, ticks_t now)
+{
+	ticks_t open = now - load(ledger->lastsched);
+
+	return (struct reading){
+		.wall = load(ledger->runningnanos) + (ledger->state == GRUNNING_RUNNING ? open : 0),
+		.cpu = ledger_closed_cpu(ledger) + open,
+	};
+}
+
+static NOINLINE struct times read_slowly(void)
 {
 	struct worker *worker = gr_self.worker;
+	struct reading clocks;
+	ticks_t last;
 
-	for (;;) {
-		seq_t seen = load_acquire(worker->seq);
-		grunning_task *task = worker->record.task;
+	if (worker == &gr_no_worker &&
+	    (gr_self.kernel_reads++ < KERNEL_READS || !(worker = gr_worker_adopt()))) {
+		int64_t cpu = gr_cpu_ask_kernel() + gr_self.ahead_ns;
 
-		if (!task) {
-			int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
-
-			return (struct times){ cpu, cpu };
-		}
-
-		const struct ledger *ledger = &task->ledger;
-		struct reading now = gr_worker_read(worker);
-		ticks_t running = load(ledger->runningnanos);
-		ticks_t cpu = ledger->cpu + now.cpu - ledger->lastcpu;
-
-		if (ledger->state == GRUNNING_RUNNING)
-			running += now.wall - load(ledger->lastsched);
-		if (!was_interrupted(worker, seen))
-			return (struct times){ ticks_to_ns(running), ticks_to_ns(cpu) };
+		return (struct times){ cpu, cpu };
 	}
+	gr_worker_refresh(worker);
+	do { /* Only our own signal handlers can make this repeat. */
+		last = load(worker->cpu.last);
+		signal_fence();
+
+		const grunning_task *task = load(worker->task);
+
+		if (!task)
+			clocks.wall = clocks.cpu =
+				max64(last - load(worker->cpu.offset), load(worker->since.cpu));
+		else if (worker_is_writing(worker))
+			clocks = task_clocks(task, last);
+		else
+			clocks = running_task_clocks(&task->ledger, last);
+		signal_fence();
+	} while (load(worker->cpu.last) != last);
+	return (struct times){ ticks_to_ns(clocks.wall), ticks_to_ns(clocks.cpu) };
+}
+
+/* The three steps. What the caller does not use of `clocks` is not computed. */
+static ALWAYS_INLINE bool read_quickly(struct reading *clocks)
+{
+	struct worker *worker = gr_self.worker;
+	struct cpu_clock *clock = &worker->cpu;
+	ticks_t last = load(clock->last), now = counter_now();
+	const grunning_task *task = worker->task;
+
+	if (!cpu_is_settled(clock, last, now, clock->quick_until))
+		return false;
+	if (task) {
+		const struct ledger *ledger = &task->ledger;
+
+		if (unlikely(((worker->seq | ledger->seq) & 1) | ledger->state))
+			return false;
+		clocks->wall = ledger->runningnanos + (now - ledger->lastsched);
+		clocks->cpu = clocks->wall + ledger->ticks_in[GRUNNING_SYSCALL] - ledger->off_cpu;
+	} else {
+		if (unlikely(worker->seq & 1))
+			return false;
+		clocks->wall = clocks->cpu = now - clock->offset;
+	}
+	return likely(local_compare_exchange(&clock->last, last, now));
+}
+
+struct times gr_self_times(void)
+{
+	struct reading clocks;
+
+	if (!read_quickly(&clocks))
+		return read_slowly();
+	return (struct times){ ticks_to_ns(clocks.wall), ticks_to_ns(clocks.cpu) };
 }
 
 static NOINLINE int64_t running_time_slowly(void)
 {
-	return gr_self_times().running;
+	return read_slowly().running;
 }
 
 static NOINLINE int64_t cpu_time_slowly(void)
 {
-	return gr_self_times().cpu;
+	return read_slowly().cpu;
 }
 
-/*
- * The two public reads are gr_self_times() for the common case alone: a running task, the CPU's
- * counter, and nothing to correct. They call nothing and so need no stack frame.
- */
 EXPORT int64_t grunning_time(void)
 {
-	struct worker *worker = gr_self.worker;
-	seq_t seen = load_acquire(worker->seq);
-	ticks_t now;
+	struct reading clocks;
 
-	if (unlikely(worker->record.state != WORKER_RUNNING) || !worker_wall_quickly(worker, &now))
-		return running_time_slowly();
-
-	const struct ledger *ledger = &worker->record.task->ledger;
-	ticks_t running = load(ledger->runningnanos) + now - load(ledger->lastsched);
-
-	worker->last_read.wall = now;
-	if (was_interrupted(worker, seen))
-		return running_time_slowly();
-	return ticks_to_ns(running);
+	return read_quickly(&clocks) ? ticks_to_ns(clocks.wall) : running_time_slowly();
 }
 
 EXPORT int64_t grunning_cpu_time(void)
 {
-	struct worker *worker = gr_self.worker;
-	seq_t seen = load_acquire(worker->seq);
-	struct reading now;
+	struct reading clocks;
 
-	if (unlikely(worker->record.state != WORKER_RUNNING) ||
-	    !worker_clocks_quickly(worker, &now) || was_interrupted(worker, seen))
-		return cpu_time_slowly();
-
-	const struct ledger *ledger = &worker->record.task->ledger;
-	ticks_t cpu = ledger->cpu + now.cpu - ledger->lastcpu;
-
-	worker->last_read = now;
-	if (was_interrupted(worker, seen))
-		return cpu_time_slowly();
-	return ticks_to_ns(cpu);
+	return read_quickly(&clocks) ? ticks_to_ns(clocks.cpu) : cpu_time_slowly();
 }
 
 EXPORT int64_t grunning_elapsed(int64_t start, int64_t end)

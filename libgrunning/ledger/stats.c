@@ -16,11 +16,10 @@ static ticks_t scheduler_cpu(struct worker *worker)
 {
 	seq_t seen = load_acquire(worker->seq);
 	ticks_t total = load(worker->scheduler_cpu);
-	unsigned state = load(worker->record.state);
+	unsigned state = load(worker->state);
 
 	if (state == WORKER_SCHEDULER || state == WORKER_IDLE)
-		total += gr_worker_cpu_since(worker, (struct reading){ load(worker->since.wall),
-								       load(worker->since.cpu) });
+		total += gr_worker_cpu_horizon(worker) - load(worker->since.wall);
 	return seq_read_overtaken(&worker->seq, seen) ? load(worker->scheduler_cpu) : total;
 }
 
@@ -35,7 +34,7 @@ EXPORT int grunning_stats_read(struct grunning_stats *out)
 
 	struct grunning_stats stats = {
 		.clock = gr_clock.counter ? "tsc" : "monotonic",
-		.cpu_clock = gr_cpu_uses_perf() ? "perf" : "threshold",
+		.cpu_clock = gr_page_works() ? "perf" : "threshold",
 		.accounts = load(gr_account_count),
 		.clock_steps = load(gr_guards.clock_steps),
 		.cpu_corrections = load(gr_guards.cpu_corrections),
@@ -58,31 +57,42 @@ EXPORT int grunning_stats_read(struct grunning_stats *out)
 	return sized_write(out, &stats, sizeof(stats));
 }
 
+/* Workers lie in their pool in the order of their indexes, with the newest slab first. */
+static struct worker *worker_at(unsigned index)
+{
+	struct worker *worker = load_acquire(gr_workers);
+
+	while (worker && worker->index > index) {
+		struct worker *first = slab_object(&gr_worker_pool, slab_of(worker), 0);
+
+		worker = first->index <= index ? first + (index - first->index) : first->next;
+	}
+	return worker && worker->index == index ? worker : NULL;
+}
+
 EXPORT int grunning_worker_read(unsigned index, struct grunning_worker_snapshot *out)
 {
 	struct grunning_worker_snapshot snapshot = { 0 };
-	struct worker *worker = load_acquire(gr_workers);
-	ticks_t ticks_in[WORKER_STATES], wall;
-	unsigned state;
-	seq_t seen;
+	const struct worker *worker = worker_at(index);
+	ticks_t ticks_in[WORKER_STATES] = { 0 }, open = 0;
+	unsigned state = WORKER_VACANT;
 
-	while (worker && worker->index != index)
-		worker = worker->next;
 	if (!worker)
 		return -ENOENT;
-	do {
-		seen = seq_read_begin(&worker->seq);
-		state = load(worker->record.state);
+
+	struct seq_read read = { .seq = &worker->seq };
+
+	while (seq_read_next(&read)) {
+		ticks_t since = load(worker->since.wall);
+
+		state = load(worker->state);
 		snapshot.tid = load(worker->tid);
 		for (int i = 0; i < WORKER_STATES; i++)
 			ticks_in[i] = load(worker->ticks_in[i]);
-
-		ticks_t since = load(worker->since.wall);
-		ticks_t now = gr_clock_at_least(since);
-
-		ticks_in[state] += now - since;
-		wall = now - load(worker->attached_at);
-	} while (seq_read_retry(&worker->seq, seen));
+		open = gr_clock_at_least(since) - since;
+	}
+	if (read.whole) /* Otherwise it has just closed an interval. */
+		ticks_in[state] += open;
 	if (!worker_is_attached(state))
 		return -ESRCH;
 
@@ -101,6 +111,6 @@ EXPORT int grunning_worker_read(unsigned index, struct grunning_worker_snapshot 
 		*parts[i] = ticks_to_ns(prefix + ticks_in[i]) - ticks_to_ns(prefix);
 		prefix += ticks_in[i];
 	}
-	snapshot.wall_ns = ticks_to_ns(wall);
+	snapshot.wall_ns = ticks_to_ns(prefix);
 	return sized_write(out, &snapshot, sizeof(snapshot));
 }

@@ -13,7 +13,7 @@ struct grunning_stopwatch {
 
 static grunning_stopwatch **innermost(void)
 {
-	grunning_task *task = gr_self.worker->record.task;
+	grunning_task *task = gr_self.worker->task;
 
 	return task ? &task->stopwatch : &gr_self.stopwatch;
 }

@@ -1,4 +1,6 @@
-/* The transitions that a runtime reports. Each reads the clock once, and ends in ledger_move(). */
+/* The transitions that a runtime reports. Each reads the clock once, and ends in ledger_advance().
+ */
+#include "libgrunning/clock/guard.h"
 #include "libgrunning/ledger/task.h"
 
 static COLD void tell_hook(grunning_task *task, unsigned from, ticks_t spent)
@@ -10,42 +12,115 @@ static COLD void tell_hook(grunning_task *task, unsigned from, ticks_t spent)
 		hook(task, from, task->ledger.state, ticks_to_ns(spent));
 }
 
+/* The task is written before the cell, and readers go the other way: none counts a wait twice. */
+void gr_task_charge_waits(grunning_task *task, struct cell *cell)
+{
+	const struct ledger *ledger = &task->ledger;
+	bool lives = ledger->state != GRUNNING_DEAD;
+	ticks_t left = ledger->lastsched - task->born - ledger->ticks_in[GRUNNING_RUNNING] -
+		       ledger->ticks_in[GRUNNING_SYSCALL];
+
+	for (unsigned state = GRUNNING_RUNNABLE; left && state <= LAST_STATE; state++) {
+		ticks_t total = ledger->ticks_in[state];
+		ticks_t charged = task->charged_at ? task->charged[state] : 0;
+
+		if (lives)
+			store(task->charged[state], total);
+		cell_charge_off_cpu(cell, state, total - charged);
+		left -= total;
+	}
+	if (lives)
+		task->charged_at = ledger->lastsched;
+}
+
+/* The account that the task last entered may be released from here on. */
+static void leave_account(grunning_task *task, struct cell *cell)
+{
+	gr_task_charge_waits(task, cell);
+	if (task->account != task->home && cell)
+		bump(cell->guests, -1);
+	store(task->account, task->home);
+}
+
 static ALWAYS_INLINE ticks_t leave_cpu(struct worker *worker, grunning_task *task, unsigned from,
-				       unsigned to, struct reading now)
+				       unsigned to, ticks_t now)
 {
 	ticks_t spent = ledger_move(&task->ledger, from, to, now);
 
 	if (likely(from == GRUNNING_RUNNING))
-		histogram_add(&worker->slices, spent);
-	if (to == GRUNNING_PREEMPTED)
-		bump(task->preemptions, 1);
-	else if (to == GRUNNING_DEAD) /* The account that it last entered may now be released. */
-		store(task->account, task->home);
-	seq_write_end(&task->ledger.seq);
+		histogram_add(&worker->slices, spent, false);
 	return spent;
 }
 
 static ALWAYS_INLINE ticks_t enter_cpu(struct worker *worker, grunning_task *task, unsigned from,
-				       struct reading now)
+				       ticks_t now)
 {
 	ticks_t spent = ledger_move(&task->ledger, from, GRUNNING_RUNNING, now);
 
 	if (likely(state_is_queued(from)))
-		histogram_add(&worker->latencies, spent);
-	seq_write_end(&task->ledger.seq);
+		histogram_add(&worker->latencies, spent, false);
 	return spent;
 }
 
-/* The task is new to this worker, or its last slice was misbilled. */
-static NOINLINE void rehome(struct worker *worker, grunning_task *task)
+/* The cell to charge for a task that is about to run here. */
+static ALWAYS_INLINE struct cell *cell_for(grunning_task *task, struct worker *worker)
 {
+	if (likely(task->ledger.cell && task->worker == worker))
+		return task->ledger.cell;
+
+	struct cell *cell = gr_cell_find(task->account, worker);
+
 	store_release(task->worker, worker);
-	task->cell = gr_cell_find(task->account, worker);
+	task->ledger.cell = cell->account == task->account ? cell : NULL;
+	return cell;
+}
+
+/* Any switch, with the writes of both tasks open. Either task may be NULL. */
+static ALWAYS_INLINE void finish_switch(struct worker *worker, grunning_task *prev,
+					grunning_task *next, unsigned why)
+{
+	unsigned prev_was = worker->state, next_was = next ? next->ledger.state : 0;
+	struct cell *cell = next ? cell_for(next, worker) : NULL;
+	ticks_t prev_spent = 0, next_spent = 0;
+
+	seq_write_begin(&worker->seq);
+
+	ticks_t now = worker_close_now(worker, prev_was, next ? next->ledger.lastsched : INT64_MIN);
+
+	if (prev) {
+		prev_spent = leave_cpu(worker, prev, prev_was, why, now);
+		if (why == GRUNNING_PREEMPTED)
+			bump(prev->preemptions, 1);
+		else if (why == GRUNNING_DEAD)
+			leave_account(prev, worker->cell);
+	}
+	if (next) {
+		next_spent = enter_cpu(worker, next, next_was, now);
+		worker_open(worker, WORKER_RUNNING, next->account, cell);
+	} else {
+		worker_open(worker, WORKER_SCHEDULER, NULL, NULL);
+	}
+	store_release(worker->task, next);
+	if (prev)
+		seq_write_end(&prev->ledger.seq);
+	if (next)
+		seq_write_end(&next->ledger.seq);
+	seq_write_end(&worker->seq);
+	if (unlikely(load(gr_hooks_set))) {
+		tell_hook(prev, prev_was, prev_spent);
+		tell_hook(next, next_was, next_spent);
+	}
+}
+
+static NOINLINE void finish_task_switch(grunning_task *next, unsigned why, struct worker *worker)
+{
+	assume(worker->task && next);
+	finish_switch(worker, worker->task, next, why);
 }
 
 static COLD _Noreturn void bad_switch(const struct worker *worker, const grunning_task *next)
 {
-	if (!worker_is_attached(worker->record.state))
+	if (!worker_is_attached(worker->state))
 		misuse("grunning_switch() on a kernel thread that is not attached");
 	if (next && next->ledger.state == GRUNNING_DEAD)
 		misuse("grunning_switch() to a task that has exited");
@@ -53,13 +128,6 @@ static COLD _Noreturn void bad_switch(const struct worker *worker, const grunnin
 		misuse("grunning_switch() to a task that runs on another kernel thread");
 	misuse("grunning_switch() was told to leave a task in a state that is not off the CPU");
 }
-
-/* One switch: the states that its tasks leave, and then how long they were in them. */
-struct change {
-	grunning_task *prev, *next;
-	unsigned prev_was, next_was, why;
-	ticks_t prev_spent, next_spent;
-};
 
 static ALWAYS_INLINE bool may_leave_for(unsigned state)
 {
@@ -71,137 +139,87 @@ static ALWAYS_INLINE bool may_run(unsigned state)
 	return likely(!state_is_on_cpu(state)) && likely(state != GRUNNING_DEAD);
 }
 
-static ALWAYS_INLINE bool is_at_home(const grunning_task *task, const struct worker *worker)
+static NOINLINE void any_switch(grunning_task *next, unsigned why, struct worker *worker)
 {
-	const struct cell *cell = task->cell;
+	grunning_task *prev = worker->task;
 
-	return likely(cell) && likely(cell->worker == worker) &&
-	       likely(cell->account == task->account);
-}
-
-static ALWAYS_INLINE void open_writes(struct worker *worker, grunning_task *prev,
-				      grunning_task *next)
-{
-	seq_write_begin(&worker->seq);
+	if (prev == next)
+		return;
+	if (unlikely(prev ? !may_leave_for(why) : !worker_is_attached(worker->state)) ||
+	    unlikely(next && !may_run(next->ledger.state)))
+		bad_switch(worker, next);
 	if (prev)
 		seq_write_begin(&prev->ledger.seq);
 	if (next)
 		seq_write_begin(&next->ledger.seq);
-}
-
-/* Closes the writes too. */
-static ALWAYS_INLINE void account_for(struct worker *worker, struct change *change,
-				      struct reading now)
-{
-	grunning_task *prev = change->prev, *next = change->next;
-
-	worker_close_slice(worker, change->prev_was, now);
-	if (prev)
-		change->prev_spent = leave_cpu(worker, prev, change->prev_was, change->why, now);
-	store(worker->record.task, next);
-	if (next) {
-		change->next_spent = enter_cpu(worker, next, change->next_was, now);
-		worker_open_slice(worker, WORKER_RUNNING, next->account, next->cell);
-	} else {
-		worker_open_slice(worker, WORKER_SCHEDULER, NULL, NULL);
-	}
-	seq_write_end(&worker->seq);
-}
-
-/* Called with the writes open. */
-static NOINLINE void finish_switch(grunning_task *next, unsigned why, struct worker *worker)
-{
-	struct change change = {
-		.prev = worker->record.task,
-		.next = next,
-		.prev_was = worker->record.state,
-		.next_was = next ? next->ledger.state : GRUNNING_RUNNABLE,
-		.why = why,
-	};
-
-	account_for(worker, &change,
-		    worker_clocks(worker, next ? next->ledger.lastsched : INT64_MIN));
-	if (unlikely(load(gr_hooks_set))) {
-		tell_hook(change.prev, change.prev_was, change.prev_spent);
-		tell_hook(next, change.next_was, change.next_spent);
-	}
-}
-
-static NOINLINE void any_switch(grunning_task *next, unsigned why, struct worker *worker)
-{
-	grunning_task *prev = worker->record.task;
-
-	if (prev == next)
-		return;
-	if (unlikely(prev ? !may_leave_for(why) : !worker_is_attached(worker->record.state)) ||
-	    unlikely(next && !may_run(next->ledger.state)))
-		bad_switch(worker, next);
-	if (next && !is_at_home(next, worker))
-		rehome(worker, next);
-	open_writes(worker, prev, next);
-	finish_switch(next, why, worker);
-}
-
-/* any_switch() for states that are known and checked, with nothing to correct. No calls. */
-static ALWAYS_INLINE void quick_switch(struct worker *worker, struct change change)
-{
-	struct reading now;
-
-	open_writes(worker, change.prev, change.next);
-	if (likely(worker_clocks_quickly(worker, &now) &&
-		   (!change.next || now.wall >= change.next->ledger.lastsched)))
-		account_for(worker, &change, now);
+	if (!prev)
+		finish_switch(worker, NULL, next, why);
+	else if (!next)
+		finish_switch(worker, prev, NULL, why);
 	else
-		finish_switch(change.next, change.why, worker);
+		finish_task_switch(next, why, worker);
 }
 
-/* Other runtimes go through their scheduler, and so through here, on every switch. */
-static NOINLINE void scheduler_switch(grunning_task *next, unsigned why, struct worker *worker)
+/* The states whose time is all that there is to record. */
+static ALWAYS_INLINE bool is_yield_or_wait(unsigned state)
 {
-	grunning_task *prev = worker->record.task;
-	unsigned state = worker->record.state;
-	bool quick = !load(gr_hooks_set);
-
-	if (quick && !next && prev && state == WORKER_RUNNING && may_leave_for(why))
-		quick_switch(worker, (struct change){ prev, NULL, WORKER_RUNNING, .why = why });
-	else if (quick && next && state == WORKER_SCHEDULER && may_run(next->ledger.state) &&
-		 is_at_home(next, worker))
-		quick_switch(worker, (struct change){ NULL, next, WORKER_SCHEDULER,
-						      next->ledger.state, .why = why });
-	else
-		any_switch(next, why, worker);
+	return likely(state == GRUNNING_RUNNABLE) ||
+	       (state_is_waiting(state) && state <= LAST_STATE);
 }
 
-/* The usual case is from one task to another. */
+/*
+ * The usual switch is from one task to a runnable one that last ran here, in the same account;
+ * equal cells show both. It leaves the worker's interval open, so it writes the two ledgers and the
+ * histograms, and nothing else.
+ */
 EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 {
 	struct worker *worker = gr_self.worker;
-	grunning_task *prev = worker->record.task;
-	unsigned next_was = likely(next) ? next->ledger.state : GRUNNING_DEAD;
 
-	if (unlikely(load(worker->record.state) != WORKER_RUNNING) ||
-	    unlikely(!may_leave_for(why)) || unlikely(load(gr_hooks_set)) || !may_run(next_was) ||
-	    !is_at_home(next, worker)) {
-		scheduler_switch(next, why, worker);
+	if (unlikely(!next) || unlikely(next->ledger.cell != worker->cell) ||
+	    unlikely(next->ledger.state != GRUNNING_RUNNABLE) ||
+	    unlikely(worker->state | load(gr_hooks_set)) || unlikely(!is_yield_or_wait(why))) {
+		any_switch(next, why, worker);
 		return;
 	}
-	assume(prev && next);
-	quick_switch(worker, (struct change){ prev, next, GRUNNING_RUNNING, next_was, .why = why });
+
+	grunning_task *prev = worker->task;
+	ticks_t now;
+
+	seq_write_begin(&prev->ledger.seq);
+	seq_write_begin(&next->ledger.seq);
+
+	bool is_settled = cpu_read_quickly(&worker->cpu, &now);
+	ticks_t slice = now - prev->ledger.lastsched, latency = now - next->ledger.lastsched;
+
+	/* A latency below zero, after a reading on another CPU, counts as long. */
+	if (!is_settled || unlikely((uint64_t)(slice | latency) >= gr_clock.short_limit)) {
+		finish_task_switch(next, why, worker);
+		return;
+	}
+	store(worker->cpu.last, now);
+	ledger_advance(&prev->ledger, GRUNNING_RUNNING, why, now, slice);
+	ledger_advance(&next->ledger, GRUNNING_RUNNABLE, GRUNNING_RUNNING, now, latency);
+	histogram_add(&worker->slices, slice, true);
+	histogram_add(&worker->latencies, latency, true);
+	store_release(worker->task, next);
+	seq_write_end(&prev->ledger.seq);
+	seq_write_end(&next->ledger.seq);
 }
 
-/* A transition of a task that is on no CPU before or after. */
-static ALWAYS_INLINE void move_off_cpu(grunning_task *task, unsigned to)
+/* A transition of a task that is on no CPU before or after. `cell` is for one that dies. */
+static ALWAYS_INLINE void move_off_cpu(grunning_task *task, unsigned to, struct cell *cell)
 {
 	struct ledger *ledger = &task->ledger;
 	unsigned from = ledger->state;
 
 	assume(!state_is_on_cpu(from) && !state_is_on_cpu(to));
 	seq_write_begin(&ledger->seq);
-	ticks_t spent = ledger_move(ledger, from, to,
-				    (struct reading){ clock_not_before(ledger->lastsched), 0 });
+
+	ticks_t spent = ledger_move(ledger, from, to, clock_not_before(ledger->lastsched));
 
 	if (to == GRUNNING_DEAD)
-		store(task->account, task->home);
+		leave_account(task, cell);
 	seq_write_end(&ledger->seq);
 	if (unlikely(load(gr_hooks_set)))
 		tell_hook(task, from, spent);
@@ -210,7 +228,7 @@ static ALWAYS_INLINE void move_off_cpu(grunning_task *task, unsigned to)
 EXPORT void grunning_task_ready(grunning_task *task)
 {
 	if (likely(state_is_waiting(task->ledger.state)))
-		move_off_cpu(task, GRUNNING_RUNNABLE);
+		move_off_cpu(task, GRUNNING_RUNNABLE, NULL);
 }
 
 EXPORT void grunning_task_wait(grunning_task *task, enum grunning_state reason)
@@ -220,36 +238,32 @@ EXPORT void grunning_task_wait(grunning_task *task, enum grunning_state reason)
 	if (!state_is_waiting(reason) || reason > LAST_STATE)
 		misuse("grunning_task_wait() was given a state that is no reason to wait");
 	if (state_is_queued(state) || state_is_waiting(state))
-		move_off_cpu(task, reason);
+		move_off_cpu(task, reason, NULL);
 }
 
-EXPORT void grunning_task_exit(grunning_task *task)
+void gr_task_end(grunning_task *task, struct worker *worker)
 {
-	if (task == gr_self.worker->record.task)
-		grunning_switch(NULL, GRUNNING_DEAD);
-	else if (state_is_on_cpu(task->ledger.state))
-		misuse("a task was ended while it runs on another kernel thread");
-	else if (task->ledger.state != GRUNNING_DEAD)
-		move_off_cpu(task, GRUNNING_DEAD);
+	if (!worker)
+		add_fetch(gr_guards.misbilled, 1);
+	move_off_cpu(task, GRUNNING_DEAD, worker ? gr_cell_find(task->account, worker) : NULL);
 }
 
 /* Between RUNNING and SYSCALL, where the task keeps its kernel thread and its account. */
 static void move_on_cpu(unsigned from, unsigned to)
 {
 	struct worker *worker = gr_self.worker;
-	grunning_task *task = worker->record.task;
+	grunning_task *task = worker->task;
 
-	if (worker->record.state != from)
+	if (worker->state != from)
 		return;
 	seq_write_begin(&worker->seq);
 	seq_write_begin(&task->ledger.seq);
 
-	struct reading now = worker_clocks(worker, INT64_MIN);
+	ticks_t spent =
+		leave_cpu(worker, task, from, to, worker_close_now(worker, from, INT64_MIN));
 
-	worker_close_slice(worker, from, now);
-	ticks_t spent = leave_cpu(worker, task, from, to, now);
-
-	store(worker->record.state, to);
+	store(worker->state, to);
+	seq_write_end(&task->ledger.seq);
 	seq_write_end(&worker->seq);
 	if (unlikely(load(gr_hooks_set)))
 		tell_hook(task, from, spent);

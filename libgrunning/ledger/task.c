@@ -1,5 +1,6 @@
 /* Creating, naming, listing and destroying tasks. */
 #include "libgrunning/ledger/task.h"
+#include "libgrunning/ledger/attach.h"
 #include "libgrunning/ledger/init.h"
 
 #include "base/sized.h"
@@ -22,7 +23,7 @@ static struct worker *attached_worker(void)
 {
 	struct worker *worker = gr_self.worker;
 
-	return likely(worker_is_attached(worker->record.state)) ? worker : NULL;
+	return likely(worker_is_attached(worker->state)) ? worker : NULL;
 }
 
 static grunning_task *allocate(struct worker *worker)
@@ -70,17 +71,22 @@ static void reset_ledger(grunning_task *task, struct worker *worker, grunning_ac
 			 const char *name)
 {
 	struct ledger *ledger = &task->ledger;
-	ticks_t now = worker ? clock_not_before(worker->since.wall) : clock_now();
+	ticks_t now = worker ? clock_not_before(worker->cpu.last) : clock_now();
 
 	seq_write_begin(&ledger->seq);
 	store(ledger->state, GRUNNING_RUNNABLE);
 	store(ledger->lastsched, now);
-	store(ledger->cpu, 0);
+	store(ledger->off_cpu, 0);
+	store(ledger->settled.wall, 0);
+	store(ledger->settled.cpu, 0);
 	store(ledger->longest_slice, 0);
 	store(ledger->switches, 0);
 #pragma GCC unroll 16
 	for (int state = 0; state < GRUNNING_STATES; state++)
 		store(ledger->ticks_in[state], 0);
+	for (int state = 0; unlikely(task->charged_at) && state < GRUNNING_STATES; state++)
+		store(task->charged[state], 0);
+	task->charged_at = 0;
 	store(task->born, now);
 	store(task->preemptions, 0);
 	store(task->running_mark, 0);
@@ -88,7 +94,8 @@ static void reset_ledger(grunning_task *task, struct worker *worker, grunning_ac
 	store_release(task->worker, worker);
 	store_release(task->account, account);
 	task->home = account;
-	task->cell = worker && worker->record.account == account ? worker->cell : NULL;
+	task->ledger.cell =
+		worker && worker->cell && worker->cell->account == account ? worker->cell : NULL;
 	task->stopwatch = NULL;
 	task->stack_low = task->stack_high = NULL;
 	task->saved_sp = NULL;
@@ -132,6 +139,18 @@ EXPORT int grunning_task_adopt(grunning_task **out, const struct grunning_task_o
 	if (!error)
 		grunning_switch(*out, GRUNNING_WAIT_OTHER);
 	return error;
+}
+
+EXPORT void grunning_task_exit(grunning_task *task)
+{
+	struct worker *worker = gr_self.worker;
+
+	if (task == worker->task)
+		grunning_switch(NULL, GRUNNING_DEAD);
+	else if (state_is_on_cpu(task->ledger.state))
+		misuse("a task was ended while it runs on another kernel thread");
+	else if (task->ledger.state != GRUNNING_DEAD)
+		gr_task_end(task, worker == &gr_no_worker ? gr_worker_adopt() : worker);
 }
 
 EXPORT void grunning_task_destroy(grunning_task *task)
@@ -189,7 +208,7 @@ EXPORT void *grunning_task_data(grunning_task *task)
 
 EXPORT grunning_task *grunning_task_self(void)
 {
-	return gr_self.worker->record.task;
+	return gr_self.worker->task;
 }
 
 EXPORT int grunning_task_foreach(int (*visit)(grunning_task *task, void *arg), void *arg)

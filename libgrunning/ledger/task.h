@@ -3,7 +3,6 @@
 #define GRUNNING_TASK_H
 
 #include "libgrunning/ledger/hooks.h"
-#include "libgrunning/ledger/pool.h"
 #include "libgrunning/ledger/worker.h"
 
 #include <grunning/embed.h>
@@ -11,16 +10,15 @@
 #define NAME_WORDS ((GRUNNING_TASK_NAME_MAX + 1) / 8)
 
 struct grunning_task {
-	/* What a switch touches: two lines. */
-	grunning_account *account; /* charged now; borrowed, unless it is `home` */
-	struct cell *cell;	   /* in that account, of the worker that ran it last */
 	struct ledger ledger;
-	struct worker *worker; /* that runs it, or ran it last */
+	grunning_account *account; /* charged now; borrowed, unless it is `home` */
+	struct worker *worker;	   /* that runs it, or ran it last */
 	uint64_t preemptions;
 	uint64_t id; /* 0 while the task is free */
 	ticks_t born;
 	grunning_account *home;	       /* born into, and referenced */
 	grunning_stopwatch *stopwatch; /* the innermost running one */
+	ticks_t charged_at;	       /* `lastsched` when `charged` was last written, or 0 */
 	void *next_free;
 
 	/* As given to grunning_task_set_stack(). */
@@ -33,25 +31,52 @@ struct grunning_task {
 	ticks_t running_mark;
 	ticks_t cpu_mark;
 
-	seq_t name_seq; /* Not the ledger's: observers take a write there to close the slice. */
+	seq_t name_seq; /* Not the ledger's: observers take a write there to update its totals. */
 	union {
 		char name[GRUNNING_TASK_NAME_MAX + 1];
 		uint64_t name_words[NAME_WORDS]; /* copied by the word, under name_seq */
 	};
 
+	/*
+	 * How much of the time in each state that has no kernel thread is in accounts' cells. The
+	 * rest belongs to `account`, and is charged when the task leaves it. A switch does nothing.
+	 */
+	ticks_t charged[GRUNNING_STATES];
+
 	char data[GRUNNING_TASK_DATA_SIZE] CACHE_ALIGNED;
 };
 
-_Static_assert(offsetof(grunning_task, ledger.lastsched) < CACHE_LINE &&
-		       offsetof(grunning_task, ledger.ticks_in[GRUNNING_PREEMPTED]) <
-			       2 * CACHE_LINE,
-	       "a yield touches two lines of a task");
+_Static_assert(offsetof(grunning_task, ledger.ticks_in[GRUNNING_RUNNABLE]) < CACHE_LINE,
+	       "a yield touches one line of a task");
 
 extern HIDDEN struct pool gr_tasks;
 
-static inline bool task_stack_holds(const grunning_task *task, uint64_t address)
+/*
+ * Owner, as the task leaves its account for another, or has just died. Charges its waits to `cell`,
+ * the caller's in that account.
+ */
+void gr_task_charge_waits(grunning_task *task, struct cell *cell);
+
+/* Owner. Ends a task that is off the CPU. `worker` is the caller's, or NULL. */
+void gr_task_end(grunning_task *task, struct worker *worker);
+
+/* Whether the calling thread is in mid-write, as a signal handler may find it. */
+static ALWAYS_INLINE bool worker_is_writing(const struct worker *worker)
 {
-	return address >= (uintptr_t)task->stack_low && address < (uintptr_t)task->stack_high;
+	const grunning_task *task = load(worker->task);
+
+	return (load(worker->seq) | (task ? load(task->ledger.seq) : 0)) & 1;
+}
+
+/* gr_worker_move() from the state `was`. */
+static ALWAYS_INLINE void worker_move(struct worker *worker, unsigned was, unsigned state,
+				      grunning_account *account, struct cell *cell)
+{
+	seq_write_begin(&worker->seq);
+	worker_close_now(worker, was, INT64_MIN);
+	worker_open(worker, state, account, cell);
+	seq_write_end(&worker->seq);
+	tell_tracer(TRACE_WORKER, NULL, was);
 }
 
 #endif

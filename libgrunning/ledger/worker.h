@@ -1,147 +1,120 @@
-/* What libgrunning keeps for each kernel thread: its clocks, its open slice and its totals. */
+/*
+ * What libgrunning keeps for each kernel thread: its CPU clock, and whom it is charging.
+ *
+ * A worker's time is a series of intervals. One ends, and is charged to the cells of an account and
+ * its ancestors, when the worker changes its state or account, or settles. A switch between two
+ * tasks of one account does not end it. Readers add the open interval themselves.
+ */
 #ifndef GRUNNING_WORKER_H
 #define GRUNNING_WORKER_H
 
 #include "libgrunning/ledger/account.h"
 #include "libgrunning/ledger/histogram.h"
 #include "libgrunning/ledger/ledger.h"
-
-/* What a sampler reads, from a signal handler or from BPF. See debug.h. */
-struct record {
-	uint32_t version;
-	uint32_t state; /* an enum worker_state */
-	grunning_task *task;
-	grunning_account *account; /* NULL if nobody is being charged */
-};
+#include "libgrunning/ledger/pool.h"
+#include "libgrunning/ledger/thread.h"
 
 #define TASK_CACHE 64
+#define RECENT_CELLS 64
 
 /*
  * Written by its own kernel thread alone. When that thread exits, the next one takes the worker
  * over, cells and histograms included; so workers are never freed, and no total is ever lost.
  */
 struct worker {
-	struct record record;
-	seq_t seq;	      /* covers the record, `since`, `cell`, `ticks_in` and all our cells */
-	struct reading since; /* when the open slice began */
-	struct cell *cell;    /* where it will be charged, if anywhere */
-
-	/*
-	 * The latest values that the thread's own clock reads have used. They are kept apart from
-	 * `since` because a read can be interrupted by a switch, and then stores an old value.
-	 */
-	struct reading last_read;
+	seq_t seq;	/* covers the open interval, `ticks_in` and all our cells */
+	uint32_t state; /* an enum worker_state */
+	grunning_task *task;
+	struct cell *cell; /* where the open interval will be charged, if anywhere */
 	struct cpu_clock cpu;
 
-	ticks_t ticks_in[WORKER_STATES]; /* since `attached_at` */
-	ticks_t attached_at;
+	grunning_account *account;	 /* NULL if nobody is being charged */
+	struct reading since;		 /* when the open interval began */
+	ticks_t ticks_in[WORKER_STATES]; /* since it was attached */
 	ticks_t scheduler_cpu;
-	struct cell root_cell;
+	ticks_t leapt;	     /* CPU time that outran wall time, to come out of the next wait */
+	ticks_t cpu_at_fork; /* written by the thread that forks */
 	struct histogram slices;
 	struct histogram latencies;
+	struct cell root_cell;
+	struct cell *recent_cells[RECENT_CELLS]; /* by the account's id; may be stale */
 
 	uint64_t next_task_id; /* in a block reserved for this worker */
 	unsigned cached_tasks;
 	void *task_cache[TASK_CACHE];
 
 	struct worker *next; /* of all workers; fixed */
+	struct worker *next_vacant;
 	unsigned index;
 	int tid;
-	bool taken;
 };
 
-/* Each kernel thread's own. */
-struct self {
-	struct worker *worker;		 /* never NULL: a vacant stand-in at first */
-	unsigned busy;			 /* while above zero, the thread must not be preempted */
-	grunning_account *plain_account; /* entered outside any task; NULL is the root */
-	grunning_stopwatch *stopwatch;	 /* the innermost, outside any task */
-};
+_Static_assert(offsetof(struct worker, cpu.id) <= CACHE_LINE, "a switch checks one line");
 
-extern HIDDEN THREAD_LOCAL struct self gr_self;
+/* Stands in for a thread that has no worker, so that no fast path tests for NULL. Never written. */
 extern HIDDEN struct worker gr_no_worker;
-extern HIDDEN struct worker *gr_workers; /* newest first; only grows */
 
-/* Closes the open slice and opens one for the same task, or for none. The caller is busy. */
+extern HIDDEN struct worker *gr_workers; /* newest first; only grows */
+extern HIDDEN struct pool gr_worker_pool, gr_cells;
+
+/* The workers that have no thread. */
+extern HIDDEN struct worker *gr_vacant_workers;
+extern HIDDEN spinlock gr_workers_lock;
+
+/* In a write of the worker and of its task. Ends the interval with `lapse`. */
+void gr_worker_apply(struct worker *worker, struct lapse lapse);
+
+/* In a write of the caller's worker. The same at a new reading, no earlier than `floor`. */
+ticks_t gr_worker_settle(struct worker *worker, ticks_t floor);
+
+/* Brings `cpu.last` of the caller's worker up to now, unless that would interrupt a write. */
+void gr_worker_refresh(struct worker *worker);
+
+/* Ends the interval, and opens one for the same task or for none. The caller is busy. */
 void gr_worker_move(struct worker *worker, unsigned state, grunning_account *account,
 		    struct cell *cell);
 
-/* From any thread: the CPU time that the worker has burnt since one of its own readings. */
-ticks_t gr_worker_cpu_since(struct worker *worker, struct reading since);
-
-/* The calling thread's clocks, for a read that is not a switch. */
-struct reading gr_worker_read(struct worker *worker);
-
-static ALWAYS_INLINE void busy_begin(void)
-{
-	bump(gr_self.busy, 1);
-	signal_fence();
-}
-
-static ALWAYS_INLINE void busy_end(void)
-{
-	signal_fence();
-	bump(gr_self.busy, -1);
-}
-
-static ALWAYS_INLINE bool was_interrupted(const struct worker *worker, seq_t seen)
-{
-	signal_fence();
-	return unlikely(load(worker->seq) != seen);
-}
+/*
+ * From any thread: the wall time up to which the worker would have run, had it stayed on a CPU
+ * since it last settled. Valid within a read of the worker or of its task.
+ */
+ticks_t gr_worker_cpu_horizon(struct worker *worker);
 
 static inline grunning_account *current_account(void)
 {
-	grunning_account *account = gr_self.worker->record.account;
+	grunning_account *account = gr_self.worker->account;
 
 	if (!account)
 		account = gr_self.plain_account;
 	return account ? account : gr_root;
 }
 
-/* Both clocks, no earlier than `floor` or than any reading that this worker has used. */
-static ALWAYS_INLINE struct reading worker_clocks(struct worker *worker, ticks_t floor)
+static inline void worker_vacate(struct worker *worker)
 {
-	struct reading now = {
-		.wall = max64(floor, max64(worker->since.wall, worker->last_read.wall)),
-		.cpu = max64(worker->since.cpu, worker->last_read.cpu),
-	};
-
-	now.wall = clock_not_before(now.wall);
-	if (unlikely(!cpu_is_settled(&worker->cpu, now.wall)))
-		return gr_cpu_settle(&worker->cpu, now);
-	now.cpu = cpu_estimate(&worker->cpu, now.wall, now.cpu);
-	return now;
+	busy_lock(&gr_workers_lock);
+	worker->next_vacant = gr_vacant_workers;
+	gr_vacant_workers = worker;
+	busy_unlock(&gr_workers_lock);
 }
 
-/* The wall clock, if it is the CPU's counter and has not gone back. */
-static ALWAYS_INLINE bool worker_wall_quickly(const struct worker *worker, ticks_t *now)
+/* A stale pointer finds a free cell, or one that has since been made for someone else. */
+static ALWAYS_INLINE struct cell *cell_cached(const grunning_account *account,
+					      const struct worker *worker)
 {
-	if (unlikely(!gr_clock.counter))
-		return false;
-	*now = load_acquire(gr_clock.skew);
-	*now += counter_read();
-	return likely(*now >= worker->last_read.wall && *now >= worker->since.wall);
+	struct cell *cell = worker->recent_cells[account->id % RECENT_CELLS];
+
+	return likely(cell && load_acquire(cell->account) == account &&
+		      load(cell->worker) == worker)
+		       ? cell
+		       : NULL;
 }
 
-/* worker_clocks(), if neither clock needs correcting. */
-static ALWAYS_INLINE bool worker_clocks_quickly(struct worker *worker, struct reading *now)
+/* Charges the open interval, of which `off_cpu` was no CPU time, to the worker and its accounts. */
+static ALWAYS_INLINE void worker_close(struct worker *worker, unsigned state, struct lapse lapse)
 {
-	if (!worker_wall_quickly(worker, &now->wall) || !cpu_is_settled(&worker->cpu, now->wall))
-		return false;
-	now->cpu = cpu_estimate(&worker->cpu, now->wall,
-				max64(worker->since.cpu, worker->last_read.cpu));
-	return true;
-}
+	ticks_t wall = lapse.now - worker->since.wall, cpu = wall - lapse.off_cpu;
 
-/* Charges the open slice to the worker and its accounts. */
-static ALWAYS_INLINE void worker_close_slice(struct worker *worker, unsigned state,
-					     struct reading now)
-{
-	ticks_t wall = now.wall - worker->since.wall;
-	ticks_t cpu = now.cpu - worker->since.cpu;
-
-	context((worker->seq & 1) && state == worker->record.state);
+	context((worker->seq & 1) && state == worker->state);
 
 	bump(worker->ticks_in[state], wall);
 	if (likely(state == WORKER_RUNNING))
@@ -150,15 +123,27 @@ static ALWAYS_INLINE void worker_close_slice(struct worker *worker, unsigned sta
 		cell_charge(worker->cell, state == WORKER_PLAIN ? cpu : 0, cpu);
 	else if (worker_is_attached(state))
 		bump(worker->scheduler_cpu, cpu);
-	store(worker->since.wall, now.wall);
-	store(worker->since.cpu, now.cpu);
+	store(worker->since.wall, lapse.now);
+	bump(worker->since.cpu, cpu);
 }
 
-static ALWAYS_INLINE void worker_open_slice(struct worker *worker, unsigned state,
-					    grunning_account *account, struct cell *cell)
+/* In a write of the worker. Ends the interval at a reading no earlier than `floor`. */
+static ALWAYS_INLINE ticks_t worker_close_now(struct worker *worker, unsigned state, ticks_t floor)
 {
-	store(worker->record.state, state);
-	store(worker->record.account, account);
+	ticks_t now;
+
+	if (!cpu_read_quickly(&worker->cpu, &now) || unlikely(now < floor))
+		return gr_worker_settle(worker, floor);
+	store(worker->cpu.last, now);
+	worker_close(worker, state, (struct lapse){ now, 0 });
+	return now;
+}
+
+static ALWAYS_INLINE void worker_open(struct worker *worker, unsigned state,
+				      grunning_account *account, struct cell *cell)
+{
+	store(worker->state, state);
+	store(worker->account, account);
 	store_release(worker->cell, cell);
 }
 

@@ -6,6 +6,8 @@
 
 #include "libgrunning/ledger/rcu.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <urcu/rculist.h>
 
 #define PATH_LENGTH_MAX 1024

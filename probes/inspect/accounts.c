@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 
 #define ACCOUNTS_MAX (4 << 20)
-#define PATH_BYTES_MAX (GRUNNING_ACCOUNT_DEPTH_MAX * (GRUNNING_ACCOUNT_NAME_MAX + 1))
+#define PATH_BYTES_MAX (GRUNNING_ACCOUNT_DEPTH_MAX * (3 * GRUNNING_ACCOUNT_NAME_MAX + 1))
 #define PATHS_MEMORY_MAX ((size_t)1 << 30)
 
 /* Threads that were born since the workers were read, and accounts that are dying at once. */

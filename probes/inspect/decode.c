@@ -12,11 +12,12 @@ struct copied_field {
 };
 
 /* clang-format off */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `kind` names a member. */
-#define COPIED(kind, name) {				\
-	offsetof(struct grunning_offsets, kind.name),	\
+/* NOLINTBEGIN(bugprone-macro-parentheses): `group` names a member. */
+#define COPIED_AS(group, kind, name) {			\
+	offsetof(struct grunning_offsets, group.name),	\
 	offsetof(struct kind##_copy, name),		\
 	sizeof((struct kind##_copy){ 0 }.name) }
+#define COPIED(kind, name) COPIED_AS(kind, kind, name)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct copied_field clock_fields[] = {
@@ -25,6 +26,7 @@ static const struct copied_field clock_fields[] = {
 }, worker_fields[] = {
 	COPIED(worker, seq), COPIED(worker, state), COPIED(worker, tid), COPIED(worker, cell),
 	COPIED(worker, next), COPIED(worker, since_wall), COPIED(worker, since_cpu),
+	COPIED(worker, last_wall),
 	COPIED(worker, written_off), COPIED(worker, scheduler_cpu), COPIED(worker, ticks_in), { 0 }
 }, cell_fields[] = {
 	COPIED(cell, running), COPIED(cell, cpu), COPIED(cell, parent), COPIED(cell, account),
@@ -36,9 +38,13 @@ static const struct copied_field clock_fields[] = {
 }, task_fields[] = {
 	COPIED(task, id), COPIED(task, switches), COPIED(task, preemptions), COPIED(task, seq),
 	COPIED(task, name_seq), COPIED(task, state), COPIED(task, born), COPIED(task, lastsched),
-	COPIED(task, cpu), COPIED(task, lastcpu), COPIED(task, ticks_in), COPIED(task, account),
+	COPIED(task, ticks_in), COPIED(task, account),
 	COPIED(task, worker), COPIED(task, stack_low), COPIED(task, stack_high),
 	COPIED(task, saved_sp), COPIED(task, saved_pc), COPIED(task, name), { 0 }
+}, task_cpu_fields[] = {
+	COPIED(task, cpu), COPIED(task, lastcpu), { 0 }
+}, task_usage_fields[] = {
+	COPIED_AS(task_usage, task, off_cpu), COPIED_AS(task_usage, task, settled_cpu), { 0 }
 }, slab_fields[] = {
 	COPIED(slab, next), COPIED(slab, carved), { 0 }
 };
@@ -65,6 +71,11 @@ static bool fits(const struct grunning_offsets *offsets, const struct copied_fie
 	return size <= STRUCT_BYTES_MAX && extent(offsets, fields) <= size;
 }
 
+static const struct copied_field *cpu_fields(const struct grunning_offsets *offsets)
+{
+	return offsets->task.cpu == GRUNNING_NO_FIELD ? task_usage_fields : task_cpu_fields;
+}
+
 bool offsets_are_usable(const struct grunning_offsets *offsets)
 {
 	return fits(offsets, clock_fields, STRUCT_BYTES_MAX) &&
@@ -72,6 +83,7 @@ bool offsets_are_usable(const struct grunning_offsets *offsets)
 	       fits(offsets, cell_fields, offsets->cell.size) &&
 	       fits(offsets, account_fields, offsets->account.path) &&
 	       fits(offsets, task_fields, offsets->task.size) &&
+	       fits(offsets, cpu_fields(offsets), offsets->task.size) &&
 	       fits(offsets, slab_fields, offsets->slab.objects) &&
 	       offsets->slab.first < STRUCT_BYTES_MAX && offsets->slab.size <= SLAB_BYTES_MAX &&
 	       offsets->slab.size >= offsets->slab.objects + offsets->task.size;
@@ -124,6 +136,7 @@ int copy_slab(const struct target *target, uintptr_t address, struct slab_copy *
 void decode_task(const struct target *target, const char *bytes, struct task_copy *out)
 {
 	decode(target, task_fields, bytes, out);
+	decode(target, cpu_fields(&target->offsets), bytes, out);
 }
 
 int copy_task(const struct target *target, uintptr_t address, struct task_copy *out)

@@ -18,7 +18,7 @@ struct worker_copy {
 	uint32_t seq, state;
 	pid_t tid;
 	uintptr_t cell, next;
-	ticks_t since_wall, since_cpu, written_off, scheduler_cpu;
+	ticks_t since_wall, since_cpu, last_wall, written_off, scheduler_cpu;
 	ticks_t ticks_in[WORKER_STATES];
 };
 
@@ -37,7 +37,9 @@ struct account_copy {
 struct task_copy {
 	uint64_t id, switches, preemptions;
 	uint32_t seq, name_seq, state;
-	ticks_t born, lastsched, cpu, lastcpu;
+	ticks_t born, lastsched;
+	ticks_t cpu, lastcpu;	      /* in version 1 */
+	ticks_t off_cpu, settled_cpu; /* since then */
 	ticks_t ticks_in[GRUNNING_STATES];
 	uintptr_t account, worker, stack_low, stack_high, saved_sp, saved_pc;
 	char name[GRUNNING_TASK_NAME_MAX]; /* not terminated if it is full */

@@ -14,7 +14,8 @@ struct ledger_reader {
 };
 
 struct worker_now {
-	ticks_t cpu; /* on its own CPU clock */
+	ticks_t cpu;	 /* on its own CPU clock */
+	ticks_t horizon; /* the wall time up to which it has run, as <grunning/debug.h> has it */
 	pid_t tid;
 };
 

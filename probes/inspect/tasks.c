@@ -33,6 +33,24 @@ static const char *path_of(struct task_walk *walk, uintptr_t address)
 	return path && *path ? *path : "?";
 }
 
+/* `worker` is NULL unless the task is on it. */
+static ticks_t cpu_of(const struct ledger_reader *reader, const struct task_copy *task,
+		      const struct worker_now *worker, ticks_t open)
+{
+	if (reader->target->offsets.task.cpu != GRUNNING_NO_FIELD)
+		return ticks_sum(task->cpu,
+				 worker ? min64(ticks_between(task->lastcpu, worker->cpu), open)
+					: 0);
+
+	ticks_t on_thread =
+		ticks_sum(task->ticks_in[GRUNNING_RUNNING], task->ticks_in[GRUNNING_SYSCALL]);
+
+	if (worker)
+		on_thread = ticks_sum(on_thread,
+				      min64(ticks_between(task->lastsched, worker->horizon), open));
+	return max64(ticks_between(task->off_cpu, on_thread), task->settled_cpu);
+}
+
 /* `now` was read before the copy was made, so the task stayed in its state at least until then. */
 static void describe(struct task_walk *walk, uintptr_t address, struct task_copy *task, ticks_t now)
 {
@@ -52,12 +70,10 @@ static void describe(struct task_walk *walk, uintptr_t address, struct task_copy
 	};
 
 	memcpy(out.name, task->name, GRUNNING_TASK_NAME_MAX);
-	if (worker && state_is_on_cpu(task->state)) {
-		out.tid = worker->tid;
-		task->cpu = ticks_sum(task->cpu,
-				      min64(ticks_between(task->lastcpu, worker->cpu), open));
-	}
-	out.cpu_ns = reader_ns(reader, task->cpu);
+	if (!state_is_on_cpu(task->state))
+		worker = NULL;
+	out.tid = worker ? worker->tid : 0;
+	out.cpu_ns = reader_ns(reader, cpu_of(reader, task, worker, open));
 	task->ticks_in[task->state] = ticks_sum(task->ticks_in[task->state], open);
 	for (int state = 0; state < GRUNNING_STATES; state++) {
 		prefix = ticks_sum(prefix, task->ticks_in[state]);

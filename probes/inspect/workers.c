@@ -62,7 +62,7 @@ static struct worker_now observe(const struct ledger_reader *reader, const struc
 	unsigned __int128 nanos = remote_thread_cpu(&reader->target->process, tid);
 	ticks_t ticks = (ticks_t)(nanos * reader->clock.ticks_per_ns >> 32);
 
-	return (struct worker_now){ ticks_between(copy->written_off, ticks), tid };
+	return (struct worker_now){ .cpu = ticks_between(copy->written_off, ticks), .tid = tid };
 }
 
 static int read_worker(struct ledger_reader *reader, const struct intern *tids, uintptr_t address,
@@ -84,11 +84,15 @@ static int read_worker(struct ledger_reader *reader, const struct intern *tids, 
 		slice.running = ticks_between(copy->since_wall, reader_now(reader));
 		quiet = read_chain(reader->target, address, copy, &chain);
 	}
-	if (!quiet || !now->tid) { /* After fork(), a worker can outlive its thread. */
+	if (!quiet || !now->tid) { /* In version 1, a worker outlives its thread in a fork. */
 		slice.running = 0;
 		chain.length = 0;
 	}
-	slice.cpu = min64(ticks_between(copy->since_cpu, now->cpu), slice.running);
+	slice.cpu = ticks_between(copy->since_cpu, now->cpu);
+	if (reader->target->offsets.worker.last_cpu == GRUNNING_NO_FIELD)
+		slice.cpu = max64(slice.cpu, ticks_between(copy->since_wall, copy->last_wall));
+	slice.cpu = min64(slice.cpu, slice.running);
+	now->horizon = ticks_sum(copy->since_wall, slice.cpu);
 
 	unsigned state = copy->state;
 	ticks_t *ticks_in = copy->ticks_in;

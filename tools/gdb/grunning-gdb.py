@@ -46,6 +46,7 @@ VERSION_1 = {
         stack_high=256, saved_sp=264, saved_pc=272, name_seq=296, name=304,
     ),
     "slab": dict(first=0, size=1 << 20, next=0, carved=24, objects=64),
+    "task_usage": dict(off_cpu=NO_FIELD, settled_cpu=NO_FIELD),
 }
 
 
@@ -78,12 +79,12 @@ def read_offsets(version: int, cookie: int) -> Dict[str, int]:
     """The table that follows the address `cookie`, under names such as "task.id"."""
     offsets = {f"{kind}.{name}": at for kind in VERSION_1 for name, at in VERSION_1[kind].items()}
     if version == 1:
-        return offsets
+        return {name: at for name, at in offsets.items() if at != NO_FIELD}
     if version != DEBUG_VERSION or read(cookie, len(COOKIE)) != COOKIE:
         raise gdb.GdbError(
             f"This libgrunning has layout {version}; use the script that came with it."
         )
-    table = cookie + len(COOKIE)
+    table = cookie + len(COOKIE) + 8  # past root_path
     count = min(len(offsets), max(0, read_integer(table, "I") // 4 - 1))
     entries = struct.unpack(f"{count}I", read(table + 4, 4 * count))
     return {name: at for name, at in zip(offsets, entries) if at != NO_FIELD}
@@ -147,17 +148,25 @@ class Ledger:
             yield address
             address = self.get(address, entry)
 
+    def cpu_of(self, task: int, worker: int, ticks: List[int]) -> int:
+        """Up to the latest reading of `worker`, which is 0 unless the task is on it."""
+        if "task.cpu" in self.offsets:
+            closed, start, end = self.get(task, "task.cpu", "q"), "task.lastcpu", "worker.last_cpu"
+        else:
+            closed = ticks[RUNNING] + ticks[SYSCALL] - self.get(task, "task_usage.off_cpu", "q")
+            start, end = "task.lastsched", "worker.last_wall"
+        if not worker:
+            return closed
+        return closed + max(0, self.get(worker, end, "q") - self.get(task, start, "q"))
+
     def decode(self, task: int) -> Task:
         state, worker = self.get(task, "task.state", "I"), self.get(task, "task.worker")
         account, saved_sp = self.get(task, "task.account"), self.get(task, "task.saved_sp")
         path_length = min(self.get(account, "account.path_length", "I"), PATH_MAX)
         ticks = [self.get(task + 8 * i, "task.ticks_in", "q") for i in range(len(STATES))]
-        cpu = self.get(task, "task.cpu", "q")
+        cpu = self.cpu_of(task, worker if state <= SYSCALL else 0, ticks)
         if state != DEAD and state < len(ticks):
             ticks[state] += max(0, self.now - self.get(task, "task.lastsched", "q"))
-        if state <= SYSCALL and worker:
-            latest = self.get(worker, "worker.last_cpu", "q")
-            cpu += max(0, latest - self.get(task, "task.lastcpu", "q"))
         return Task(
             id=self.get(task, "task.id"),
             name=read_text(task + self.offset("task.name"), NAME_MAX),

@@ -149,6 +149,45 @@ struct grunning_offsets {
 		uint32_t carved;  /* 4 bytes; how many tasks to look at */
 		uint32_t objects; /* where they start */
 	} slab;
+
+	/*
+	 * Where a task has no `cpu` and `lastcpu`, its CPU time is its ticks in RUNNING and
+	 * SYSCALL, plus what its worker has run since `lastsched`, less `off_cpu`; and at least
+	 * `settled_cpu`. A worker has run up to its CPU clock plus `since_wall` less `since_cpu`,
+	 * and at least up to `last_wall`.
+	 */
+	struct {
+		uint32_t off_cpu;
+		uint32_t settled_cpu;
+		uint32_t charged; /* GRUNNING_STATES of them: the part of `ticks_in` that is in
+				     cells */
+	} task_usage;
+
+	/* Time off the CPU, by state. Live tasks have more, from RUNNABLE on; see `charged`. */
+	uint32_t cell_off_cpu;
+
+	/* The accounts with one path. libgrunning/ledger/path.h says in which order to read. */
+	struct {
+		uint32_t size;
+		uint32_t of_account; /* in an account: points at its path */
+		uint32_t id;	     /* never reused, and rising along the list; the root's is 0 */
+		uint32_t parent;
+		uint32_t link;	      /* points at the next path's link, or at the root's */
+		uint32_t ended;	      /* totals of its accounts that have ended, or NULL */
+		uint32_t other;	      /* totals of its children that were dropped, or NULL */
+		uint32_t accounts;    /* alive */
+		uint32_t name_length; /* 4 bytes */
+		uint32_t name;	      /* points at the last part of the path */
+	} path;
+
+	struct {
+		uint32_t size;
+		uint32_t executions;
+		uint32_t running;
+		uint32_t cpu;
+		uint32_t off_cpu;	/* GRUNNING_STATES of them */
+		uint32_t cpu_histogram; /* GRUNNING_BUCKETS of them */
+	} totals;
 };
 
 /*
@@ -189,6 +228,7 @@ struct grunning_debug {
 
 	/* Since version 2. */
 	uint64_t cookie;
+	const struct path *root_path;
 	struct grunning_offsets offsets;
 };
 

@@ -18,7 +18,8 @@ extern "C" {
 #endif
 
 /*
- * Clocks. Neither ever goes back, takes a lock or allocates.
+ * Clocks. They cost one counter read on any thread, with no set-up. Neither ever goes back or calls
+ * malloc(), and a signal handler may read them whatever it interrupted.
  */
 
 /* Wall time that the calling green thread has spent running. On a plain pthread, its CPU time. */
@@ -51,7 +52,7 @@ int grunning_account_create(grunning_account **out, grunning_account *parent, co
 
 /*
  * Gives up the creator's reference. The account lives on while it has children, or threads that
- * were spawned into it. Its ancestors keep its time.
+ * were spawned into it. Its ancestors and its path keep its time.
  */
 void grunning_account_release(grunning_account *account);
 
@@ -64,7 +65,10 @@ grunning_account *grunning_account_enter(grunning_account *account);
 /* The account that the caller is charged to; borrowed. */
 grunning_account *grunning_account_current(void);
 
-/* The names from the root down, joined by '/'; "" for the root. Lives as long as the account. */
+/*
+ * The names from the root down, joined by '/'; "" for the root. Lives as long as the account.
+ * Within a name, '/' is written "%2F", and a '%' before "2F" or "25" is written "%25".
+ */
 const char *grunning_account_path(const grunning_account *account);
 
 /* Running time and CPU time, with descendants and slices in flight. Neither ever goes back. */
@@ -186,8 +190,25 @@ grunning_task *grunning_task_self(void);
 int64_t grunning_task_time(const grunning_task *task);
 int64_t grunning_task_cpu_time(const grunning_task *task);
 
-/* The whole ledger at one instant. -ESRCH if the task has been destroyed. */
+/*
+ * The whole ledger at one instant. Of a task that switches too fast for that, each figure is from
+ * some instant during the call, and they still add up. -ESRCH if the task has been destroyed.
+ */
 int grunning_task_snapshot(const grunning_task *task, struct grunning_snapshot *out);
+
+/* Where the time of an account's threads went. `cpu_ns` and `off_cpu_ns` add up to all of it. */
+struct grunning_account_times {
+	size_t size;
+	int64_t running_ns;
+	int64_t cpu_ns;
+	int64_t off_cpu_ns[GRUNNING_STATES]; /* by state; that of RUNNING was taken by the OS */
+};
+
+/*
+ * With descendants, and with slices and waits in flight. No figure ever goes back. If the account
+ * has children, or tasks besides the caller's, this looks at every task of the process. -EINVAL.
+ */
+int grunning_account_snapshot(const grunning_account *account, struct grunning_account_times *out);
 
 /*
  * The process as a whole.
