@@ -61,6 +61,14 @@ static ALWAYS_INLINE void spin_lock(spinlock *lock)
 		spin_lock_contended(lock);
 }
 
+/* Keeps later loads behind the store that took a lock. On x86 the exchange has done so. */
+static ALWAYS_INLINE void fence_after_lock(void)
+{
+#ifndef __x86_64__
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
 static ALWAYS_INLINE void spin_unlock(spinlock *lock)
 {
 	store_release(lock->held, 0);

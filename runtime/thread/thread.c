@@ -154,11 +154,12 @@ static ALWAYS_INLINE void record_exit(struct rt_worker *worker, struct processor
 
 /*
  * join_queued() does not lock the thread, so a wait or a second join may have begun at the same
- * time. That caller locked the thread before it saw `handle_taken` clear, so it is visible by now.
+ * time. The joiner set `handle_taken` and we now read the lock; that caller took the lock and then
+ * read `handle_taken`. Each side has a fence in between, so one of us sees the other.
  */
 static ALWAYS_INLINE void reject_late_waiters(grt_thread *self)
 {
-	if (unlikely(load_acquire(self->lock.held) || load(self->waiters.first))) {
+	if (unlikely(load_ordered(self->lock.held) || load(self->waiters.first))) {
 		spin_lock(&self->lock);
 		rt_unlock_and_wake_all(&self->lock, &self->waiters, -EINVAL);
 	}
@@ -257,7 +258,7 @@ static ALWAYS_INLINE bool join_queued(struct rt_worker *worker, grt_thread *thre
 		processor_unlock(proc);
 		return false;
 	}
-	store(thread->handle_taken, true);
+	store_ordered(thread->handle_taken, true); /* See reject_late_waiters(). */
 	thread->joiner = self;
 	first_run = !thread->sp;
 	queue_remove(proc, thread);
@@ -289,6 +290,7 @@ static bool lock_handle(grt_thread *thread)
 		return false;
 	runtime_enter();
 	spin_lock(&thread->lock);
+	fence_after_lock(); /* See reject_late_waiters(). */
 	if (likely(!load(thread->handle_taken)))
 		return true;
 	spin_unlock(&thread->lock);
