@@ -253,6 +253,7 @@ void gr_path_put(struct path *path, const struct usage *usage)
 	}
 	bump(path->accounts, -1);
 	if (!path->accounts) {
+		store(path->last_ended, clock_now());
 		if (!path->is_reused)
 			demote_children(path);
 		idle_add(path);

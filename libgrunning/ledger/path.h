@@ -36,7 +36,8 @@ struct path {
 	struct path_totals *other; /* likewise: the children that were dropped */
 	unsigned depth;
 	unsigned name_length;
-	uint64_t accounts; /* alive */
+	uint64_t accounts;  /* alive */
+	ticks_t last_ended; /* when its last account did */
 	bool is_reused;
 
 	/* Under gr_paths_lock. */

@@ -1,251 +1,348 @@
 /*
- * An update reads every live account, groups them by label, and adds to each series what its
- * accounts have gained since the last update. So one that ends takes nothing with it.
+ * An update lists the paths, chooses those to show, and adds up each one's ended accounts, live
+ * accounts and tasks. A path that is not shown is added to the series "(other)" under its parent.
  */
 #include "libgrunning/metrics/accounts.h"
 
+#include "libgrunning/ledger/path.h"
 #include "libgrunning/ledger/rcu.h"
+#include "libgrunning/ledger/usage.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <stdio.h>
 #include <urcu/rculist.h>
 
 #define PATH_LENGTH_MAX 1024
 
-/* A series outlives its accounts by as long as Prometheus looks back, in case the path returns. */
-#define LINGER (300 * SECOND)
+/* A path that recurs ranks with live ones for as long as Prometheus looks back. */
+#define RECENT (300 * SECOND)
 
-struct account_reading {
-	uint64_t id;
-	struct times times;
+/* More ended siblings than this, each used once, are taken for ids. None gets a series. */
+#define USED_ONCE_MAX 64
+
+struct path_row {
+	uint64_t id; /* first, for by_id() */
+	struct path_row *parent;
+	const char *name;
+	size_t depth, length, accounts, children_used_once;
+	bool is_reused, is_active, has_dropped, was_shown;
+	bool is_shown, needs_other;
+	char *label, *other_label;     /* a series takes these over */
+	struct series *series, *other; /* where its time goes, and that of its unshown children */
 };
 
-struct member {
-	const char *label;
-	unsigned depth;
-	struct account_reading seen;
-	struct times gained;
-};
-
-/* The live accounts, copied out of the read section. */
-struct listing {
-	struct member *members;
+struct update {
+	struct path_row *rows; /* by id; the root's is first */
 	size_t count;
-	char *labels;
-	size_t too_long;
+	char *names;
+	struct account_table table;
 };
 
-/* Counts the accounts that may be shown, and the bytes that their labels take at the most. */
-static size_t measure(unsigned max_depth, size_t *bytes)
+static int by_id(const void *a, const void *b)
 {
-	grunning_account *account;
-	size_t count = 0;
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static int by_label(const void *a, const void *b)
+{
+	return strcmp(((const struct series *)a)->label, ((const struct series *)b)->label);
+}
+
+static struct path_row *row_of(const struct update *update, const struct path *path)
+{
+	return bsearch(&path->id, update->rows, update->count, sizeof(*update->rows), by_id);
+}
+
+static struct series *series_of(const struct account_table *table, char *label)
+{
+	if (!label || !table->series_count)
+		return NULL;
+	return bsearch(&(struct series){ .label = label }, table->series, table->series_count,
+		       sizeof(struct series), by_label);
+}
+
+static size_t count_paths(unsigned max_depth, size_t *bytes)
+{
+	const struct path *path;
+	size_t count = 1;
 
 	read_section_begin();
-	cds_list_for_each_entry_rcu(account, &gr_accounts, link) {
-		if (account->depth <= max_depth && account->path_length <= PATH_LENGTH_MAX) {
-			*bytes += LABEL_GROWTH * account->path_length + 1;
-			count++;
-		}
+	cds_list_for_each_entry_rcu(path, &gr_root_path.link, link) {
+		count += path->depth <= max_depth;
+		*bytes += path->depth <= max_depth ? path->name_length + 1 : 0;
 	}
 	read_section_end();
 	return count;
 }
 
-/*
- * A read section must not allocate, so the room is measured first. The list is in the order of ids:
- * if accounts were made in between, it is those that do not fit, and they wait for the next update.
+/* A read section must not allocate. Paths that are made after the count wait for the next update.
  */
-static int list_accounts(struct listing *listing, unsigned max_depth)
+static int list_paths(struct update *update)
 {
-	size_t bytes = 1, room = measure(max_depth, &bytes);
-	char *label = listing->labels = malloc(bytes);
-	grunning_account *account;
+	size_t bytes = 1, room = count_paths(update->table.max_depth, &bytes);
+	char *name = update->names = malloc(bytes);
+	ticks_t recently = clock_now() - ns_to_ticks(RECENT);
+	const struct path *path;
 
-	listing->members = calloc(room + 1, sizeof(struct member));
-	if (!listing->labels || !listing->members)
+	if (!name || !(update->rows = calloc(room, sizeof(*update->rows))))
 		return -ENOMEM;
+	update->rows[update->count++] =
+		(struct path_row){ .is_shown = true,
+				   .has_dropped = load(gr_root_path.other) != NULL };
 	read_section_begin();
-	cds_list_for_each_entry_rcu(account, &gr_accounts, link) {
-		if (account->depth > max_depth)
+	cds_list_for_each_entry_rcu(path, &gr_root_path.link, link) {
+		struct path_row *parent = row_of(update, path->parent);
+
+		if (path->depth > update->table.max_depth || !parent)
 			continue;
-		if (account->path_length > PATH_LENGTH_MAX) {
-			listing->too_long++;
-			continue;
-		}
-		if (listing->count == room || LABEL_GROWTH * account->path_length >=
-						      (size_t)(listing->labels + bytes - label))
+		if (update->count == room ||
+		    path->name_length >= (size_t)(update->names + bytes - name))
 			break;
-		listing->members[listing->count++] = (struct member){
-			.label = label,
-			.depth = account->depth,
-			.seen = { account->id,
-				  { grunning_account_time(account),
-				    grunning_account_cpu_time(account) } },
+
+		struct path_row *row = &update->rows[update->count++];
+
+		*row = (struct path_row){
+			.id = path->id,
+			.parent = parent,
+			.name = name,
+			.depth = path->depth,
+			.length = parent->length + (path->depth > 1) + path->name_length,
+			.accounts = load(path->accounts),
+			.is_reused = load(path->is_reused),
+			.has_dropped = load(path->other) != NULL,
 		};
-		label = gr_label_escape(label, account->path) + 1;
+		row->is_active =
+			row->accounts || (row->is_reused && load(path->last_ended) > recently);
+		parent->children_used_once += !row->accounts && !row->is_reused;
+		name = stpcpy(name, path->name) + 1;
 	}
 	read_section_end();
 	return 0;
 }
 
-/* Both lists are in the order of ids. */
-static void find_gains(const struct account_table *table, struct listing *listing,
-		       struct account_reading *previous)
+/* Active before idle, tenants before queries, kinds before ids, and no newcomer for its equal. */
+static int by_rank(const void *left, const void *right)
 {
-	size_t old = 0;
+	const struct path_row *a = *(struct path_row *const *)left,
+			      *b = *(struct path_row *const *)right;
 
-	for (size_t i = 0; i < listing->count; i++) {
-		struct member *member = &listing->members[i];
-
-		previous[i] = member->seen;
-		member->gained = member->seen.times;
-		while (old < table->previous_count && table->previous[old].id < member->seen.id)
-			old++;
-		if (old < table->previous_count && table->previous[old].id == member->seen.id) {
-			member->gained.running -= table->previous[old].times.running;
-			member->gained.cpu -= table->previous[old].times.cpu;
-		}
-	}
-}
-
-static int members_by_label(const void *a, const void *b)
-{
-	return strcmp(((const struct member *)a)->label, ((const struct member *)b)->label);
-}
-
-/*
- * Merges the table's series and the members, both by label, into `candidates`, and returns how
- * many. Those that are new have a rank above the table's last, and borrow their label from the
- * listing.
- */
-static size_t merge(const struct account_table *table, const struct listing *listing,
-		    struct series *candidates, int64_t now)
-{
-	const struct member *member = listing->members, *members_end = member + listing->count;
-	size_t count = 0, old = 0;
-
-	while (member < members_end || old < table->series_count) {
-		struct series *series = &candidates[count++];
-		bool known = old < table->series_count &&
-			     (member == members_end ||
-			      strcmp(table->series[old].label, member->label) <= 0);
-
-		if (known)
-			*series = table->series[old++];
-		else
-			*series = (struct series){ .label = (char *)member->label,
-						   .depth = member->depth,
-						   .rank = table->last_rank + member->seen.id };
-		series->accounts = 0;
-		series->kept = false;
-		for (; member < members_end && !strcmp(member->label, series->label); member++) {
-			const struct times *share = known ? &member->gained : &member->seen.times;
-
-			series->total.running += share->running;
-			series->total.cpu += share->cpu;
-			series->accounts++;
-			series->alive_at = now;
-		}
-	}
-	return count;
-}
-
-/* Live before ended, tenants before queries, and no newcomer in the place of its equal. */
-static int most_deserving_first(const void *left, const void *right)
-{
-	const struct series *a = *(struct series *const *)left, *b = *(struct series *const *)right;
-
-	if (!a->accounts != !b->accounts)
-		return a->accounts ? -1 : 1;
+	if (a->is_active != b->is_active)
+		return a->is_active ? -1 : 1;
 	if (a->depth != b->depth)
 		return a->depth < b->depth ? -1 : 1;
-	if (a->alive_at != b->alive_at)
-		return a->alive_at > b->alive_at ? -1 : 1;
-	return (a->rank > b->rank) - (a->rank < b->rank);
+	if (a->is_reused != b->is_reused)
+		return a->is_reused ? -1 : 1;
+	if (a->was_shown != b->was_shown)
+		return a->was_shown ? -1 : 1;
+	return by_id(a, b);
 }
 
-static int choose(struct series *candidates, size_t count, unsigned max, int64_t now)
+static int choose(struct update *update, const struct account_table *before)
 {
-	struct series **order = calloc(count + 1, sizeof(struct series *));
-	size_t eligible = 0;
+	struct path_row **order = calloc(update->count, sizeof(struct path_row *));
+	size_t eligible = 0, room = update->table.max_paths;
 
 	if (!order)
 		return -ENOMEM;
-	for (size_t i = 0; i < count; i++)
-		if (now - candidates[i].alive_at <= LINGER)
-			order[eligible++] = &candidates[i];
-	if (eligible > max)
-		qsort(order, eligible, sizeof(struct series *), most_deserving_first);
-	for (size_t i = 0; i < eligible && i < max; i++)
-		order[i]->kept = true;
+	for (struct path_row *row = update->rows + 1; row < update->rows + update->count; row++) {
+		bool is_id = !row->accounts && !row->is_reused &&
+			     row->parent->children_used_once > USED_ONCE_MAX;
+
+		row->was_shown =
+			before->shown_count &&
+			bsearch(row, before->shown, before->shown_count, sizeof(uint64_t), by_id);
+		if (!is_id && row->length <= PATH_LENGTH_MAX)
+			order[eligible++] = row;
+	}
+	qsort(order, eligible, sizeof(struct path_row *), by_rank);
+	for (size_t i = 0; i < eligible && room; i++) {
+		order[i]->is_shown = order[i]->parent->is_shown;
+		room -= order[i]->is_shown;
+	}
 	free(order);
+	update->table.shown_count = update->table.max_paths - room;
 	return 0;
 }
 
-/* Takes over `candidates`. A new series whose label cannot be copied is omitted this time. */
-static void commit(struct account_table *table, struct series *candidates, size_t count)
+/* Returns the new series' label, or NULL. */
+static char *add_series(struct account_table *table, const struct path_row *parent,
+			const char *name, uint64_t path_id)
 {
-	uint64_t last_known = table->last_rank;
-	size_t kept = 0;
+	char *label = malloc((parent->label ? strlen(parent->label) + 1 : 0) +
+			     LABEL_GROWTH * strlen(name) + 1);
 
-	for (size_t i = 0; i < count; i++) {
-		struct series series = candidates[i];
-		bool known = series.rank <= last_known;
-
-		if (series.kept && (known || (series.label = strdup(series.label)))) {
-			if (!known)
-				series.rank = ++table->last_rank;
-			candidates[kept++] = series;
-			continue;
-		}
-		table->omitted += series.accounts;
-		if (known)
-			free(series.label);
-	}
-	free(table->series);
-
-	struct series *trimmed = reallocarray(candidates, kept + 1, sizeof(*candidates));
-
-	table->series = trimmed ? trimmed : candidates;
-	table->series_count = kept;
+	if (!label)
+		return NULL;
+	gr_label_escape(parent->label ? stpcpy(stpcpy(label, parent->label), "/") : label, name);
+	table->series[table->series_count++] =
+		(struct series){ .label = label, .path_id = path_id };
+	return label;
 }
 
-static int apply(struct account_table *table, struct listing *listing)
+static int make_series(struct update *update)
 {
-	int64_t now = ticks_to_ns(max64(0, clock_now()));
-	struct account_reading *previous = calloc(listing->count + 1, sizeof(*previous));
-	struct series *candidates =
-		calloc(listing->count + table->series_count + 1, sizeof(*candidates));
-	size_t count = 0;
+	struct account_table *table = &update->table;
+	uint64_t *shown = table->shown = calloc(table->shown_count + 1, sizeof(*shown));
 
-	if (previous && candidates) {
-		find_gains(table, listing, previous);
-		qsort(listing->members, listing->count, sizeof(struct member), members_by_label);
-		count = merge(table, listing, candidates, now);
-	}
-	if (!previous || !candidates || choose(candidates, count, table->max_series, now)) {
-		free(previous);
-		free(candidates);
+	if (!shown || !(table->series = calloc(2 * table->shown_count + 1, sizeof(struct series))))
 		return -ENOMEM;
+	for (struct path_row *row = update->rows; row < update->rows + update->count; row++) {
+		row->needs_other = row->has_dropped && row->depth < table->max_depth;
+		if (!row->parent)
+			continue;
+		if (!row->is_shown) {
+			row->parent->needs_other = true;
+			table->omitted += row->accounts;
+		} else if ((row->label = add_series(table, row->parent, row->name, row->id))) {
+			*shown++ = row->id;
+		} else {
+			return -ENOMEM;
+		}
 	}
-	free(table->previous);
-	table->previous = previous;
-	table->previous_count = listing->count;
-	table->omitted = listing->too_long;
-	commit(table, candidates, count);
+	for (struct path_row *row = update->rows; row < update->rows + update->count; row++)
+		if (row->is_shown && row->needs_other &&
+		    !(row->other_label = add_series(table, row, "(other)", row->id)))
+			return -ENOMEM;
 	return 0;
+}
+
+/* Two names can have one label, once escaped. They then share a series. */
+static void assign_series(struct update *update)
+{
+	struct account_table *table = &update->table;
+	size_t unique = 0;
+
+	qsort(table->series, table->series_count, sizeof(struct series), by_label);
+	for (size_t i = 0; i < table->series_count; i++) {
+		struct series series = table->series[i];
+
+		/* Duplicates collect at the end, since rows still point at their labels. */
+		if (unique && !by_label(&series, &table->series[unique - 1])) {
+			table->series[unique - 1].path_id =
+				min64(table->series[unique - 1].path_id, series.path_id);
+		} else {
+			table->series[i] = table->series[unique];
+			table->series[unique++] = series;
+		}
+	}
+
+	size_t all = table->series_count;
+
+	table->series_count = unique;
+	for (struct path_row *row = update->rows; row < update->rows + update->count; row++) {
+		row->other = series_of(table, row->other_label);
+		row->series = row->is_shown ? series_of(table, row->label) : row->parent->other;
+	}
+	while (all > unique)
+		free(table->series[--all].label);
+}
+
+static void add_totals(struct series *series, const struct path_totals *totals)
+{
+	if (!series || !totals)
+		return;
+	usage_add(&series->usage, &totals->usage);
+	series->ended_cpu += load(totals->usage.cpu);
+	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
+		series->executions[bucket] += load(totals->cpu_histogram[bucket]);
+}
+
+static void add_path(const struct update *update, const struct path *path)
+{
+	const struct path_row *row = row_of(update, path);
+
+	if (row) {
+		add_totals(row->series, load_acquire(path->ended));
+		add_totals(row->other, load_acquire(path->other));
+	}
+	__atomic_thread_fence(__ATOMIC_ACQUIRE); /* What follows sees gone what was added here. */
+}
+
+static struct series *series_for(const struct update *update, const grunning_account *account)
+{
+	const struct path_row *row = row_of(update, account->shared);
+
+	return row && load(account->references) > 0 ? row->series : NULL;
+}
+
+static int add_task(grunning_task *task, void *update)
+{
+	struct usage waits = { 0 };
+
+	read_section_begin();
+	for (const grunning_account *account = gr_task_uncharged_waits(task, waits.off_cpu);
+	     account && account != gr_root; account = account->parent) {
+		struct series *series = series_for(update, account);
+
+		if (series)
+			usage_add(&series->usage, &waits);
+	}
+	read_section_end();
+	return 0;
+}
+
+/* Time moves from tasks to accounts to paths. Reading the other way may miss some, until next time.
+ */
+static void add_up(struct update *update)
+{
+	const grunning_account *account;
+	const struct path *path;
+
+	read_section_begin();
+	add_path(update, &gr_root_path);
+	cds_list_for_each_entry_rcu(path, &gr_root_path.link, link)
+		add_path(update, path);
+	cds_list_for_each_entry_rcu(account, &gr_accounts, link) {
+		struct series *series = series_for(update, account);
+
+		if (series) {
+			struct usage usage = gr_account_usage(account);
+
+			usage_add(&series->usage, &usage);
+		}
+	}
+	read_section_end();
+	if (update->table.series_count)
+		grunning_task_foreach(add_task, update);
+}
+
+static void keep_at_least(struct series *series, const struct series *before)
+{
+	series->usage.running = max64(series->usage.running, before->usage.running);
+	series->usage.cpu = max64(series->usage.cpu, before->usage.cpu);
+	for (int state = 0; state < GRUNNING_STATES; state++)
+		series->usage.off_cpu[state] =
+			max64(series->usage.off_cpu[state], before->usage.off_cpu[state]);
+	series->ended_cpu = max64(series->ended_cpu, before->ended_cpu);
+	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
+		series->executions[bucket] =
+			max64(series->executions[bucket], before->executions[bucket]);
 }
 
 int gr_account_table_update(struct account_table *table)
 {
-	struct listing listing = { 0 };
-	int error = list_accounts(&listing, table->max_depth);
+	struct update update = { .table = { .max_paths = table->max_paths,
+					    .max_depth = table->max_depth } };
+	int error = list_paths(&update);
 
-	if (!error)
-		error = apply(table, &listing);
-	free(listing.members);
-	free(listing.labels);
+	if (!error && !(error = choose(&update, table)) && !(error = make_series(&update))) {
+		assign_series(&update);
+		add_up(&update);
+		for (size_t i = 0; i < update.table.series_count; i++) {
+			struct series *series = &update.table.series[i];
+			const struct series *before = series_of(table, series->label);
+
+			/* A path that the ledger dropped and made again starts from zero. */
+			if (before && before->path_id == series->path_id)
+				keep_at_least(series, before);
+		}
+		gr_account_table_free(table);
+		*table = update.table;
+	} else {
+		gr_account_table_free(&update.table);
+	}
+	free(update.rows);
+	free(update.names);
 	return error;
 }
 
@@ -254,5 +351,5 @@ void gr_account_table_free(struct account_table *table)
 	for (size_t i = 0; i < table->series_count; i++)
 		free(table->series[i].label);
 	free(table->series);
-	free(table->previous);
+	free(table->shown);
 }

@@ -1,36 +1,26 @@
-/*
- * From accounts, which come and go and may share a path, to series that are unique, limited in
- * number, and never go back.
- */
+/* From the ledger's paths to series that are unique, limited in number, and never go back. */
 #ifndef GRUNNING_METRICS_ACCOUNTS_H
 #define GRUNNING_METRICS_ACCOUNTS_H
 
-#include "libgrunning/ledger/self.h"
-
-#include <stdbool.h>
-#include <stddef.h>
+#include "libgrunning/ledger/account.h"
 
 struct series {
-	char *label; /* the path, escaped */
-	struct times total;
-	unsigned depth;
-	size_t accounts;  /* alive at the last update */
-	int64_t alive_at; /* the last update that found one */
-	uint64_t rank;	  /* lower for those that were shown earlier */
-	bool kept;	  /* by the update in progress */
+	char *label;	    /* the path, escaped */
+	uint64_t path_id;   /* of the path; for an "(other)" series, of its parent */
+	struct usage usage; /* of live and ended accounts */
+	ticks_t ended_cpu;
+	uint64_t executions[GRUNNING_BUCKETS]; /* by their CPU time */
 };
 
 struct account_table {
-	unsigned max_series;
+	unsigned max_paths;
 	unsigned max_depth;
 
 	struct series *series; /* by label */
 	size_t series_count;
-	size_t omitted; /* live accounts within `max_depth` that are in no series */
-
-	struct account_reading *previous; /* of the last update, by account id */
-	size_t previous_count;
-	uint64_t last_rank;
+	uint64_t *shown; /* the ids of the paths that have a series, rising */
+	size_t shown_count;
+	size_t omitted; /* live accounts within `max_depth` whose path has none */
 };
 
 /* -ENOMEM, and the table is then as it was. */

@@ -14,6 +14,10 @@
 #define WORKERS_SHOWN 256 /* The rest are added up as worker="other". */
 #define WORKER_PARTS 4
 
+/* Each path has a histogram, so it shows only the buckets from 4 us to 34 s. */
+#define FIRST_EXECUTION_BUCKET 12
+#define LAST_EXECUTION_BUCKET 35
+
 /* A worker's own totals start afresh with each thread that attaches at its index. These do not. */
 struct worker_series {
 	bool was_attached;
@@ -102,19 +106,86 @@ static void print_gauge(FILE *out, const char *name, const char *help, uint64_t 
 	fprintf(out, "grunning_%s %" PRIu64 "\n", name, value);
 }
 
-static void print_accounts(FILE *out, const struct account_table *table, bool cpu)
+static void print_account_time(FILE *out, const char *name, const struct series *series,
+			       ticks_t ticks)
 {
-	const char *name = cpu ? "account_cpu_seconds_total" : "account_running_seconds_total";
+	fprintf(out, "grunning_%s{account=\"%s\"} ", name, series->label);
+	print_seconds(out, ticks_to_ns(ticks), "\n");
+}
 
-	print_family(out, name, "counter",
-		     cpu ? "CPU time of the accounts with this path, descendants included."
-			 : "Running time of the accounts with this path, descendants included.");
-	for (size_t i = 0; i < table->series_count; i++) {
-		const struct series *series = &table->series[i];
-
-		fprintf(out, "grunning_%s{account=\"%s\"} ", name, series->label);
-		print_seconds(out, cpu ? series->total.cpu : series->total.running, "\n");
+static void print_off_cpu(FILE *out, const struct series *series)
+{
+	for (int state = 0; state < GRUNNING_STATES; state++) {
+		if (!series->usage.off_cpu[state])
+			continue;
+		fprintf(out, "grunning_account_off_cpu_seconds_total{account=\"%s\",state=\"%s\"} ",
+			series->label,
+			state == GRUNNING_RUNNING ? "stolen" : grunning_state_name(state));
+		print_seconds(out, ticks_to_ns(series->usage.off_cpu[state]), "\n");
 	}
+}
+
+static uint64_t executions_of(const struct series *series)
+{
+	uint64_t count = 0;
+
+	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
+		count += series->executions[bucket];
+	return count;
+}
+
+static void print_executions(FILE *out, const struct series *series)
+{
+	const char *name = "grunning_account_execution_cpu_seconds";
+	uint64_t count = 0;
+
+	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++) {
+		count += series->executions[bucket];
+		if (bucket < FIRST_EXECUTION_BUCKET || bucket > LAST_EXECUTION_BUCKET)
+			continue;
+		fprintf(out, "%s_bucket{account=\"%s\",le=\"", name, series->label);
+		print_seconds(out, (INT64_C(1) << bucket) - 1, "");
+		fprintf(out, "\"} %" PRIu64 "\n", count);
+	}
+	fprintf(out, "%s_bucket{account=\"%s\",le=\"+Inf\"} %" PRIu64 "\n", name, series->label,
+		count);
+	print_account_time(out, "account_execution_cpu_seconds_sum", series, series->ended_cpu);
+	fprintf(out, "%s_count{account=\"%s\"} %" PRIu64 "\n", name, series->label, count);
+}
+
+static void print_accounts(FILE *out, const struct account_table *table)
+{
+	const struct series *first = table->series, *end = first + table->series_count, *series;
+
+	print_family(out, "account_cpu_seconds_total", "counter",
+		     "CPU time of the accounts with this path, descendants included.");
+	for (series = first; series < end; series++)
+		print_account_time(out, "account_cpu_seconds_total", series, series->usage.cpu);
+
+	print_family(out, "account_running_seconds_total", "counter",
+		     "Running time of the accounts with this path, descendants included.");
+	for (series = first; series < end; series++)
+		print_account_time(out, "account_running_seconds_total", series,
+				   series->usage.running);
+
+	print_family(out, "account_off_cpu_seconds_total", "counter",
+		     "Time that their threads spent off the CPU, by state.");
+	for (series = first; series < end; series++)
+		print_off_cpu(out, series);
+
+	print_family(out, "account_executions_total", "counter",
+		     "Accounts with this path that have ended.");
+	for (series = first; series < end; series++)
+		if (executions_of(series))
+			fprintf(out,
+				"grunning_account_executions_total{account=\"%s\"} %" PRIu64 "\n",
+				series->label, executions_of(series));
+
+	print_family(out, "account_execution_cpu_seconds", "histogram",
+		     "The CPU time of each of those.");
+	for (series = first; series < end; series++)
+		if (executions_of(series))
+			print_executions(out, series);
 }
 
 static void print_worker(FILE *out, const char *label, const struct worker_series *series)
@@ -194,9 +265,8 @@ static void print_all(FILE *out, const grunning_metrics *metrics,
 	print_gauge(out, "accounts_omitted", "Accounts left out for the limit or for a long path.",
 		    metrics->accounts.omitted);
 	print_gauge(out, "account_paths_limit", "The most account paths that are shown.",
-		    metrics->accounts.max_series);
-	print_accounts(out, &metrics->accounts, true);
-	print_accounts(out, &metrics->accounts, false);
+		    metrics->accounts.max_paths);
+	print_accounts(out, &metrics->accounts);
 	print_workers(out, metrics);
 
 	print_histogram(out, "slice_seconds", "How long tasks ran at a time.", &stats->slices);
@@ -273,7 +343,7 @@ EXPORT int grunning_metrics_create(grunning_metrics **out, const struct grunning
 	if (!metrics)
 		return -ENOMEM;
 	pthread_mutex_init(&metrics->mutex, NULL);
-	metrics->accounts.max_series = options.max_accounts ? options.max_accounts : 1000;
+	metrics->accounts.max_paths = options.max_accounts ? options.max_accounts : 1000;
 	metrics->accounts.max_depth =
 		options.max_depth ? options.max_depth : GRUNNING_ACCOUNT_DEPTH_MAX;
 	*out = metrics;

@@ -21,7 +21,7 @@ typedef struct grunning_metrics grunning_metrics;
 /* Zero means the default. Set `size` to the struct's sizeof. */
 struct grunning_metrics_opts {
 	size_t size;
-	unsigned max_accounts; /* paths to show, of two series each, shallowest first; 1,000 */
+	unsigned max_accounts; /* paths to show, shallowest first; 1,000 */
 	unsigned max_depth;    /* 1 shows only the root's children; no limit */
 };
 

@@ -9,6 +9,7 @@ tests_libgrunning_metrics_metrics_SOURCES = $(SCRATCH) \
 	tests/libgrunning/load/load.c \
 	tests/libgrunning/metrics/metrics.c \
 	tests/libgrunning/metrics/prometheus.c \
+	tests/libgrunning/metrics/requests.c \
 	tests/libgrunning/metrics/scrape.c tests/libgrunning/metrics/scrape.h
 tests_libgrunning_metrics_metrics_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS)
 tests_libgrunning_metrics_metrics_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS) -lm

@@ -81,7 +81,8 @@ Test(metrics, accounts_with_one_label_are_one_series)
 	spend(new_account(NULL, "a/b"), 100);
 	spend(new_account(NULL, "\xff"), 2);
 	spend(new_account(NULL, "\\xff"), 20);
-	assert_equal(cpu_of(scrape(metrics), "a/b"), 111);
+	assert_equal(cpu_of(scrape(metrics), "a/b"), 11);
+	assert_equal(cpu_of(scrape(metrics), "a%2Fb"), 100);
 	assert_equal(cpu_of(scrape(metrics), "a"), 11);
 	assert_equal(cpu_of(scrape(metrics), "\\\\xff"), 22);
 }
@@ -104,10 +105,8 @@ Test(metrics, a_counter_keeps_the_time_of_accounts_that_end)
 	spend(first, 5);
 	assert_equal(cpu_of(scrape(metrics), "t"), 116);
 	grunning_account_release(first);
-	advance(299 * SECOND);
+	advance(3600 * SECOND);
 	assert_equal(cpu_of(scrape(metrics), "t"), 116);
-	advance(2 * SECOND);
-	assert_equal(cpu_of(scrape(metrics), "t"), -1);
 }
 
 Test(metrics, a_worker_that_attaches_again_counts_on)
@@ -126,7 +125,7 @@ Test(metrics, a_worker_that_attaches_again_counts_on)
 	assert_equal(value_of(scrape(metrics), "grunning_workers"), 0);
 }
 
-Test(metrics, the_limit_holds_is_visible_and_favours_tenants)
+Test(metrics, the_limit_holds_is_visible_and_prefers_tenants)
 {
 	grunning_account *tenant = new_account(NULL, "old"), *first = new_account(tenant, "z");
 	char name[16];
@@ -141,7 +140,8 @@ Test(metrics, the_limit_holds_is_visible_and_favours_tenants)
 
 	const char *text = scrape(metrics);
 
-	assert_equal(count_of(text, "{account="), 6);
+	assert_equal(count_of(text, "cpu_seconds_total{account="), 3 + 1);
+	assert_equal(cpu_of(text, "old/(other)"), 0);
 	cr_assert(cpu_of(text, "old") == 0 && cpu_of(text, "new") == 0 &&
 		  cpu_of(text, "old/z") == 0);
 	assert_equal(value_of(text, "grunning_accounts_omitted"), 20000 * SECOND);

@@ -21,6 +21,7 @@ static void set_up(void)
 	spend(new_account(NULL, "\xff\xc3\xa9\r"), SECOND);
 	spend(new_account(new_account(NULL, "twin"), "q"), SECOND);
 	spend(new_account(new_account(NULL, "twin"), "q"), SECOND / 2);
+	grunning_account_release(new_account(NULL, "ended"));
 	metrics = new_metrics(0, 0);
 	scratch_enter();
 }
