@@ -18,3 +18,5 @@ adapters_libgrunning_st_la_LDFLAGS = $(LIBRARY_LDFLAGS) \
 	-Wl,--version-script=$(top_srcdir)/adapters/st/libgrunning-st.map
 EXTRA_adapters_libgrunning_st_la_DEPENDENCIES = adapters/st/libgrunning-st.map
 endif
+
+include adapters/clock/local.mk

@@ -114,9 +114,11 @@ void gr_fork_child(void)
 	gr_page_after_fork();
 	if (worker == &gr_no_worker) {
 		gr_self.ahead_ns += gr_self.cpu_at_fork_ns - gr_cpu_ask_kernel();
+		gr_self.inherited_ns = gr_self.ahead_ns;
 	} else {
 		store(worker->tid, gettid());
 		gr_cpu_after_fork(&worker->cpu);
+		gr_self.inherited_ns = ticks_to_ns(max64(-worker->cpu.written_off, 0));
 	}
 	if (gr_self.locked_for_fork) {
 		unlock_all();

@@ -138,6 +138,29 @@ EXPORT int64_t grunning_cpu_time(void)
 	return read_quickly(&clocks) ? ticks_to_ns(clocks.cpu) : cpu_time_slowly();
 }
 
+static NOINLINE int64_t kernel_thread_time_slowly(void)
+{
+	int64_t cpu = read_slowly().cpu;
+	const struct worker *worker = gr_self.worker;
+
+	if (!worker->task)
+		return cpu;
+
+	ticks_t last = load(worker->cpu.last); /* A later offset is made up for by `since`. */
+
+	signal_fence();
+	return ticks_to_ns(max64(last - load(worker->cpu.offset), load(worker->since.cpu)));
+}
+
+EXPORT int64_t grunning_kernel_thread_time(void)
+{
+	struct reading clocks;
+	int64_t cpu = !gr_self.worker->task && read_quickly(&clocks) ? ticks_to_ns(clocks.cpu)
+								     : kernel_thread_time_slowly();
+
+	return max64(cpu - gr_self.inherited_ns, 0);
+}
+
 EXPORT int64_t grunning_elapsed(int64_t start, int64_t end)
 {
 	int64_t elapsed;

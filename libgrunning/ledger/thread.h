@@ -14,6 +14,7 @@ struct self {
 	grunning_stopwatch *stopwatch;	 /* the innermost, outside any task */
 	int64_t ahead_ns;		 /* without a worker: our CPU clock less the kernel's */
 	int64_t cpu_at_fork_ns;		 /* ... and the kernel's, just before a fork */
+	int64_t inherited_ns;		 /* our CPU clock at the fork that made this thread */
 	bool is_exiting;		 /* it has given its worker back */
 	bool locked_for_fork;
 };

@@ -235,6 +235,12 @@ struct grunning_debug {
 extern __attribute__((visibility("default"))) struct grunning_debug grunning_debug;
 
 /*
+ * For libgrunning-clock.so: the calling kernel thread's CPU time, whether or not it is in a task.
+ * In the child of a fork it starts from zero, as the kernel's does. Async-signal-safe.
+ */
+int64_t grunning_kernel_thread_time(void);
+
+/*
  * What libgrunning calls in libgrunning-trace and libgrunning-probes, when GRUNNING_TRACE and
  * GRUNNING_PROFILE ask for them. They report their own failures.
  */
