@@ -4,6 +4,10 @@ noinst_PROGRAMS += examples/hello
 examples_hello_SOURCES = examples/hello.c
 examples_hello_LDADD = $(EXAMPLES_LIBS)
 
+noinst_PROGRAMS += examples/pool
+examples_pool_SOURCES = examples/pool.c
+examples_pool_LDADD = libgrunning/libgrunning.la
+
 noinst_PROGRAMS += examples/ucontext
 examples_ucontext_SOURCES = examples/ucontext.c
 examples_ucontext_LDADD = libgrunning/libgrunning.la

@@ -1,3 +1,6 @@
+EXTRA_DIST += tests/examples/pool.py
+TESTS += tests/examples/pool.py
+
 if BUILD_TESTS
 if BUILD_SQL
 check_PROGRAMS += tests/examples/rebalance

@@ -9,8 +9,12 @@ tests_libgrunning_ledger_ledger_SOURCES = \
 	tests/libgrunning/ledger/embed.c \
 	tests/libgrunning/ledger/fixture.c tests/libgrunning/ledger/fixture.h \
 	tests/libgrunning/ledger/headers.cc \
+	tests/libgrunning/ledger/machine.h \
 	tests/libgrunning/ledger/observers.c \
+	tests/libgrunning/ledger/plain.c \
 	tests/libgrunning/ledger/real.c \
+	tests/libgrunning/ledger/safety.c \
+	tests/libgrunning/ledger/waits.c \
 	tests/libgrunning/ledger/stopwatches.c
 tests_libgrunning_ledger_ledger_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS)
 tests_libgrunning_ledger_ledger_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS)

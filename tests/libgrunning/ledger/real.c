@@ -1,36 +1,7 @@
 /* The machine's own clocks: each source and each CPU-clock mode, against the kernel's figures. */
-#include "base/time.h"
-#include "tests/libgrunning/ledger/fixture.h"
-
-#include <sched.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "tests/libgrunning/ledger/machine.h"
 
 TestSuite(real, .timeout = TIMEOUT);
-
-static int64_t kernel_cpu(void)
-{
-	return read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
-
-/* Returns what the kernel says that it took. */
-static int64_t burn(int64_t nanos)
-{
-	int64_t start = kernel_cpu(), now;
-
-	while ((now = kernel_cpu()) < start + nanos)
-		continue;
-	return now - start;
-}
-
-static bool is_near(int64_t value, int64_t truth)
-{
-	return grunning_difference(value, truth) <= truth / 20;
-}
 
 static void attach_with(const char *clock, const char *cpu_clock)
 {
@@ -40,26 +11,6 @@ static void attach_with(const char *clock, const char *cpu_clock)
 	cr_assert_str_eq(stats_now().clock, clock);
 	if (strcmp(stats_now().cpu_clock, cpu_clock) != 0)
 		cr_skip_test("perf_event_open() is refused here, or its page tracks no switches");
-}
-
-/* A process that spins on the one CPU to which the caller is now confined. */
-static pid_t start_rival(void)
-{
-	cpu_set_t one;
-
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	assert_equal(sched_setaffinity(0, sizeof(one), &one), 0);
-
-	pid_t parent = getpid(), rival = fork();
-
-	cr_assert(rival >= 0);
-	if (rival)
-		return rival;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	while (getppid() == parent)
-		continue;
-	_exit(0);
 }
 
 static void share_a_cpu(const char *clock, const char *cpu_clock)
