@@ -8,11 +8,7 @@
  */
 #include "probes/inspect/reader.h"
 
-#include "base/buffer.h"
-
 #define ACCOUNTS_MAX (4 << 20)
-#define PATH_BYTES_MAX (GRUNNING_ACCOUNT_DEPTH_MAX * (3 * GRUNNING_ACCOUNT_NAME_MAX + 1))
-#define PATHS_MEMORY_MAX ((size_t)1 << 30)
 
 /* Threads that were born since the workers were read, and accounts that are dying at once. */
 #define SLACK 1024
@@ -38,7 +34,7 @@ const char *read_path(struct ledger_reader *reader, uintptr_t address,
 		      const struct account_copy *copy)
 {
 	const struct target *target = reader->target;
-	struct intern *paths = &reader->ledger->paths;
+	struct intern *paths = &reader->ledger->names;
 	char path[PATH_BYTES_MAX];
 	size_t length = copy->path_length;
 
@@ -70,6 +66,13 @@ static bool read_times(struct ledger_reader *reader, uintptr_t address,
 		total.running =
 			ticks_sum(total.running, max64(cell.running, open ? open->running : 0));
 		total.cpu = ticks_sum(total.cpu, max64(cell.cpu, open ? open->cpu : 0));
+		for (unsigned state = 0; state < GRUNNING_STATES; state++) {
+			ticks_t at_least =
+				open && state_is_on_cpu(state) ? open->off_cpu[state] : 0;
+
+			add_ns(&out->off_cpu_ns[state],
+			       reader_ns(reader, max64(cell.off_cpu[state], at_least)));
+		}
 	}
 	out->running_ns = reader_ns(reader, total.running);
 	out->cpu_ns = reader_ns(reader, total.cpu);

@@ -31,6 +31,16 @@ static const struct copied_field clock_fields[] = {
 }, cell_fields[] = {
 	COPIED(cell, running), COPIED(cell, cpu), COPIED(cell, parent), COPIED(cell, account),
 	COPIED(cell, next), { 0 }
+}, cell_usage_fields[] = {
+	COPIED(cell, running), COPIED(cell, cpu), COPIED(cell, parent), COPIED(cell, account),
+	COPIED(cell, next), { offsetof(struct grunning_offsets, cell_off_cpu),
+	offsetof(struct cell_copy, off_cpu), GRUNNING_STATES * sizeof(ticks_t) }, { 0 }
+}, path_fields[] = {
+	COPIED(path, id), COPIED(path, name_length), COPIED(path, parent), COPIED(path, link),
+	COPIED(path, ended), COPIED(path, other), COPIED(path, name), { 0 }
+}, totals_fields[] = {
+	COPIED(totals, executions), COPIED(totals, running), COPIED(totals, cpu),
+	COPIED(totals, off_cpu), COPIED(totals, cpu_histogram), { 0 }
 }, account_fields[] = {
 	COPIED(account, id), COPIED(account, references), COPIED(account, depth),
 	COPIED(account, path_length), COPIED(account, parent), COPIED(account, cells),
@@ -44,7 +54,8 @@ static const struct copied_field clock_fields[] = {
 }, task_cpu_fields[] = {
 	COPIED(task, cpu), COPIED(task, lastcpu), { 0 }
 }, task_usage_fields[] = {
-	COPIED_AS(task_usage, task, off_cpu), COPIED_AS(task_usage, task, settled_cpu), { 0 }
+	COPIED_AS(task_usage, task, off_cpu), COPIED_AS(task_usage, task, settled_cpu),
+	COPIED_AS(task_usage, task, charged), { 0 }
 }, slab_fields[] = {
 	COPIED(slab, next), COPIED(slab, carved), { 0 }
 };
@@ -78,6 +89,11 @@ static const struct copied_field *cpu_fields(const struct grunning_offsets *offs
 
 bool offsets_are_usable(const struct grunning_offsets *offsets)
 {
+	if (offsets_have_paths(offsets) && !(fits(offsets, path_fields, offsets->path.size) &&
+					     fits(offsets, totals_fields, offsets->totals.size) &&
+					     fits(offsets, cell_usage_fields, offsets->cell.size) &&
+					     cpu_fields(offsets) == task_usage_fields))
+		return false;
 	return fits(offsets, clock_fields, STRUCT_BYTES_MAX) &&
 	       fits(offsets, worker_fields, offsets->worker.size) &&
 	       fits(offsets, cell_fields, offsets->cell.size) &&
@@ -120,7 +136,18 @@ int copy_worker(const struct target *target, uintptr_t address, struct worker_co
 
 int copy_cell(const struct target *target, uintptr_t address, struct cell_copy *out)
 {
-	return copy(target, cell_fields, address, out);
+	return copy(target, offsets_have_paths(&target->offsets) ? cell_usage_fields : cell_fields,
+		    address, out);
+}
+
+int copy_path(const struct target *target, uintptr_t address, struct path_copy *out)
+{
+	return copy(target, path_fields, address, out);
+}
+
+int copy_totals(const struct target *target, uintptr_t address, struct totals_copy *out)
+{
+	return copy(target, totals_fields, address, out);
 }
 
 int copy_account(const struct target *target, uintptr_t address, struct account_copy *out)

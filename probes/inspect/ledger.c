@@ -1,4 +1,4 @@
-/* One reading of a target's ledger: its clock, then its workers, accounts and tasks. */
+/* One reading of a target's ledger: its clock, then its workers, paths, accounts and tasks. */
 #include "probes/inspect/reader.h"
 
 #include <stdlib.h>
@@ -34,10 +34,12 @@ static int read_all(struct ledger_reader *reader, enum target_scope scope)
 	reader->ledger->clock = reader->clock.counter ? "tsc" : "monotonic";
 	reader->ledger->taken_ns = read_clock(CLOCK_MONOTONIC);
 	error = read_workers(reader);
+	if (!error && scope >= TARGET_PATHS)
+		error = read_ended(reader);
 	if (!error)
 		error = read_accounts(reader);
-	if (!error && scope == TARGET_TASKS)
-		error = read_tasks(reader);
+	if (!error && scope >= TARGET_PATHS)
+		error = add_live_accounts(reader) ?: read_tasks(reader, scope == TARGET_TASKS);
 	return error;
 }
 
@@ -51,7 +53,8 @@ int target_read_ledger(struct target *target, enum target_scope scope, struct ta
 		.open_cells.value_size = sizeof(struct cell_now),
 	};
 
-	*out = (struct target_ledger){ 0 };
+	*out = (struct target_ledger){ .has_ended_accounts = offsets_have_paths(&target->offsets),
+				       .names.value_size = sizeof(size_t) };
 
 	int error = read_all(&reader, scope);
 
@@ -80,7 +83,8 @@ void target_ledger_free(struct target_ledger *ledger)
 	free(ledger->workers);
 	free(ledger->accounts);
 	free(ledger->tasks);
-	intern_clear(&ledger->paths);
+	free(ledger->paths);
+	intern_clear(&ledger->names);
 	*ledger = (struct target_ledger){ 0 };
 }
 

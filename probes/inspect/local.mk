@@ -5,6 +5,7 @@ probes_libstages_la_SOURCES += \
 	probes/inspect/kernel.c probes/inspect/kernel.h \
 	probes/inspect/layout.h \
 	probes/inspect/ledger.c \
+	probes/inspect/paths.c \
 	probes/inspect/process.c probes/inspect/process.h \
 	probes/inspect/reader.h \
 	probes/inspect/target.c probes/inspect/target.h \

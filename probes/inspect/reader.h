@@ -2,6 +2,7 @@
 #ifndef GRUNNING_PROBES_INSPECT_READER_H
 #define GRUNNING_PROBES_INSPECT_READER_H
 
+#include "base/buffer.h"
 #include "base/time.h"
 #include "probes/inspect/decode.h"
 
@@ -11,6 +12,7 @@ struct ledger_reader {
 	struct clock_copy clock;
 	struct intern workers;	  /* address -> struct worker_now */
 	struct intern open_cells; /* address -> struct cell_now */
+	struct buffer paths;	  /* of struct target_path; the ledger owns the bytes */
 };
 
 struct worker_now {
@@ -23,12 +25,21 @@ struct worker_now {
 struct cell_now {
 	ticks_t running;
 	ticks_t cpu;
+	ticks_t off_cpu[GRUNNING_SYSCALL + 1];
 };
 
 /* The stages. The first fills the reader's tables for the others. */
 int read_workers(struct ledger_reader *reader);
+int read_ended(struct ledger_reader *reader);
 int read_accounts(struct ledger_reader *reader);
-int read_tasks(struct ledger_reader *reader);
+int add_live_accounts(struct ledger_reader *reader);
+int read_tasks(struct ledger_reader *reader, bool lists_them);
+
+#define PATH_BYTES_MAX (GRUNNING_ACCOUNT_DEPTH_MAX * (3 * GRUNNING_ACCOUNT_NAME_MAX + 1))
+#define PATHS_MEMORY_MAX ((size_t)1 << 30)
+
+/* The index of that path, which is added if need be, with its ancestors; or -ENOMEM, -E2BIG. */
+int path_index(struct ledger_reader *reader, const char *path, size_t length);
 
 /* The account's path, which the ledger owns; NULL if what is there is no account. */
 const char *read_path(struct ledger_reader *reader, uintptr_t address,
@@ -60,6 +71,11 @@ static inline int64_t reader_ns(const struct ledger_reader *reader, ticks_t tick
 	unsigned __int128 nanos = (unsigned __int128)max64(ticks, 0) * reader->clock.ns_per_tick;
 
 	return nanos >> 32 > INT64_MAX / 32 ? INT64_MAX / 32 : (int64_t)(nanos >> 32);
+}
+
+static inline void add_ns(int64_t *sum, int64_t more)
+{
+	*sum = min64(*sum + min64(max64(more, 0), INT64_MAX / 32), INT64_MAX / 32);
 }
 
 /* The value for an address in one of the reader's tables, or NULL. */

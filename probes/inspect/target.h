@@ -34,6 +34,35 @@ struct target_account {
 	const char *path;
 	int64_t running_ns; /* with descendants */
 	int64_t cpu_ns;
+	int64_t off_cpu_ns[GRUNNING_STATES]; /* without the waits of tasks that are still inside */
+};
+
+/* The last part of the path that has the time of children which the target no longer lists. */
+#define TARGET_OTHER "(other)"
+
+/* Only int64_t, and none goes back in the target. Times are with descendants. */
+struct path_usage {
+	int64_t running_ns;
+	int64_t cpu_ns;
+	int64_t off_cpu_ns[GRUNNING_STATES]; /* as in struct grunning_account_times */
+
+	/* Of the accounts that have ended. */
+	int64_t executions;
+	int64_t ended_cpu_ns;
+	int64_t cpu_histogram[GRUNNING_BUCKETS]; /* as in struct grunning_histogram */
+};
+
+/*
+ * All accounts with one path, ended and live. Version 1 has only the live ones, and no
+ * `off_cpu_ns`. Nothing counts twice, but what moves during a reading is missed; see
+ * target_ledger_follow().
+ */
+struct target_path {
+	const char *path;
+	uint64_t id;   /* changes if the target drops the path and starts it again; 0 if unknown */
+	size_t parent; /* an index; the root's is its own */
+	size_t live;   /* accounts */
+	struct path_usage usage;
 };
 
 struct target_task {
@@ -72,12 +101,16 @@ struct target_ledger {
 	size_t account_count;
 	struct target_task *tasks; /* by id */
 	size_t task_count;
-	struct intern paths;
+	struct target_path *paths; /* the root is first, and parents precede */
+	size_t path_count;
+	bool has_ended_accounts; /* false for version 1 */
+	struct intern names;	 /* of paths, each with its index plus 1 */
 };
 
 enum target_scope {
 	TARGET_ACCOUNTS, /* and workers */
-	TARGET_TASKS,	 /* and both of those */
+	TARGET_PATHS,	 /* and those; it looks at every task, for the waits */
+	TARGET_TASKS,	 /* and all of those */
 };
 
 /*
@@ -92,5 +125,16 @@ void target_ledger_free(struct target_ledger *ledger);
 /* NULL if there is none with that id. */
 const struct target_account *target_find_account(const struct target_ledger *ledger, uint64_t id);
 const struct target_task *target_find_task(const struct target_ledger *ledger, uint64_t id);
+const struct target_path *target_find_path(const struct target_ledger *ledger, const char *path);
+
+/*
+ * Makes the paths of a reading continue those of the one before, so that no figure goes back. In
+ * version 1, a path then keeps what its ended accounts had when they were last seen.
+ */
+void target_ledger_follow(struct target_ledger *later, const struct target_ledger *earlier);
+
+/* What a path of a reading that follows `earlier` has gained since then. */
+struct path_usage target_path_gain(const struct target_path *path,
+				   const struct target_ledger *earlier);
 
 #endif

@@ -1,16 +1,20 @@
 /* Reading tasks, a slab at a time. */
 #include "probes/inspect/reader.h"
 
-#include "base/buffer.h"
-
 #define SLABS_MAX 16384 /* room for 26 million tasks */
 #define ATTEMPTS 8
 
 struct task_walk {
 	struct ledger_reader *reader;
 	struct buffer list;  /* of struct target_task */
-	struct intern paths; /* by the account's address */
-	char *bytes;	     /* of one slab */
+	struct intern paths; /* by the account's address, a struct known_account */
+	bool lists_them;
+	char *bytes; /* of one slab */
+};
+
+struct known_account {
+	const char *path;
+	int64_t index; /* among the ledger's paths; negative if it has none */
 };
 
 /* The times are their own checksum: a copy that caught a write halfway does not add up. */
@@ -23,14 +27,33 @@ static bool is_consistent(const struct task_copy *task)
 	return !((task->seq | task->name_seq) & 1) && end == task->lastsched;
 }
 
-static const char *path_of(struct task_walk *walk, uintptr_t address)
+static struct known_account account_at(struct task_walk *walk, uintptr_t address)
 {
-	const char **path = value_for(&walk->paths, address);
+	struct known_account *known = value_for(&walk->paths, address);
 	struct account_copy copy;
 
-	if (path && !*path && !copy_account(walk->reader->target, address, &copy))
-		*path = read_path(walk->reader, address, &copy);
-	return path && *path ? *path : "?";
+	if (known && !known->path && !copy_account(walk->reader->target, address, &copy) &&
+	    (known->path = read_path(walk->reader, address, &copy)))
+		known->index = path_index(walk->reader, known->path, strlen(known->path));
+	return known && known->path ? *known : (struct known_account){ "?", -1 };
+}
+
+/* The cells were read before the task, so a wait that was charged meanwhile is only missed. */
+static void add_waits(const struct ledger_reader *reader, size_t index,
+		      const struct task_copy *task)
+{
+	struct target_path *paths = reader->ledger->paths;
+
+	for (unsigned state = GRUNNING_RUNNABLE; state < GRUNNING_STATES; state++) {
+		int64_t wait = reader_ns(
+			reader, ticks_between(task->charged[state], task->ticks_in[state]));
+
+		for (size_t at = index; wait; at = paths[at].parent) {
+			add_ns(&paths[at].usage.off_cpu_ns[state], wait);
+			if (!at)
+				break;
+		}
+	}
 }
 
 /* `worker` is NULL unless the task is on it. */
@@ -59,10 +82,11 @@ static void describe(struct task_walk *walk, uintptr_t address, struct task_copy
 	bool ticking = task->state != GRUNNING_DEAD && is_consistent(task);
 	ticks_t open = ticking ? ticks_between(task->lastsched, now) : 0;
 	ticks_t prefix = 0;
+	struct known_account account = account_at(walk, task->account);
 	struct target_task out = {
 		.id = task->id,
 		.address = address,
-		.account = path_of(walk, task->account),
+		.account = account.path,
 		.state = task->state,
 		.since_ns = reader_ns(reader, open),
 		.switches = task->switches,
@@ -80,7 +104,10 @@ static void describe(struct task_walk *walk, uintptr_t address, struct task_copy
 		out.state_ns[state] = reader_ns(reader, prefix) - out.lifetime_ns;
 		out.lifetime_ns += out.state_ns[state];
 	}
-	buffer_add(&walk->list, &out, sizeof(out));
+	if (ticking && account.index >= 0 && reader->ledger->has_ended_accounts)
+		add_waits(reader, account.index, task);
+	if (walk->lists_them)
+		buffer_add(&walk->list, &out, sizeof(out));
 }
 
 static int read_slab(struct task_walk *walk, uintptr_t address, size_t carved)
@@ -133,12 +160,13 @@ static int read_slabs(struct task_walk *walk)
 	return error;
 }
 
-int read_tasks(struct ledger_reader *reader)
+int read_tasks(struct ledger_reader *reader, bool lists_them)
 {
 	struct target_ledger *ledger = reader->ledger;
 	struct task_walk walk = {
 		.reader = reader,
-		.paths.value_size = sizeof(const char *),
+		.paths.value_size = sizeof(struct known_account),
+		.lists_them = lists_them,
 		.bytes = malloc(reader->target->offsets.slab.size),
 	};
 	int error = walk.bytes ? read_slabs(&walk) : -ENOMEM;

@@ -7,8 +7,6 @@
  */
 #include "probes/inspect/reader.h"
 
-#include "base/buffer.h"
-
 #define WORKERS_MAX 65536
 #define ATTEMPTS 4
 
@@ -32,7 +30,9 @@ static bool read_chain(const struct target *target, uintptr_t address,
 		chain->address[chain->length] = cell.parent;
 		if (copy_cell(target, cell.parent, &cell))
 			return false;
-		chain->closed[chain->length] = (struct cell_now){ cell.running, cell.cpu };
+		chain->closed[chain->length] = (struct cell_now){
+			cell.running, cell.cpu, { cell.off_cpu[0], cell.off_cpu[1] }
+		};
 	}
 	return !copy_worker(target, address, &again) && again.seq == copy->seq && !(copy->seq & 1);
 }
@@ -47,6 +47,9 @@ static int charge_chain(struct ledger_reader *reader, const struct cell_chain *c
 			return -ENOMEM;
 		open->running = ticks_sum(chain->closed[i].running, slice.running);
 		open->cpu = ticks_sum(chain->closed[i].cpu, slice.cpu);
+		for (size_t state = 0; state < ARRAY_SIZE(slice.off_cpu); state++)
+			open->off_cpu[state] =
+				ticks_sum(chain->closed[i].off_cpu[state], slice.off_cpu[state]);
 	}
 	return 0;
 }
@@ -116,6 +119,8 @@ static int read_worker(struct ledger_reader *reader, const struct intern *tids, 
 	};
 
 	buffer_add(list, &worker, sizeof(worker));
+	if (state_is_on_cpu(state) && reader->ledger->has_ended_accounts)
+		slice.off_cpu[state] = slice.running - slice.cpu;
 	if (state != WORKER_RUNNING) /* as the worker will when it closes the slice */
 		slice.running = state == WORKER_PLAIN ? slice.cpu : 0;
 	return list->failed ? -ENOMEM : charge_chain(reader, &chain, slice);

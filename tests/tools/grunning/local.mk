@@ -10,6 +10,7 @@ tests_tools_grunning_report_SOURCES = $(SCRATCH) \
 	tests/tools/grunning/format.c \
 	tests/tools/grunning/go.c \
 	tests/tools/grunning/live.c \
+	tests/tools/grunning/paths.c \
 	tests/tools/grunning/reports.c
 tests_tools_grunning_report_CPPFLAGS = $(AM_CPPFLAGS) $(TESTS_CFLAGS) $(PROBES_CFLAGS) \
 	-DTOP_BUILDDIR='"$(abs_top_builddir)"' -DTOP_SRCDIR='"$(abs_top_srcdir)"'
