@@ -53,7 +53,7 @@ Test(live, closed_slices_are_read_exactly)
 		lifetime += json_integer_value(time);
 	cr_assert_eq(lifetime, number(burner, "lifetime_ns"));
 	cr_assert_str_eq(string(find(seen, "threads", "name", HOSTILE_IN_JSON), "account"),
-			 HOSTILE_IN_JSON);
+			 "<%2Fscript><b>\"\\\033[31m;\n\\xff");
 }
 
 static int64_t process_cpu(pid_t pid)
@@ -203,7 +203,7 @@ Test(live, a_dump_shows_waiting_and_blocked_threads_and_disturbs_no_call)
 		   "subject");
 	assert_has(text, " poller [syscall for ");
 	assert_has(text, "    epoll_wait  ");
-	assert_has(text, "] account " HOSTILE_ON_A_TERMINAL "\n");
+	assert_has(text, "] account <%2Fscript><b>\"\\\\x1b[31m;\\x0a\\xff\n");
 	assert_has(output(run("grunning dump -p %d --account tenant", pid)), "has 2 green threads");
 }
 
