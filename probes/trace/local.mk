@@ -2,12 +2,12 @@
 # links those two.
 
 trace_read_sources = \
-	probes/trace/reader/clocks.c probes/trace/reader/clocks.h \
+	probes/trace/reader/clocks.c \
 	probes/trace/reader/fields.c probes/trace/reader/fields.h \
-	probes/trace/reader/layout.c probes/trace/reader/layout.h \
+	probes/trace/reader/layout.c \
 	probes/trace/reader/lines.c probes/trace/reader/lines.h \
 	probes/trace/reader/merge.c \
-	probes/trace/reader/reader.c probes/trace/reader/reader.h \
+	probes/trace/reader/reader.c \
 	probes/trace/reader/records.c probes/trace/reader/records.h \
 	probes/trace/reader/trace.c probes/trace/reader/trace.h
 trace_measure_sources = \

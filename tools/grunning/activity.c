@@ -113,8 +113,8 @@ int activity_update(struct activity *activity, struct problem *why)
 	free(activity->threads);
 	activity->ledger = after;
 	activity->interval_ns = before.taken_ns ? after.taken_ns - before.taken_ns : 0;
-	activity->accounts = cli_need(calloc(after.account_count, sizeof(struct interval_usage)));
-	activity->threads = cli_need(calloc(after.task_count + 1, sizeof(struct interval_usage)));
+	activity->accounts = must(calloc(after.account_count, sizeof(struct interval_usage)));
+	activity->threads = must(calloc(after.task_count + 1, sizeof(struct interval_usage)));
 	for (size_t i = 0; i < after.account_count; i++) {
 		activity->accounts[i] = account_usage(&before, &after.accounts[i]);
 		activity->accounts[i].index = i;
@@ -127,13 +127,6 @@ int activity_update(struct activity *activity, struct problem *why)
 	activity_sort(activity);
 	target_ledger_free(&before);
 	return 0;
-}
-
-void activity_free(struct activity *activity)
-{
-	target_ledger_free(&activity->ledger);
-	free(activity->accounts);
-	free(activity->threads);
 }
 
 static void summarize_threads(const struct target_ledger *ledger, char *text, size_t size)
@@ -176,52 +169,41 @@ void activity_summary(const struct activity *activity, int number, struct buffer
 	text_escape(line, text, strlen(text), TEXT_CONTROLS);
 }
 
-static void add_share(struct table *table, const struct activity *activity, int64_t nanos)
+static struct words share(const struct activity *activity, int64_t nanos)
 {
-	table_cell(table, format_percent(nanos, activity->interval_ns).text);
+	return format_percent(nanos, activity->interval_ns);
 }
 
 void activity_accounts(const struct activity *activity, size_t first, size_t count,
 		       struct table *table)
 {
-	table_number_column(table, "   CPU");
-	table_number_column(table, "RUNNING");
-	table_number_column(table, "TOTAL CPU");
-	table_text_column(table, "ACCOUNT");
+	table_headings(table, "   CPU", "RUNNING", "TOTAL CPU", "-ACCOUNT");
 	for (size_t i = first; i < activity->ledger.account_count && i - first < count; i++) {
 		const struct interval_usage *usage = &activity->accounts[i];
 		const struct target_account *account = &activity->ledger.accounts[usage->index];
 
-		add_share(table, activity, usage->cpu_ns);
-		add_share(table, activity, usage->running_ns);
-		table_cell(table, format_time(account->cpu_ns).text);
-		table_cell(table, account->id ? account->path : "(all)");
+		table_cells(table, share(activity, usage->cpu_ns).text,
+			    share(activity, usage->running_ns).text,
+			    format_time(account->cpu_ns).text,
+			    account->id ? account->path : "(all)");
 	}
 }
 
 void activity_threads(const struct activity *activity, size_t first, size_t count,
 		      struct table *table)
 {
-	table_number_column(table, "   CPU");
-	table_number_column(table, "RUNNING");
-	table_number_column(table, "TOTAL CPU");
-	table_number_column(table, "QUEUED");
-	table_number_column(table, "ID");
-	table_text_column(table, "STATE       ");
-	table_text_column(table, "THREAD");
-	table_text_column(table, "ACCOUNT");
+	table_headings(table, "   CPU", "RUNNING", "TOTAL CPU", "QUEUED", "ID", "-STATE       ",
+		       "-THREAD", "-ACCOUNT");
 	for (size_t i = first; i < activity->ledger.task_count && i - first < count; i++) {
 		const struct interval_usage *usage = &activity->threads[i];
 		const struct target_task *task = &activity->ledger.tasks[usage->index];
 
-		add_share(table, activity, usage->cpu_ns);
-		add_share(table, activity, usage->running_ns);
-		table_cell(table, format_time(task->cpu_ns).text);
-		add_share(table, activity, usage->queued_ns);
-		table_cell(table, format_integer((int64_t)task->id).text);
-		table_cell(table, grunning_state_name(task->state));
-		table_cell(table, *task->name ? task->name : "-");
-		table_cell(table, *task->account ? task->account : "-");
+		table_cells(table, share(activity, usage->cpu_ns).text,
+			    share(activity, usage->running_ns).text, format_time(task->cpu_ns).text,
+			    share(activity, usage->queued_ns).text,
+			    format_integer((int64_t)task->id).text,
+			    grunning_state_name(task->state), *task->name ? task->name : "-",
+			    *task->account ? task->account : "-");
 	}
 }
 

@@ -15,7 +15,7 @@ struct interval_usage {
 	int64_t total_cpu_ns; /* since it began */
 };
 
-/* Start with `target` alone. Pair with activity_free(). */
+/* Start with `target` alone. */
 struct activity {
 	struct target *target;
 	struct target_ledger ledger;
@@ -33,7 +33,6 @@ struct activity {
 /* Reads the ledger again. After an error the activity is as it was. */
 int activity_update(struct activity *activity, struct problem *why);
 void activity_sort(struct activity *activity);
-void activity_free(struct activity *activity);
 
 #define SUMMARY_LINES 3
 
@@ -48,5 +47,8 @@ void activity_threads(const struct activity *activity, size_t first, size_t coun
 
 /* A thread as `top` and `dump` both print it. */
 json_t *task_json(const struct target_task *task);
+
+/* Shows the activity on the whole terminal, and keeps it current until the user quits. */
+int activity_watch(struct activity *activity, int64_t interval_ns, struct problem *why);
 
 #endif

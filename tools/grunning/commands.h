@@ -1,12 +1,12 @@
-/* The subcommands in this folder, for the tables in main.c and trace.c. */
+/* The subcommands, for the tables in main.c. argv[0] is the name; they return the exit status. */
 #ifndef GRUNNING_COMMANDS_H
 #define GRUNNING_COMMANDS_H
 
-int command_doctor(int argc, char **argv);
-int command_dump(int argc, char **argv);
-int command_record(int argc, char **argv);
-int command_top(int argc, char **argv);
-int command_trace(int argc, char **argv);
-int command_trace_record(int argc, char **argv);
+typedef int subcommand(int argc, char **argv);
+
+subcommand command_doctor, command_dump, command_record, command_report, command_top;
+subcommand command_trace_collect, command_trace_concurrency, command_trace_duration,
+	command_trace_export, command_trace_rate, command_trace_record, command_trace_summary,
+	command_trace_utilization;
 
 #endif

@@ -215,7 +215,7 @@ int command_doctor(int argc, char **argv)
 		cli_die_usage("unexpected argument '%s'", argv[optind]);
 	uname(&system);
 	if (json)
-		findings.list = cli_need(json_array());
+		findings.list = must(json_array());
 	else
 		printf("grunning %s on Linux %s, %s, as user %u\n\n", PACKAGE_VERSION,
 		       system.release, system.machine, geteuid());

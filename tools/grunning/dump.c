@@ -14,11 +14,9 @@
 
 static const char help[] =
 	"Usage: grunning dump -p PID [OPTION]...\n"
-	"List the green threads of a process: name, account, state, times and stack. A thread "
-	"that\n"
-	"is on a CPU is stopped while its stack is copied. Only the process's own user and root "
-	"can\n"
-	"do this.\n"
+	"List the green threads of a process: name, account, state, times and stack. A thread\n"
+	"that is on a CPU is stopped while its stack is copied. Only the process's own user and\n"
+	"root can do this.\n"
 	"\n"
 	"  -p, --pid PID       the process\n"
 	"      --account PATH  only threads in this account, or below it\n"
@@ -28,33 +26,6 @@ static const char help[] =
 	"  grunning dump -p 4242 | less\n"
 	"  grunning dump -p 4242 --account tenant-a/q17\n"
 	"  grunning dump -p 4242 --json | jq '.threads[] | select(.state == \"wait:mutex\")'\n";
-
-struct dump_options {
-	pid_t pid;
-	const char *account;
-	bool json;
-};
-
-static struct dump_options parse(int argc, char **argv)
-{
-	static const struct option options[] = {
-		{ "pid", required_argument, NULL, 'p' },
-		{ "account", required_argument, NULL, 'a' },
-		{ "json", no_argument, NULL, 'j' },
-		{ 0 },
-	};
-	struct dump_options request = { .account = "" };
-
-	for (int option; (option = cli_option(argc, argv, "p:", options, help)) != -1;) {
-		if (option == 'p')
-			request.pid = cli_pid(optarg);
-		else if (option == 'a')
-			request.account = optarg;
-		request.json |= option == 'j';
-	}
-	cli_expect_pid(request.pid, argv + optind);
-	return request;
-}
 
 static json_t *text_or_null(const char *text)
 {
@@ -68,7 +39,7 @@ static json_t *name_place(struct place place)
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < count; i++) {
-		char *name = cli_need(symbolize_display_name(place, &frames[i]));
+		char *name = must(symbolize_display_name(place, &frames[i]));
 		json_t *frame = json_object();
 
 		json_put(frame, "function", json_text(name));
@@ -80,22 +51,22 @@ static json_t *name_place(struct place place)
 		json_push(list, frame);
 		free(name);
 	}
-	return cli_need(list);
+	return must(list);
 }
 
 /* Thousands of threads wait in the same few places, so `known` keeps the frames of each. */
-static json_t *name_stack(struct intern *known, const struct backtrace *backtrace)
+static json_t *name_stack(const struct backtrace *backtrace)
 {
+	static struct intern known = { .value_size = sizeof(json_t *) };
 	json_t *stack = json_array();
 
 	for (unsigned i = 0; i < backtrace->depth; i++) {
-		int index = intern_add(known, &backtrace->places[i], sizeof(struct place));
-		json_t **frames = cli_need(index < 0 ? NULL : intern_value(known, index));
+		json_t **frames = intern_value(
+			&known, must_intern(&known, &backtrace->places[i], sizeof(struct place)));
 
 		if (!*frames)
 			*frames = name_place(backtrace->places[i]);
-		if (json_array_extend(stack, *frames))
-			cli_die("out of memory");
+		must_not_fail(json_array_extend(stack, *frames));
 	}
 	return stack;
 }
@@ -150,12 +121,11 @@ static void print_heading(const struct target_task *task)
 }
 
 /* Appends to `threads`, or prints if that is NULL. */
-static void dump_task(struct stacks *stacks, struct intern *known, struct target_task *task,
-		      json_t *threads)
+static void dump_task(struct stacks *stacks, struct target_task *task, json_t *threads)
 {
 	const char *excuse;
 	const struct backtrace *backtrace = stacks_take(stacks, task, &excuse);
-	json_t *stack = backtrace ? name_stack(known, backtrace) : json_array();
+	json_t *stack = backtrace ? name_stack(backtrace) : json_array();
 	bool truncated = backtrace && !backtrace->complete;
 
 	if (threads) {
@@ -190,8 +160,7 @@ static void keep_account(struct target_ledger *ledger, const char *account)
 static void dump(struct target *target, struct target_ledger *ledger, struct stacks *stacks,
 		 bool json)
 {
-	struct intern known = { .value_size = sizeof(json_t *) };
-	json_t *threads = json ? cli_need(json_array()) : NULL;
+	json_t *threads = json ? must(json_array()) : NULL;
 
 	if (!json) {
 		printf("Process %d has %zu green thread%s: ", target_pid(target),
@@ -202,31 +171,37 @@ static void dump(struct target *target, struct target_ledger *ledger, struct sta
 	for (size_t i = 0; i < ledger->task_count && !ferror(stdout); i++) {
 		if (json && i % 4096 == 4095)
 			cli_progress("%zu of %zu threads", i, ledger->task_count);
-		dump_task(stacks, &known, &ledger->tasks[i], threads);
+		dump_task(stacks, &ledger->tasks[i], threads);
 	}
 	cli_progress_end();
 	if (json)
 		json_print(json_pack("{si so so}", "pid", target_pid(target), "command",
 				     json_text(target_command(target)), "threads", threads));
-	for (uint32_t i = 0; i < known.count; i++)
-		json_decref(*(json_t **)intern_value(&known, i));
-	intern_clear(&known);
 }
 
 int command_dump(int argc, char **argv)
 {
-	struct dump_options request = parse(argc, argv);
+	const char *account = "";
+	int64_t pid = 0;
+	bool json = false;
+	const struct cli_option options[] = {
+		{ "--pid", 'p', &pid, take_pid },
+		{ "--account", 0, &account, take_text },
+		{ "--json", .into = &json },
+		{ 0 },
+	};
 	struct target_ledger ledger;
 	struct target *target;
 	struct stacks *stacks;
 	struct problem why;
 
-	if (target_open(&target, request.pid, &why) ||
+	cli_parse_for_process(argc, argv, options, help);
+	if (target_open(&target, (pid_t)pid, &why) ||
 	    target_read_ledger(target, TARGET_TASKS, &ledger, &why) ||
 	    stacks_open(&stacks, target, &why))
 		cli_die("%s", why.text);
-	keep_account(&ledger, request.account);
-	dump(target, &ledger, stacks, request.json);
+	keep_account(&ledger, account);
+	dump(target, &ledger, stacks, json);
 	stacks_close(stacks);
 	target_ledger_free(&ledger);
 	target_close(target);

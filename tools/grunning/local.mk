@@ -12,9 +12,8 @@ grunning_SOURCES = \
 	tools/grunning/main.c \
 	tools/grunning/record.c tools/grunning/record.h \
 	tools/grunning/record_options.c \
-	tools/grunning/screen.c tools/grunning/screen.h \
+	tools/grunning/screen.c \
 	tools/grunning/top.c \
-	tools/grunning/trace.c \
 	tools/grunning/trace_record.c
 grunning_CPPFLAGS = $(AM_CPPFLAGS) -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DBIN_TO_PKGLIB='"$(bin_to_pkglib)"'

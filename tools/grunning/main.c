@@ -2,9 +2,31 @@
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/commands.h"
-#include "tools/grunning/report/report.h"
 
 #include <locale.h>
+
+static const struct command trace_commands[] = {
+	{ "record", command_trace_record, "run a program, and write its trace" },
+	{ "collect", command_trace_collect, "gather one trace from many processes" },
+	{ "summary", command_trace_summary, "list a trace's entities, events, states and threads" },
+	{ "duration", command_trace_duration,
+	  "print the seconds between two events, or in a state" },
+	{ "concurrency", command_trace_concurrency,
+	  "show how many were between two events, over time" },
+	{ "rate", command_trace_rate, "show events a second, over time" },
+	{ "utilization", command_trace_utilization,
+	  "show each worker's running, scheduler and idle time" },
+	{ "export", command_trace_export, "write Chrome trace JSON, for Perfetto or DevTools" },
+	{ NULL, NULL, NULL },
+};
+
+static int command_trace(int argc, char **argv)
+{
+	return cli_dispatch(argc, argv, trace_commands,
+			    "Usage: grunning trace COMMAND [OPTION]...\n"
+			    "Record a timeline of events, and analyse it.\n",
+			    "Each command takes --help.\n");
+}
 
 static const struct command commands[] = {
 	{ "record", command_record, "sample a program, and write a profile" },
@@ -15,40 +37,6 @@ static const struct command commands[] = {
 	{ "doctor", command_doctor, "check what works on this machine, and how to get the rest" },
 	{ NULL, NULL, NULL },
 };
-
-static void print_help(FILE *stream)
-{
-	fputs("Usage: grunning COMMAND [OPTION]...\n"
-	      "Show where the time of green threads, queries and tenants goes.\n"
-	      "\n"
-	      "Commands:\n",
-	      stream);
-	for (const struct command *command = commands; command->name; command++)
-		fprintf(stream, "  %-8s %s\n", command->name, command->summary);
-	fputs("\n"
-	      "Options:\n"
-	      "  -h, --help     show this help; after a command, that command's\n"
-	      "  -V, --version  show the version\n"
-	      "\n"
-	      "Examples:\n"
-	      "  grunning record -o cpu.pb.gz -- ./server\n"
-	      "  grunning report cpu.pb.gz --html flame.html\n"
-	      "  grunning top -p 4242\n",
-	      stream);
-}
-
-static int run(int argc, char **argv)
-{
-	const struct command *command = cli_find_command(commands, argv[0]);
-
-	cli_command = command->name;
-	return command->run(argc, argv);
-}
-
-static bool is_any(const char *word, const char *letter, const char *name)
-{
-	return !strcmp(word, letter) || !strcmp(word, name) || !strcmp(word, name + strlen("--"));
-}
 
 /* Runs at exit, since --help and errors leave from anywhere. */
 static void check_output(void)
@@ -65,18 +53,20 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	atexit(check_output);
 
-	if (argc < 2) {
-		print_help(stderr);
-		return EXIT_USAGE;
-	}
-	if (is_any(argv[1], "-V", "--version")) {
+	if (argc > 1 && (!strcmp(argv[1], "-V") || !strcmp(argv[1], "--version") ||
+			 !strcmp(argv[1], "version"))) {
 		puts("grunning " PACKAGE_VERSION);
 		return EXIT_SUCCESS;
 	}
-	if (!is_any(argv[1], "-h", "--help"))
-		return run(argc - 1, argv + 1);
-	if (argc > 2)
-		return run(2, (char *[]){ argv[2], "--help", NULL });
-	print_help(stdout);
-	return EXIT_SUCCESS;
+	return cli_dispatch(argc, argv, commands,
+			    "Usage: grunning COMMAND [OPTION]...\n"
+			    "Show where the time of green threads, queries and tenants goes.\n",
+			    "Options:\n"
+			    "  -h, --help     show this help; after a command, that command's\n"
+			    "  -V, --version  show the version\n"
+			    "\n"
+			    "Examples:\n"
+			    "  grunning record -o cpu.pb.gz -- ./server\n"
+			    "  grunning report cpu.pb.gz --html flame.html\n"
+			    "  grunning top -p 4242\n");
 }

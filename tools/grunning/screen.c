@@ -1,5 +1,5 @@
 /* The live screen of `grunning top`. */
-#include "tools/grunning/screen.h"
+#include "tools/grunning/activity.h"
 
 #include "base/text.h"
 #include "base/time.h"

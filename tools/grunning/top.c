@@ -1,5 +1,5 @@
 /* `grunning top`: who is using a process's CPU now. */
-#include "tools/grunning/screen.h"
+#include "tools/grunning/activity.h"
 
 #include "base/time.h"
 #include "tools/grunning/cli/options.h"
@@ -27,37 +27,9 @@ static const char help[] =
 	"  grunning top -p 4242 --json -i 10s >> usage.jsonl\n";
 
 struct top_options {
-	pid_t pid;
-	int64_t interval_ns;
-	size_t limit;
+	int64_t pid, interval_ns, limit;
 	bool once, json;
 };
-
-static struct top_options parse(int argc, char **argv)
-{
-	static const struct option options[] = {
-		{ "pid", required_argument, NULL, 'p' },
-		{ "interval", required_argument, NULL, 'i' },
-		{ "limit", required_argument, NULL, 'n' },
-		{ "once", no_argument, NULL, 'o' },
-		{ "json", no_argument, NULL, 'j' },
-		{ 0 },
-	};
-	struct top_options request = { .interval_ns = SECOND, .limit = SIZE_MAX };
-
-	for (int option; (option = cli_option(argc, argv, "p:i:n:", options, help)) != -1;) {
-		if (option == 'p')
-			request.pid = cli_pid(optarg);
-		else if (option == 'i')
-			request.interval_ns = cli_duration("--interval", optarg);
-		else if (option == 'n')
-			request.limit = cli_integer("--limit", optarg, 1, INT32_MAX);
-		request.once |= option == 'o';
-		request.json |= option == 'j';
-	}
-	cli_expect_pid(request.pid, argv + optind);
-	return request;
-}
 
 static void print_tables(const struct activity *activity, size_t limit)
 {
@@ -151,20 +123,30 @@ static int print_intervals(struct activity *activity, const struct top_options *
 
 int command_top(int argc, char **argv)
 {
-	struct top_options request = parse(argc, argv);
+	struct top_options request = { .interval_ns = SECOND, .limit = INT64_MAX };
+	const struct cli_option options[] = {
+		{ "--pid", 'p', &request.pid, take_pid },
+		{ "--interval", 'i', &request.interval_ns, take_duration },
+		{ "--limit", 'n', &request.limit, take_count },
+		{ "--once", .into = &request.once },
+		{ "--json", .into = &request.json },
+		{ 0 },
+	};
+
+	cli_parse_for_process(argc, argv, options, help);
+
 	bool live =
 		!request.once && !request.json && isatty(STDIN_FILENO) && cli_is_terminal(stdout);
-	struct activity activity = { 0 };
+	static struct activity activity;
 	struct problem why;
 
-	if (target_open(&activity.target, request.pid, &why) || activity_update(&activity, &why))
+	if (target_open(&activity.target, (pid_t)request.pid, &why) ||
+	    activity_update(&activity, &why))
 		cli_die("%s", why.text);
 
 	int error = live ? activity_watch(&activity, request.interval_ns, &why)
 			 : print_intervals(&activity, &request, &why);
 
-	activity_free(&activity);
-	target_close(activity.target);
 	if (error)
 		cli_note("%s", why.text);
 

@@ -47,48 +47,34 @@ struct trace_record_options {
 
 static void parse(int argc, char **argv, struct trace_record_options *options)
 {
-	enum {
-		PARTITION = 256,
-		BUFFER
-	};
-	static const struct option long_options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "events", required_argument, NULL, 'e' },
-		{ "partition", required_argument, NULL, PARTITION },
-		{ "buffer", required_argument, NULL, BUFFER },
-		{ "quiet", no_argument, NULL, 'q' },
+	const char *events = NULL, *partition = NULL, *buffer = NULL;
+	const struct cli_option known[] = {
+		{ "--output", 'o', &options->output, take_text },
+		{ "--events", 'e', &events, take_text },
+		{ "--partition", 0, &partition, take_text },
+		{ "--buffer", 0, &buffer, take_text },
+		{ "--quiet", 'q', .into = &options->quiet },
 		{ 0 },
 	};
 	struct problem why;
 
-	for (int option; (option = cli_option(argc, argv, "+o:e:q", long_options, help)) != -1;) {
-		switch (option) {
-		case 'o':
-			options->output = optarg;
-			break;
-		case 'e':
-			if (selection_check(optarg, &why))
-				cli_die_usage("--events: %s", why.text);
-			setenv("GRUNNING_TRACE_EVENTS", optarg, true);
-			break;
-		case PARTITION:
-			if (strlen(optarg) > PARTITION_MAX)
-				cli_die_usage("--partition has at most %d bytes", PARTITION_MAX);
-			setenv("GRUNNING_TRACE_PARTITION", optarg, true);
-			break;
-		case BUFFER:
-			cli_integer("--buffer", optarg, 4, 1 << 20);
-			setenv("GRUNNING_TRACE_BUFFER", optarg, true);
-			break;
-		case 'q':
-			options->quiet = true;
-		}
+	options->command = cli_parse(argc, argv, known, true, help);
+	if (events && selection_check(events, &why))
+		cli_die_usage("--events: %s", why.text);
+	if (partition && strlen(partition) > PARTITION_MAX)
+		cli_die_usage("--partition has at most %d bytes", PARTITION_MAX);
+	if (buffer) {
+		cli_integer("--buffer", buffer, 4, 1 << 20);
+		setenv("GRUNNING_TRACE_BUFFER", buffer, true);
 	}
-	if (optind == argc)
+	if (events)
+		setenv("GRUNNING_TRACE_EVENTS", events, true);
+	if (partition)
+		setenv("GRUNNING_TRACE_PARTITION", partition, true);
+	if (!*options->command)
 		cli_die_usage("give a command after --");
 	if (!*options->output || !strcmp(options->output, "-"))
 		cli_die_usage("--output needs a file: standard output is the command's");
-	options->command = argv + optind;
 }
 
 /* Returns its wait status. Signals that ask us to stop are passed on: the trace ends with it. */

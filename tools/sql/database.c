@@ -3,11 +3,9 @@
  *
  * A script is loaded into memory, so that no file is left behind however the process ends.
  */
-#include "tools/sql/database.h"
+#include "tools/sql/connection.h"
 
 #include "base/file.h"
-#include "tools/sql/source.h"
-#include "tools/sql/split.h"
 #include "tools/sql/text.h"
 
 #include <stdlib.h>

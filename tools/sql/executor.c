@@ -9,10 +9,10 @@
  * What a tenant causes outside its queries (spawning, opening connections) is billed to the
  * tenant's own account. So nothing in this phase is left unbilled.
  */
-#include "tools/sql/executor.h"
+#include "tools/sql/workload.h"
 
 #include "base/compiler.h"
-#include "tools/sql/limit.h"
+#include "tools/sql/connection.h"
 #include "tools/sql/text.h"
 
 #include <stdatomic.h>

@@ -3,7 +3,7 @@
  * steps, however long they take. So another thread waits inside the same account, where the runtime
  * cancels its wait, and it then interrupts the connection.
  */
-#include "tools/sql/limit.h"
+#include "tools/sql/connection.h"
 
 #include "base/compiler.h"
 #include "tools/sql/text.h"

@@ -4,14 +4,13 @@ if BUILD_SQL
 bin_PROGRAMS += tools/grunning-sql
 tools_grunning_sql_SOURCES = \
 	tools/sql/connection.c tools/sql/connection.h \
-	tools/sql/database.c tools/sql/database.h \
-	tools/sql/executor.c tools/sql/executor.h \
-	tools/sql/limit.c tools/sql/limit.h \
+	tools/sql/database.c \
+	tools/sql/executor.c \
+	tools/sql/limit.c \
 	tools/sql/main.c \
-	tools/sql/report.c tools/sql/report.h \
-	tools/sql/report_json.c \
-	tools/sql/source.c tools/sql/source.h \
-	tools/sql/split.c tools/sql/split.h \
+	tools/sql/report.c \
+	tools/sql/source.c \
+	tools/sql/split.c \
 	tools/sql/text.c tools/sql/text.h \
 	tools/sql/workload.c tools/sql/workload.h
 tools_grunning_sql_CFLAGS = $(AM_CFLAGS) $(SQL_CFLAGS)

@@ -1,9 +1,7 @@
 /* grunning-sql: runs SQLite queries as green threads, and bills each query and tenant. */
 #include "base/duration.h"
-#include "tools/sql/executor.h"
-#include "tools/sql/report.h"
-#include "tools/sql/source.h"
 #include "tools/sql/text.h"
+#include "tools/sql/workload.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -72,117 +70,83 @@ static size_t whole_number(const char *text, size_t most)
 	return isdigit((unsigned char)*text) && !*end && number <= most ? number : 0;
 }
 
-static bool parse_repeat(const char *text, size_t *repeat)
-{
-	*repeat = whole_number(text, EXECUTIONS_MAX);
-	if (!*repeat)
-		complain("--repeat takes a whole number from 1 to %d, not '%s'", EXECUTIONS_MAX,
-			 text);
-	return *repeat;
-}
-
-static bool parse_cpu_limit(const char *text, int64_t *nanos)
-{
-	const char *fault = duration_parse(text, nanos);
-
-	if (fault)
-		complain(DURATION_COMPLAINT, "--cpu-limit", fault, text);
-	return !fault;
-}
+#define die_of_usage(...) (complain(__VA_ARGS__), fputs(USAGE, stderr), exit(EXIT_USAGE))
 
 /* At the last '=', since a file's name may hold one. */
-static bool parse_weight(const char *text, struct sql_options *options)
+static void parse_weight(const char *text, struct sql_options *options)
 {
 	const char *equals = strrchr(text, '=');
 	size_t value = equals && equals > text ? whole_number(equals + 1, GRUNNING_WEIGHT_MAX) : 0;
 
-	if (!value) {
-		complain("--weight takes TENANT=N, with a whole number from 1 to %d, not '%s'",
-			 GRUNNING_WEIGHT_MAX, text);
-		return false;
-	}
-	if (options->weight_count == TENANTS_MAX) {
-		complain("--weight is given more than %d times", TENANTS_MAX);
-		return false;
-	}
+	if (!value)
+		die_of_usage("--weight takes TENANT=N, with a whole number from 1 to %d, not '%s'",
+			     GRUNNING_WEIGHT_MAX, text);
+	if (options->weight_count == TENANTS_MAX)
+		die_of_usage("--weight is given more than %d times", TENANTS_MAX);
 	options->weights[options->weight_count++] =
 		(struct weight){ must(strndup(text, equals - text)), value };
-	return true;
 }
 
-/* False, having said why, for wrong usage. Exits after --help and --version. */
-static bool parse_options(int argc, char **argv, struct sql_options *options)
+/* Exits after wrong usage, --help and --version. */
+static void parse_options(int argc, char **argv, struct sql_options *options)
 {
-	enum {
-		REPEAT = 256,
-		CPU_LIMIT,
-		WEIGHT,
-		JSON,
-		VERSION_OPTION
-	};
 	static const struct option known[] = {
-		{ "repeat", required_argument, NULL, REPEAT },
-		{ "cpu-limit", required_argument, NULL, CPU_LIMIT },
-		{ "weight", required_argument, NULL, WEIGHT },
-		{ "json", no_argument, NULL, JSON },
+		{ "repeat", required_argument, NULL, 'r' },
+		{ "cpu-limit", required_argument, NULL, 'c' },
+		{ "weight", required_argument, NULL, 'w' },
+		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
-		{ "version", no_argument, NULL, VERSION_OPTION },
+		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
+	const char *fault;
 	int option;
 
 	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
 		switch (option) {
-		case REPEAT:
-			if (!parse_repeat(optarg, &options->repeat))
-				return false;
+		case 'r':
+			options->repeat = whole_number(optarg, EXECUTIONS_MAX);
+			if (!options->repeat)
+				die_of_usage("--repeat takes a whole number from 1 to %d, not '%s'",
+					     EXECUTIONS_MAX, optarg);
 			break;
-		case CPU_LIMIT:
-			if (!parse_cpu_limit(optarg, &options->cpu_limit_ns))
-				return false;
+		case 'c':
+			if ((fault = duration_parse(optarg, &options->cpu_limit_ns)))
+				die_of_usage(DURATION_COMPLAINT, "--cpu-limit", fault, optarg);
 			break;
-		case WEIGHT:
-			if (!parse_weight(optarg, options))
-				return false;
+		case 'w':
+			parse_weight(optarg, options);
 			break;
-		case JSON:
+		case 'j':
 			options->json = true;
 			break;
 		case 'h':
 			print_help();
 			exit(flush_output(EXIT_SUCCESS));
-		case VERSION_OPTION:
+		case 'V':
 			printf("grunning-sql %s (SQLite %s)\n", PACKAGE_VERSION,
 			       sqlite3_libversion());
 			exit(flush_output(EXIT_SUCCESS));
 		case ':':
-			complain("%s needs a value", argv[optind - 1]);
-			return false;
+			die_of_usage("%s needs a value", argv[optind - 1]);
 		default:
-			if (optopt && optopt < REPEAT)
-				complain("unknown option -%c", optopt);
-			else
-				complain("unknown option %s", argv[optind - 1]);
-			return false;
+			if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
+				die_of_usage("unknown option -%c", optopt);
+			die_of_usage("unknown option %s", argv[optind - 1]);
 		}
 	}
-	if (argc - optind < 2) {
-		complain("a database and at least one workload file are needed");
-		return false;
-	}
+	if (argc - optind < 2)
+		die_of_usage("a database and at least one workload file are needed");
 	options->database = argv[optind];
 	options->files = &argv[optind + 1];
 	options->file_count = argc - optind - 1;
-	if (options->file_count > TENANTS_MAX) {
-		complain("%zu workload files are past the limit of %d", options->file_count,
-			 TENANTS_MAX);
-		return false;
-	}
-	return true;
+	if (options->file_count > TENANTS_MAX)
+		die_of_usage("%zu workload files are past the limit of %d", options->file_count,
+			     TENANTS_MAX);
 }
 
 /* A tenant with no weight would share one with all others like it, so each gets its own. */
-static bool set_weights(const struct sql_options *options, const struct workload *workload)
+static void set_weights(const struct sql_options *options, const struct workload *workload)
 {
 	for (size_t i = 0; options->weight_count && i < workload->tenant_count; i++)
 		grunning_account_set_weight(workload->tenants[i].account, 1);
@@ -190,14 +154,12 @@ static bool set_weights(const struct sql_options *options, const struct workload
 		const struct weight *weight = &options->weights[i];
 		const struct tenant *tenant = workload_find(workload, weight->tenant);
 
-		if (!tenant) {
-			complain("--weight: no tenant '%s'; a tenant is named by its file's stem",
-				 weight->tenant);
-			return false;
-		}
+		if (!tenant)
+			die_of_usage(
+				"--weight: no tenant '%s'; a tenant is named by its file's stem",
+				weight->tenant);
 		grunning_account_set_weight(tenant->account, weight->value);
 	}
-	return true;
 }
 
 /* Workloads are read first: a misspelt name should not wait for a long script to load. */
@@ -206,8 +168,7 @@ static int run(const struct sql_options *options, struct workload *workload,
 {
 	if (!workload_load(workload, options->files, options->file_count, options->repeat))
 		return EXIT_FAILURE;
-	if (!set_weights(options, workload))
-		return EXIT_USAGE;
+	set_weights(options, workload);
 	workload->cpu_limit_ns = options->cpu_limit_ns;
 	if (!database_open(database, options->database) || !execute(workload, database))
 		return EXIT_FAILURE;
@@ -223,19 +184,15 @@ static int run(const struct sql_options *options, struct workload *workload,
 
 int main(int argc, char **argv)
 {
-	struct sql_options options = { .repeat = 1 };
-	struct workload workload = { 0 };
+	static struct sql_options options = { .repeat = 1 };
+	static struct workload workload;
 	struct database database = { 0 };
-	int status = EXIT_USAGE;
 
 	setlocale(LC_CTYPE, "C.UTF-8"); /* for wcwidth() */
-	if (parse_options(argc, argv, &options))
-		status = run(&options, &workload, &database);
-	else
-		fputs(USAGE, stderr);
+	parse_options(argc, argv, &options);
+
+	int status = run(&options, &workload, &database);
+
 	database_close(&database);
-	workload_free(&workload);
-	for (size_t i = 0; i < options.weight_count; i++)
-		free(options.weights[i].tenant);
 	return status;
 }

@@ -6,7 +6,7 @@
  * quadratic time on a long string or trigger. So this follows its rule: a statement ends at a ';'
  * outside quotes and comments, and CREATE TRIGGER at "; END ;".
  */
-#include "tools/sql/split.h"
+#include "tools/sql/text.h"
 
 #include <string.h>
 #include <strings.h>

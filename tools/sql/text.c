@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <wchar.h>
 
 #define REPLACEMENT "\xEF\xBF\xBD"
@@ -84,42 +83,21 @@ char *text_for_terminal(const char *text, int columns, int *width)
 	return copy;
 }
 
-void *must(void *allocated)
-{
-	if (!allocated) {
-		fputs("grunning-sql: out of memory\n", stderr);
-		_exit(EXIT_FAILURE); /* Other threads may be running; exit() is not safe. */
-	}
-	return allocated;
-}
-
-__attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list list)
-{
-	char *text;
-
-	return must(vasprintf(&text, format, list) < 0 ? NULL : text);
-}
-
 char *text_format(const char *format, ...)
 {
 	va_list list;
+	char *text;
 
 	va_start(list, format);
-	char *text = format_list(format, list);
-
+	must_not_fail(vasprintf(&text, format, list) < 0);
 	va_end(list);
 	return text;
 }
 
-void complain(const char *format, ...)
+void complain_of(char *message)
 {
-	va_list list;
-
-	va_start(list, format);
-	char *message = format_list(format, list);
 	char *safe = text_for_terminal(message, MESSAGE_COLUMNS, NULL);
 
-	va_end(list);
 	fprintf(stderr, "grunning-sql: %s\n", safe);
 	free(safe);
 	free(message);

@@ -1,8 +1,8 @@
-/* Users' text, made fit for JSON and for terminals; and messages, which quote such text. */
+/* Users' text: read from files, split into statements, and made fit for JSON and terminals. */
 #ifndef GRUNNING_SQL_TEXT_H
 #define GRUNNING_SQL_TEXT_H
 
-#include <stddef.h>
+#include "base/must.h"
 
 /* The length of the longest prefix that is UTF-8. */
 size_t text_valid_length(const char *text);
@@ -17,10 +17,32 @@ char *text_as_utf8(const char *text);
 char *text_for_terminal(const char *text, int columns, int *width);
 
 /* Writes one line to standard error. */
-__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+#define complain(...) complain_of(text_format(__VA_ARGS__))
+void complain_of(char *message);
 
-/* These two end the program if memory has run out. The caller frees the result. */
-__attribute__((returns_nonnull)) void *must(void *allocated);
+/* The caller frees the result. */
 __attribute__((format(printf, 1, 2))) char *text_format(const char *format, ...);
+
+#define SOURCE_MAX_MIB 256
+
+/* The first bytes of a database file, the NUL included. */
+#define SQLITE_MAGIC "SQLite format 3"
+
+/* The file's text, which the caller frees; or NULL, having said why. */
+char *source_read(const char *path);
+
+/* Start with `next` at the text, and `line` 1. */
+struct splitter {
+	char *next;
+	unsigned line;
+};
+
+struct statement {
+	const char *sql; /* from its first token to its last, without the ';' */
+	unsigned line;	 /* of its first token */
+};
+
+/* False at the end. The statement points into the text, where a NUL is written to end it. */
+bool split_next(struct splitter *splitter, struct statement *out);
 
 #endif

@@ -1,7 +1,6 @@
 /* Turning workload files into tenants, queries and their accounts. */
 #include "tools/sql/workload.h"
 
-#include "tools/sql/source.h"
 #include "tools/sql/text.h"
 
 #include <stdio.h>
@@ -45,7 +44,7 @@ static bool split_queries(struct tenant *tenant, size_t *total)
 {
 	struct splitter splitter = { .next = tenant->text, .line = 1 };
 	struct statement statement;
-	size_t room = 0;
+	struct buffer queries = { 0 };
 
 	while (split_next(&splitter, &statement)) {
 		if (++*total > QUERIES_MAX) {
@@ -53,13 +52,10 @@ static bool split_queries(struct tenant *tenant, size_t *total)
 				 statement.line, QUERIES_MAX);
 			return false;
 		}
-		if (tenant->query_count == room) {
-			room = room * 2 + 16;
-			tenant->queries =
-				must(reallocarray(tenant->queries, room, sizeof(struct sql_query)));
-		}
-		tenant->queries[tenant->query_count++] =
-			(struct sql_query){ .statement = statement };
+		must_add(&queries, &(struct sql_query){ .statement = statement },
+			 sizeof(struct sql_query));
+		tenant->queries = (struct sql_query *)queries.bytes;
+		tenant->query_count++;
 	}
 	if (tenant->query_count == 0)
 		complain("%s: warning: no statements", tenant->path);
@@ -104,28 +100,7 @@ bool workload_load(struct workload *workload, char *const *paths, size_t count, 
 		if (!open_accounts(workload, tenant))
 			return false;
 		tenant->execution_count = tenant->query_count * repeat;
-		if (tenant->execution_count)
-			tenant->executions =
-				must(calloc(tenant->execution_count, sizeof(struct execution)));
+		tenant->executions = must_array(tenant->execution_count, struct execution);
 	}
 	return true;
-}
-
-static void tenant_free(struct tenant *tenant)
-{
-	for (size_t i = 0; i < tenant->execution_count; i++)
-		free(tenant->executions[i].error);
-	for (size_t i = 0; i < tenant->query_count && tenant->queries[i].account; i++)
-		grunning_account_release(tenant->queries[i].account);
-	if (tenant->account)
-		grunning_account_release(tenant->account);
-	free(tenant->executions);
-	free(tenant->queries);
-	free(tenant->text);
-}
-
-void workload_free(struct workload *workload)
-{
-	for (size_t i = 0; i < workload->tenant_count; i++)
-		tenant_free(&workload->tenants[i]);
 }

@@ -2,7 +2,8 @@
 #ifndef GRUNNING_SQL_WORKLOAD_H
 #define GRUNNING_SQL_WORKLOAD_H
 
-#include "tools/sql/split.h"
+#include "tools/sql/connection.h"
+#include "tools/sql/text.h"
 
 #include <grunning/grunning.h>
 
@@ -49,9 +50,8 @@ struct workload {
 	int64_t process_cpu_ns;
 };
 
-/* Makes a tenant of each file, or says why not. Either way, call workload_free(). */
+/* Makes a tenant of each file, or says why not. It lasts until the program exits. */
 bool workload_load(struct workload *workload, char *const *paths, size_t count, size_t repeat);
-void workload_free(struct workload *workload);
 
 /* NULL if no tenant has that name. */
 const struct tenant *workload_find(const struct workload *workload, const char *name);
@@ -73,5 +73,15 @@ static inline const struct sql_query *query_of(const struct tenant *tenant, size
 {
 	return &tenant->queries[execution % tenant->query_count];
 }
+
+/* Fills in the executions and the totals. False, having said why, if the runtime cannot start. */
+bool execute(struct workload *workload, struct database *database);
+
+/* Both write to standard output, and leave its errors for the caller to find. */
+void report_tables(const struct workload *workload);
+void report_json(const struct workload *workload);
+
+/* Names each query that failed on standard error, and returns whether any did. */
+bool report_failures(const struct workload *workload);
 
 #endif

@@ -16,12 +16,10 @@ int64_t last_state_end(const struct trace *trace, const struct trace_event *entr
 	return max64(entry->time, process_at(trace, process)->end);
 }
 
-int intervals_walk_states(const struct trace *trace, state_visitor *visit, void *context)
+void intervals_walk_states(const struct trace *trace, state_visitor *visit, void *context)
 {
-	size_t *open = calloc(trace->entities.count, sizeof(*open)); /* an index plus 1 */
+	size_t *open = must_array(trace->entities.count, size_t); /* an index plus 1 */
 
-	if (!open)
-		return -ENOMEM;
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct trace_event *event = &trace->events[i];
 
@@ -40,7 +38,6 @@ int intervals_walk_states(const struct trace *trace, state_visitor *visit, void 
 		visit(context, entry, last_state_end(trace, entry));
 	}
 	free(open);
-	return 0;
 }
 
 struct worker_walk {
@@ -106,13 +103,11 @@ static void step(struct worker_walk *walk, const struct trace_event *event)
 	}
 }
 
-int intervals_walk_workers(const struct trace *trace, worker_visitor *visit, void *context)
+void intervals_walk_workers(const struct trace *trace, worker_visitor *visit, void *context)
 {
 	struct worker_walk walk = { trace, visit, context,
-				    calloc(trace->entities.count, sizeof(*walk.open)) };
+				    must_array(trace->entities.count, struct worker_interval) };
 
-	if (!walk.open)
-		return -ENOMEM;
 	for (size_t i = 0; i < trace->count; i++)
 		step(&walk, &trace->events[i]);
 	for (uint32_t i = 0; i < trace->entities.count; i++)
@@ -120,5 +115,4 @@ int intervals_walk_workers(const struct trace *trace, worker_visitor *visit, voi
 			change(&walk, i, ACTIVITY_NONE, 0,
 			       process_at(trace, entity_at(trace, i)->process)->end);
 	free(walk.open);
-	return 0;
 }

@@ -7,8 +7,8 @@
 /* An entity in a state, from the event until `end`. */
 typedef void state_visitor(void *context, const struct trace_event *entry, int64_t end);
 
-/* Visits every state event once, and those of one entity in order. 0 or -ENOMEM. */
-int intervals_walk_states(const struct trace *trace, state_visitor *visit, void *context);
+/* Visits every state event once, and those of one entity in order. */
+void intervals_walk_states(const struct trace *trace, state_visitor *visit, void *context);
 
 /*
  * When an entity's last state ends: with its process, if it is a live thread or worker. Any other
@@ -38,7 +38,7 @@ struct worker_interval {
 
 typedef void worker_visitor(void *context, const struct worker_interval *interval);
 
-/* Visits the intervals that last any time, and those of one worker in order. 0 or -ENOMEM. */
-int intervals_walk_workers(const struct trace *trace, worker_visitor *visit, void *context);
+/* Visits the intervals that last any time, and those of one worker in order. */
+void intervals_walk_workers(const struct trace *trace, worker_visitor *visit, void *context);
 
 #endif

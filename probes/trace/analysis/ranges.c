@@ -17,19 +17,15 @@ struct range_finder {
 
 static void open_range(struct range_finder *finder, uint32_t entity, int64_t time)
 {
-	buffer_add(&finder->ranges, &(struct range){ time, UNCLOSED, entity },
-		   sizeof(struct range));
-	if (!finder->ranges.failed)
-		finder->open[entity] = finder->ranges.size / sizeof(struct range);
+	must_add(&finder->ranges, &(struct range){ time, UNCLOSED, entity }, sizeof(struct range));
+	finder->open[entity] = finder->ranges.size / sizeof(struct range);
 }
 
 static void close_range(struct range_finder *finder, uint32_t entity, int64_t time)
 {
-	if (finder->ranges.failed)
-		return;
 	assume(finder->ranges.bytes); /* since one is open */
 	((struct range *)finder->ranges.bytes)[finder->open[entity] - 1].end = time;
-	buffer_add(&finder->ends, &time, sizeof(time));
+	must_add(&finder->ends, &time, sizeof(time));
 	finder->open[entity] = 0;
 }
 
@@ -130,21 +126,16 @@ static void find_anchored(struct range_finder *finder)
 			finder->last[event->entity] = count;
 		}
 		if (query->from[event->name] && query->anchors[event->entity])
-			buffer_add(&finder->starts, &event->time, sizeof(event->time));
+			must_add(&finder->starts, &event->time, sizeof(event->time));
 	}
 	if (finder->ranges.size)
 		qsort(finder->ranges.bytes, finder->ranges.size / sizeof(struct range),
 		      sizeof(struct range), by_start);
 }
 
-int ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges)
+void ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges)
 {
-	size_t *tables = calloc(trace->entities.count, 2 * sizeof(*tables));
-
-	*ranges = (struct ranges){ 0 };
-	if (!tables)
-		return -ENOMEM;
-
+	size_t *tables = must_array(2 * trace->entities.count, size_t);
 	struct range_finder finder = { trace, query, .open = tables,
 				       .last = tables + trace->entities.count };
 
@@ -165,7 +156,6 @@ int ranges_find(const struct trace *trace, const struct range_query *query, stru
 		else
 			ranges->all[ranges->count++] = ranges->all[i];
 	}
-	return finder.ranges.failed || finder.ends.failed || finder.starts.failed ? -ENOMEM : 0;
 }
 
 void ranges_free(struct ranges *ranges)

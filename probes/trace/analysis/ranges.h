@@ -26,8 +26,8 @@ struct ranges {
 	size_t unclosed;
 };
 
-/* 0 or -ENOMEM. Either way, call ranges_free(). */
-int ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges);
+/* Pair with ranges_free(). */
+void ranges_find(const struct trace *trace, const struct range_query *query, struct ranges *ranges);
 void ranges_free(struct ranges *ranges);
 
 /* An interval in which `level` ranges, at least 1, are open. Two that only touch do not overlap. */

@@ -3,7 +3,7 @@
  * distances between them stay as they were. A file with no sync is taken to be from the one host
  * that there is. Our traces count from their own start, so each has an offset to itself.
  */
-#include "probes/trace/reader/clocks.h"
+#include "probes/trace/reader/records.h"
 
 #include "base/compiler.h"
 
@@ -41,11 +41,11 @@ static struct host_clock *host_at(const struct trace *trace, uint32_t index)
 	return intern_value(&trace->hosts, index);
 }
 
-int clocks_add_sync(struct trace *trace, const struct clock_sync *sync, bool shared)
+uint32_t clocks_add_sync(struct trace *trace, const struct clock_sync *sync, bool shared)
 {
-	int index = intern_add(&trace->hosts, sync->host.text, sync->host.size);
+	uint32_t index = must_intern(&trace->hosts, sync->host.text, sync->host.size);
 
-	if (index < 0 || !shared)
+	if (!shared)
 		return index;
 
 	struct host_clock *host = host_at(trace, index);
@@ -79,7 +79,7 @@ struct survey {
 	struct intern by_name; /* host without ip, to the int64_t offset */
 };
 
-static int survey_clocks(struct trace *trace, struct survey *survey)
+static void survey_clocks(struct trace *trace, struct survey *survey)
 {
 	for (uint32_t i = 0; i < trace->hosts.count; i++) {
 		const struct host_clock *host = host_at(trace, i);
@@ -88,10 +88,8 @@ static int survey_clocks(struct trace *trace, struct survey *survey)
 		if (!host->known)
 			continue;
 
-		int name = intern_add(&survey->by_name, id, strcspn(id, ":"));
+		uint32_t name = must_intern(&survey->by_name, id, strcspn(id, ":"));
 
-		if (name < 0)
-			return name;
 		*(int64_t *)intern_value(&survey->by_name, name) = host->offset;
 		survey->hosts++;
 		survey->host = host;
@@ -103,7 +101,6 @@ static int survey_clocks(struct trace *trace, struct survey *survey)
 		survey->any_synced |= segment_at(trace, i)->synced;
 		survey->segments += segment_end(trace, i) > segment_at(trace, i)->first;
 	}
-	return 0;
 }
 
 static __int128 offset_of(struct trace *trace, const struct segment *segment,
@@ -169,8 +166,10 @@ static int move_segments(struct trace *trace, const struct survey *survey, struc
 int clocks_correct(struct trace *trace, struct problem *why)
 {
 	struct survey survey = { .by_name.value_size = sizeof(int64_t) };
-	int error = survey_clocks(trace, &survey) ? fail(why, -ENOMEM, "out of memory")
-						  : move_segments(trace, &survey, why);
+
+	survey_clocks(trace, &survey);
+
+	int error = move_segments(trace, &survey, why);
 
 	intern_clear(&survey.by_name);
 	return error;

@@ -4,6 +4,8 @@
 #include "base/compiler.h"
 #include "probes/trace/reader/trace.h"
 
+#include <ctype.h>
+
 #define DECIMALS 9
 
 static bool is_blank(char c, char separator)
@@ -97,14 +99,6 @@ void field_unquote(struct field *field)
 	field->quoted = false;
 }
 
-static int hex_digit(char c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 'a' - 'A';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
 /* %00 stays as it is, so that every text is a C string. */
 void field_decode(struct field *field)
 {
@@ -114,16 +108,14 @@ void field_decode(struct field *field)
 	if (!field->size || !memchr(text, '%', field->size))
 		return;
 	for (size_t at = 0; at < field->size; at++) {
-		bool escape = text[at] == '%' && at + 2 < field->size;
-		int high = escape ? hex_digit(text[at + 1]) : -1;
-		int low = escape ? hex_digit(text[at + 2]) : -1;
+		bool escape = text[at] == '%' && at + 2 < field->size &&
+			      isxdigit((unsigned char)text[at + 1]) &&
+			      isxdigit((unsigned char)text[at + 2]);
+		long byte =
+			escape ? strtol((char[]){ text[at + 1], text[at + 2], 0 }, NULL, 16) : 0;
 
-		if (high < 0 || low < 0 || high + low == 0) {
-			text[size++] = text[at];
-		} else {
-			text[size++] = (char)(16 * high + low);
-			at += 2;
-		}
+		text[size++] = (char)(byte ?: text[at]);
+		at += byte ? 2 : 0;
 	}
 	field->size = size;
 }

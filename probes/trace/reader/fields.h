@@ -1,7 +1,8 @@
-/* The fields of one line, and the numbers in them. */
+/* The fields of one line, the numbers in them, and what its columns mean. */
 #ifndef GRUNNING_TRACE_FIELDS_H
 #define GRUNNING_TRACE_FIELDS_H
 
+#include "probes/trace/reader/lines.h"
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -38,5 +39,32 @@ static inline bool field_is(const struct field *field, const char *word)
  * -ERANGE past TRACE_TIME_MAX, and -EDOM for one like 1.68E+09, which has lost its seconds.
  */
 int parse_seconds(const char *text, size_t size, int64_t *nanos);
+
+enum column {
+	COLUMN_TIME,
+	COLUMN_EVENT,
+	COLUMN_UID,
+	COLUMN_STATE,
+	COLUMN_MESSAGE,
+	COLUMNS
+};
+
+struct column_layout {
+	char separator;
+	unsigned width;	    /* fields in a row; 0 while nothing is known */
+	int place[COLUMNS]; /* or -1 */
+};
+
+enum layout_match {
+	FOUND_NOTHING,
+	FOUND_LAYOUT,
+	FOUND_ERROR, /* the line is a header or a record, but not of a trace */
+};
+
+/* Both leave `layout` alone unless they find one, and set `cause` only for FOUND_ERROR. */
+enum layout_match layout_from_header(struct column_layout *layout, const struct line *line,
+				     const char **cause);
+enum layout_match layout_from_record(struct column_layout *layout, const struct line *line,
+				     const char **cause);
 
 #endif

@@ -1,5 +1,4 @@
 /* A header names the columns, in any order. Without one, the shape of a record tells the form. */
-#include "probes/trace/reader/layout.h"
 
 #include "probes/trace/reader/fields.h"
 

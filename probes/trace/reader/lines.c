@@ -19,8 +19,7 @@ static int read_block(struct lines *lines, char *into, size_t room, struct probl
 	gzerror(lines->file, &error);
 	if (error == Z_ERRNO)
 		return fail(why, -EIO, "cannot read %s: %m", lines->path);
-	if (error == Z_MEM_ERROR)
-		return fail(why, -ENOMEM, "out of memory");
+	must_not_fail(error == Z_MEM_ERROR);
 	if (error != Z_OK && error != Z_BUF_ERROR)
 		return fail(why, -EINVAL, "%s: the gzip data is damaged", lines->path);
 	lines->cut = error == Z_BUF_ERROR;
@@ -84,12 +83,8 @@ static const char *wide_encoding(const unsigned char *bytes, size_t size)
 
 int lines_open(struct lines *lines, int fd, const char *path, struct problem *why)
 {
-	*lines = (struct lines){ .path = path, .file = gzdopen(fd, "r") };
-	if (!lines->file)
-		close(fd);
-	lines->text = lines->at = lines->end = malloc(WINDOW + 1 + BLOCK);
-	if (!lines->file || !lines->text)
-		return fail(why, -ENOMEM, "out of memory");
+	*lines = (struct lines){ .path = path, .file = must(gzdopen(fd, "r")) };
+	lines->text = lines->at = lines->end = must(malloc(WINDOW + 1 + BLOCK));
 
 	char *wide = lines->text + WINDOW + 1;
 	int size = read_block(lines, wide, 4, why);
@@ -112,8 +107,7 @@ int lines_open(struct lines *lines, int fd, const char *path, struct problem *wh
 
 void lines_close(struct lines *lines)
 {
-	if (lines->file)
-		gzclose(lines->file);
+	gzclose(lines->file);
 	if (lines->wide)
 		iconv_close(lines->converter);
 	free(lines->text);

@@ -1,7 +1,7 @@
 /* Ordering the events of all files by time. Those of one instant keep the order of their lines. */
 #include "base/compiler.h"
-#include "probes/trace/reader/clocks.h"
-#include "probes/trace/reader/reader.h"
+#include "probes/trace/reader/records.h"
+#include "probes/trace/reader/trace.h"
 
 #define SHORT_RUN 16
 #define TIES_MAX 64 /* how far back to look among the events of one instant */
@@ -97,10 +97,8 @@ int trace_merge(struct trace *trace, struct problem *why)
 	if (error || !trace->count)
 		return error;
 
-	struct trace_event *spare = reallocarray(NULL, trace->count / 2 + 1, sizeof(*spare));
+	struct trace_event *spare = must_array(trace->count / 2, struct trace_event);
 
-	if (!spare)
-		return fail(why, -ENOMEM, "out of memory");
 	sort(trace->events, trace->count, spare);
 	free(spare);
 

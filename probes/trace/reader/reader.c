@@ -1,5 +1,5 @@
 /* Classifying the lines of a file as headers, records, titles, comments or blanks. */
-#include "probes/trace/reader/reader.h"
+#include "probes/trace/reader/trace.h"
 
 #include "base/compiler.h"
 #include "probes/trace/reader/records.h"
@@ -39,13 +39,14 @@ static bool is_comment(const struct line *line)
 }
 
 /* A header may be a repeat, or the start of another file that was joined to this one. */
-static int adopt(struct trace_reader *reader, const struct column_layout *layout)
+static void adopt(struct trace_reader *reader, const struct column_layout *layout)
 {
 	bool same = !memcmp(layout->place, reader->layout.place, sizeof(layout->place));
 
 	reader->layout = *layout;
 	reader->title_line = reader->suspect_line = 0;
-	return reader->ours && (reader->ended || !same) ? records_begin_segment(reader) : 0;
+	if (reader->ours && (reader->ended || !same))
+		records_begin_segment(reader);
 }
 
 /* 1 if the line is a header, a comment or blank; else 0, or -errno. */
@@ -58,7 +59,8 @@ static int take_non_record(struct trace_reader *reader, const struct line *line)
 		return 1;
 	switch (layout_from_header(&layout, line, &cause)) {
 	case FOUND_LAYOUT:
-		return adopt(reader, &layout) ?: 1;
+		adopt(reader, &layout);
+		return 1;
 	case FOUND_ERROR:
 		return line->whole ? reader_fail(reader, "%s", cause) : 0;
 	default:
@@ -246,13 +248,12 @@ int trace_read(struct trace *trace, int fd, const char *path, struct problem *wh
 	struct trace_reader reader = { .trace = trace, .why = why };
 	int error = lines_open(&reader.lines, fd, path, why);
 
-	if (!error)
-		error = records_begin_segment(&reader);
+	records_begin_segment(&reader);
 	if (!error)
 		error = take_lines(&reader);
 	lines_close(&reader.lines);
 	if (error)
-		return error == -ENOMEM ? fail(why, error, "out of memory in %s", path) : error;
+		return error;
 
 	records_end_segment(&reader);
 	if (reader.lines.cut)

@@ -1,7 +1,6 @@
 /* Interpreting records: most are events, and some give the context of those that follow. */
 #include "probes/trace/reader/records.h"
 #include "base/compiler.h"
-#include "probes/trace/reader/clocks.h"
 
 #include <ctype.h>
 
@@ -31,7 +30,7 @@ void records_end_segment(struct trace_reader *reader)
 			   reader->lines.path);
 }
 
-int records_begin_segment(struct trace_reader *reader)
+void records_begin_segment(struct trace_reader *reader)
 {
 	struct trace *trace = reader->trace;
 	struct segment segment = { .path = reader->lines.path, .first = trace->count };
@@ -40,13 +39,12 @@ int records_begin_segment(struct trace_reader *reader)
 	reader->ours = reader->ended = false;
 	reader->process = reader->source = 0;
 	reader->first_process = trace->processes.count;
-	buffer_add(&trace->segments, &segment, sizeof(segment));
-	return trace->segments.failed ? -ENOMEM : 0;
+	must_add(&trace->segments, &segment, sizeof(segment));
 }
 
-static int add_message(struct trace *trace, struct field message)
+static uint32_t add_message(struct trace *trace, struct field message)
 {
-	return message.size ? intern_add(&trace->messages, message.text, message.size) : 0;
+	return message.size ? must_intern(&trace->messages, message.text, message.size) : 0;
 }
 
 /* A spreadsheet may have added ".0", or empty columns. */
@@ -76,64 +74,56 @@ static int take_version(struct trace_reader *reader, const struct trace_record *
 				   "the trace is of version %.*s, and needs a newer grunning; this "
 				   "one reads up to %d",
 				   QUOTE(record->message), VERSION_KNOWN);
-	if (records_begin_segment(reader))
-		return -ENOMEM;
+	records_begin_segment(reader);
 	reader->ours = this_segment(reader)->ours = true;
 	return 0;
 }
 
 /* Two runs may have had the same process id; the later one is then 4711~2. */
-static int add_tag(struct trace *trace, struct field id, uint32_t process)
+static uint32_t add_tag(struct trace *trace, struct field id, uint32_t process)
 {
 	struct buffer tag = { 0 };
 	char suffix[16];
 
 	snprintf(suffix, sizeof(suffix), "~%u", process);
-	buffer_add(&tag, id.text, id.size);
-	while (!tag.failed && intern_find(&trace->tags, tag.bytes, tag.size) >= 0)
-		buffer_add_string(&tag, suffix);
+	must_add(&tag, id.text, id.size);
+	while (intern_find(&trace->tags, tag.bytes, tag.size) >= 0)
+		must_add(&tag, suffix, strlen(suffix));
 
-	int index = tag.failed ? -ENOMEM : intern_add(&trace->tags, tag.bytes, tag.size);
+	uint32_t index = must_intern(&trace->tags, tag.bytes, tag.size);
 
 	buffer_free(&tag);
 	return index;
 }
 
-/* The process that `id` names in this segment, or -ENOMEM. */
-static int add_process(struct trace_reader *reader, struct field id, int64_t time)
+/* The process that `id` names in this segment. */
+static uint32_t add_process(struct trace_reader *reader, struct field id, int64_t time)
 {
 	struct trace *trace = reader->trace;
 	uint32_t segment = segment_count(trace) - 1, fresh = trace->processes.count;
 	struct buffer key = { 0 };
 
-	buffer_add(&key, &segment, sizeof(segment));
-	buffer_add(&key, id.text, id.size);
+	must_add(&key, &segment, sizeof(segment));
+	must_add(&key, id.text, id.size);
 
-	int index = key.failed ? -ENOMEM : intern_add(&trace->processes, key.bytes, key.size);
+	uint32_t index = must_intern(&trace->processes, key.bytes, key.size);
 
 	buffer_free(&key);
-	if (index != (int)fresh)
-		return index;
-
-	int tag = add_tag(trace, id, index);
-
-	*process_at(trace, index) =
-		(struct trace_process){ .end = time, .segment = segment, .tag = tag };
-	return tag < 0 ? tag : index;
+	if (index == fresh)
+		*process_at(trace, index) = (struct trace_process){
+			.end = time, .segment = segment, .tag = add_tag(trace, id, index)
+		};
+	return index;
 }
 
-static int take_partition(struct trace_reader *reader, const struct trace_record *record)
+static void take_partition(struct trace_reader *reader, const struct trace_record *record)
 {
-	int process = add_process(reader, record->uid, record->time);
-	int program = add_message(reader->trace, record->message);
+	uint32_t program = add_message(reader->trace, record->message);
 
-	if (process < 0 || program < 0)
-		return -ENOMEM;
-	if (program)
-		process_at(reader->trace, process)->program = program;
-	reader->process = process;
+	reader->process = add_process(reader, record->uid, record->time);
 	reader->source = 0;
-	return 0;
+	if (program)
+		process_at(reader->trace, reader->process)->program = program;
 }
 
 static void end_process(struct trace_process *process, int64_t time)
@@ -141,16 +131,6 @@ static void end_process(struct trace_process *process, int64_t time)
 	if (!process->ended)
 		process->end = max64(process->end, time);
 	process->ended = true;
-}
-
-static int take_partition_end(struct trace_reader *reader, const struct trace_record *record)
-{
-	int process = add_process(reader, record->uid, record->time);
-
-	if (process < 0)
-		return process;
-	end_process(process_at(reader->trace, process), record->time);
-	return 0;
 }
 
 static void take_end(struct trace_reader *reader, int64_t time)
@@ -163,26 +143,12 @@ static void take_end(struct trace_reader *reader, int64_t time)
 }
 
 /* A local uid needs a process, even in a trace that names none. */
-static int add_entity(struct trace_reader *reader, const struct trace_record *record)
+static uint32_t add_entity(struct trace_reader *reader, const struct trace_record *record)
 {
-	if (unlikely(reader->ours && !reader->process && record->uid.size)) {
-		int process = add_process(reader, (struct field){ "0", 1, false }, record->time);
-
-		if (process < 0)
-			return process;
-		reader->process = process;
-	}
+	if (unlikely(reader->ours && !reader->process && record->uid.size))
+		reader->process =
+			add_process(reader, (struct field){ "0", 1, false }, record->time);
 	return trace_add_entity(reader->trace, reader->process, record->uid.text, record->uid.size);
-}
-
-static int take_source(struct trace_reader *reader, const struct trace_record *record)
-{
-	int source = add_entity(reader, record);
-
-	if (source < 0)
-		return source;
-	reader->source = source;
-	return 0;
 }
 
 static int take_sync(struct trace_reader *reader, const struct trace_record *record)
@@ -198,14 +164,11 @@ static int take_sync(struct trace_reader *reader, const struct trace_record *rec
 		return 0;
 	}
 
-	int host = clocks_add_sync(reader->trace, &sync, !reader->ours);
+	uint32_t host = clocks_add_sync(reader->trace, &sync, !reader->ours);
 	struct segment *segment = this_segment(reader);
 
-	if (host < 0)
-		return host;
-	if (!reader->ours && segment->synced && segment->host != (uint32_t)host) {
-		if (records_begin_segment(reader))
-			return -ENOMEM;
+	if (!reader->ours && segment->synced && segment->host != host) {
+		records_begin_segment(reader);
 		segment = this_segment(reader);
 	}
 	if (!segment->synced) {
@@ -263,16 +226,14 @@ static void warn_of_retyping(struct trace_reader *reader, const struct field *na
 			   reader->lines.path, reader->lines.number, QUOTE(*name), QUOTE(plain));
 }
 
-static int add_name(struct trace_reader *reader, const struct trace_record *record)
+static uint32_t add_name(struct trace_reader *reader, const struct trace_record *record)
 {
 	bool advances = record->state.size && field_is(&record->event, "advance");
 	const struct field *text = advances ? &record->state : &record->event;
 	uint32_t fresh = reader->trace->names.count;
-	int index = intern_add(&reader->trace->names, text->text, text->size);
+	uint32_t index = must_intern(&reader->trace->names, text->text, text->size);
 
-	if (index < 0)
-		return index;
-	if (unlikely(index == (int)fresh))
+	if (unlikely(index == fresh))
 		warn_of_retyping(reader, text);
 
 	struct event_name *name = intern_value(&reader->trace->names, index);
@@ -289,27 +250,18 @@ static int add_name(struct trace_reader *reader, const struct trace_record *reco
 	return index;
 }
 
-static int grow(struct trace *trace)
-{
-	size_t room = trace->room ? 2 * trace->room : 1024;
-	struct trace_event *events = reallocarray(trace->events, room, sizeof(*events));
-
-	if (!events)
-		return -ENOMEM;
-	trace->events = events;
-	trace->room = room;
-	return 0;
-}
-
-static int add_event(struct trace_reader *reader, const struct trace_record *record)
+static void add_event(struct trace_reader *reader, const struct trace_record *record)
 {
 	struct trace *trace = reader->trace;
 	bool names = reader->ours && field_is(&record->event, "name");
-	int name = add_name(reader, record), entity = add_entity(reader, record);
-	int message = names || trace->keep_messages ? add_message(trace, record->message) : 0;
+	uint32_t name = add_name(reader, record), entity = add_entity(reader, record);
+	uint32_t message = names || trace->keep_messages ? add_message(trace, record->message) : 0;
 
-	if (name < 0 || entity < 0 || message < 0 || (trace->count == trace->room && grow(trace)))
-		return -ENOMEM;
+	if (trace->count == trace->room) {
+		trace->room = 2 * trace->room + 1024;
+		trace->events =
+			must(reallocarray(trace->events, trace->room, sizeof(*trace->events)));
+	}
 	trace->events[trace->count++] =
 		(struct trace_event){ record->time, name, entity, reader->source, message };
 	if (names)
@@ -320,7 +272,6 @@ static int add_event(struct trace_reader *reader, const struct trace_record *rec
 		if (!process->ended || entity)
 			process->end = max64(process->end, record->time);
 	}
-	return 0;
 }
 
 static int take_dropped(struct trace_reader *reader, const struct trace_record *record)
@@ -331,19 +282,22 @@ static int take_dropped(struct trace_reader *reader, const struct trace_record *
 	    __builtin_add_overflow(reader->trace->dropped, count, &reader->trace->dropped))
 		return reader_fail(reader, "'%.*s' is not a count of records",
 				   QUOTE(record->message));
-	return add_event(reader, record);
+	add_event(reader, record);
+	return 0;
 }
 
 /* Later releases may add to these without a new version, so the unknown ones are skipped. */
 static int take_context(struct trace_reader *reader, const struct trace_record *record)
 {
 	if (field_is(&record->event, "trace_source"))
-		return take_source(reader, record);
-	if (field_is(&record->event, "trace_partition"))
-		return take_partition(reader, record);
-	if (field_is(&record->event, "trace_partition_end"))
-		return take_partition_end(reader, record);
-	if (field_is(&record->event, "trace_dropped"))
+		reader->source = add_entity(reader, record);
+	else if (field_is(&record->event, "trace_partition"))
+		take_partition(reader, record);
+	else if (field_is(&record->event, "trace_partition_end"))
+		end_process(
+			process_at(reader->trace, add_process(reader, record->uid, record->time)),
+			record->time);
+	else if (field_is(&record->event, "trace_dropped"))
 		return take_dropped(reader, record);
 	return 0;
 }
@@ -368,5 +322,6 @@ int records_add(struct trace_reader *reader, struct trace_record *record)
 	} else if (unlikely(reader->ours && field_is(event, "END"))) {
 		take_end(reader, record->time);
 	}
-	return add_event(reader, record);
+	add_event(reader, record);
+	return 0;
 }

@@ -3,7 +3,6 @@
 #define GRUNNING_TRACE_RECORDS_H
 
 #include "probes/trace/reader/fields.h"
-#include "probes/trace/reader/layout.h"
 #include "probes/trace/reader/trace.h"
 
 /* A column that the file lacks is empty. */
@@ -36,10 +35,26 @@ __attribute__((format(printf, 2, 3))) int reader_fail(struct trace_reader *reade
 int records_add(struct trace_reader *reader, struct trace_record *record);
 
 /* Starts the next run of events with a clock of its own; ends one of our traces, if in one. */
-int records_begin_segment(struct trace_reader *reader);
+void records_begin_segment(struct trace_reader *reader);
 void records_end_segment(struct trace_reader *reader);
 
 /* For "%.*s": enough of a field to find it by. */
 #define QUOTE(field) (int)((field).size < 60 ? (field).size : 60), (field).text
+
+/* The message of a sync_abs. */
+struct clock_sync {
+	struct field host; /* host:ip */
+	int64_t time;	   /* t_sys */
+	int64_t offset;	   /* t_sys - t_ntp */
+	bool measured;	   /* against NTP */
+};
+
+bool clocks_parse_sync(struct field message, struct clock_sync *sync);
+
+/* The host's number. A sync that is not `shared` speaks for its own file alone. */
+uint32_t clocks_add_sync(struct trace *trace, const struct clock_sync *sync, bool shared);
+
+/* Moves every event and process to real time. */
+int clocks_correct(struct trace *trace, struct problem *why);
 
 #endif

@@ -12,16 +12,15 @@ struct local_key {
 _Static_assert(sizeof(struct event_name) % 8 == 0 && sizeof(struct entity) % 8 == 0,
 	       "interned values");
 
-int trace_init(struct trace *trace)
+void trace_init(struct trace *trace)
 {
 	trace->names.value_size = sizeof(struct event_name);
 	trace->entities.value_size = sizeof(struct entity);
 	trace->processes.value_size = sizeof(struct trace_process);
 	trace->hosts.value_size = sizeof(struct host_clock);
-	if (trace_add_entity(trace, 0, "", 0) || intern_add(&trace->messages, "", 0) ||
-	    intern_add(&trace->processes, "", 0))
-		return -ENOMEM;
-	return 0;
+	trace_add_entity(trace, 0, "", 0);
+	must_intern(&trace->messages, "", 0);
+	must_intern(&trace->processes, "", 0);
 }
 
 void trace_free(struct trace *trace)
@@ -63,26 +62,23 @@ static enum entity_kind make_local(uint32_t process, const char *uid, size_t siz
 	return kind;
 }
 
-int trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size)
+uint32_t trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size)
 {
 	struct local_key key;
 	enum entity_kind kind = make_local(process, uid, size, &key);
 	uint32_t fresh = trace->entities.count;
-	int index = kind == ENTITY_OTHER ? intern_add(&trace->entities, uid, size)
-					 : intern_add(&trace->entities, key.bytes, key.size);
+	uint32_t index = kind == ENTITY_OTHER ? must_intern(&trace->entities, uid, size)
+					      : must_intern(&trace->entities, key.bytes, key.size);
 
-	if (index != (int)fresh)
+	if (index != fresh)
 		return index;
 
 	const char *dot = memchr(uid, '.', size);
-	int type = intern_add(&trace->types, uid, dot ? (size_t)(dot - uid) : size);
 
-	if (type < 0)
-		return type;
 	*entity_at(trace, index) = (struct entity){
 		.kind = kind,
 		.process = kind == ENTITY_OTHER ? 0 : process,
-		.type = type,
+		.type = must_intern(&trace->types, uid, dot ? (size_t)(dot - uid) : size),
 	};
 	return index;
 }

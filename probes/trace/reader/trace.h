@@ -9,8 +9,7 @@
 #ifndef GRUNNING_TRACE_TRACE_H
 #define GRUNNING_TRACE_TRACE_H
 
-#include "base/buffer.h"
-#include "base/intern.h"
+#include "base/must.h"
 #include "base/problem.h"
 
 #define TRACE_LINE_MAX 65536
@@ -108,11 +107,11 @@ struct trace {
 
 #define TRACE_NOTES_MAX 20
 
-int trace_init(struct trace *trace);
+void trace_init(struct trace *trace);
 void trace_free(struct trace *trace);
 
 /* The entity that `uid` means inside `process`, or -errno. */
-int trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size);
+uint32_t trace_add_entity(struct trace *trace, uint32_t process, const char *uid, size_t size);
 int trace_find_entity(const struct trace *trace, uint32_t process, const char *uid);
 
 __attribute__((format(printf, 2, 3))) void trace_note(struct trace *trace, const char *format, ...);
@@ -163,5 +162,11 @@ static inline struct segment *segment_at(const struct trace *trace, size_t index
 {
 	return (struct segment *)trace->segments.bytes + index;
 }
+
+/* Reads to the end and closes `fd`. `path` is for messages, and must outlive the trace. */
+int trace_read(struct trace *trace, int fd, const char *path, struct problem *why);
+
+/* Once, after the last file. */
+int trace_merge(struct trace *trace, struct problem *why);
 
 #endif

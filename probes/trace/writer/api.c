@@ -3,7 +3,6 @@
 #include "probes/trace/protocol/line.h"
 #include "probes/trace/protocol/selection.h"
 #include "probes/trace/writer/drain.h"
-#include "probes/trace/writer/emit.h"
 #include "probes/trace/writer/events.h"
 #include "probes/trace/writer/sink.h"
 

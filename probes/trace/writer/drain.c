@@ -7,9 +7,9 @@
 #include "base/proc.h"
 #include "base/text.h"
 #include "probes/trace/protocol/wire.h"
-#include "probes/trace/writer/emit.h"
+#include "probes/trace/writer/events.h"
 #include "probes/trace/writer/formatter.h"
-#include "probes/trace/writer/initial.h"
+#include "probes/trace/writer/ledger.h"
 
 #include <pthread.h>
 #include <semaphore.h>

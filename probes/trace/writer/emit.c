@@ -1,5 +1,4 @@
 /* Writing entries. All of this may run in a signal handler, and under a scheduler's locks. */
-#include "probes/trace/writer/emit.h"
 
 #include "base/valgrind.h"
 #include "probes/trace/writer/events.h"

@@ -43,4 +43,13 @@ void events_select_for_collector(const char *list);
 void events_lock(void);
 void events_unlock(void);
 
+/* Switches on the events in `list`. */
+void emit_begin(const char *list);
+
+/* A thread that was in mid-event may still finish it. Does nothing if events are off. */
+void emit_end(void);
+
+/* In the child of a fork. */
+void emit_forget(void);
+
 #endif

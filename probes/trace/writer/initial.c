@@ -1,5 +1,4 @@
 /* Reading the ledger as an observer does, to say where everything stood at the start. */
-#include "probes/trace/writer/initial.h"
 
 #include "probes/trace/writer/events.h"
 #include "probes/trace/writer/ledger.h"

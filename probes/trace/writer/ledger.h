@@ -3,6 +3,7 @@
 #define GRUNNING_TRACE_LEDGER_H
 
 #include "base/atomic.h"
+#include "base/buffer.h"
 #include "base/counter.h"
 #include "base/time.h"
 #include "probes/inspect/layout.h"
@@ -31,5 +32,14 @@ static ALWAYS_INLINE ticks_t traced_now(void)
 	return skew +
 	       (likely(CLOCK_FIELD(bool, counter)) ? counter_read() : read_clock(CLOCK_MONOTONIC));
 }
+
+/*
+ * Adds entries, stamped `start`, for each state that began before then and still lasts. The hook
+ * went in before `start`, so it reports every later one.
+ */
+void initial_states_read(struct buffer *entries, ticks_t start);
+
+/* The kernel thread that has the worker with this index, or had it last. */
+int tid_of_worker(unsigned index);
 
 #endif

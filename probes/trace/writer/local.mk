@@ -14,10 +14,10 @@ EXTRA_DIST += probes/libgrunning-trace.map
 
 probes_libgrunning_trace_la_SOURCES = $(TRACE_WRITING_FILES) \
 	probes/trace/writer/api.c \
-	probes/trace/writer/initial.c probes/trace/writer/initial.h \
+	probes/trace/writer/initial.c \
 	probes/trace/writer/collector_sink.c \
 	probes/trace/writer/drain.c probes/trace/writer/drain.h \
-	probes/trace/writer/emit.c probes/trace/writer/emit.h \
+	probes/trace/writer/emit.c \
 	probes/trace/writer/events.c probes/trace/writer/events.h \
 	probes/trace/writer/file_sink.c \
 	probes/trace/writer/ledger.c probes/trace/writer/ledger.h \

@@ -1,7 +1,7 @@
 /* A libFuzzer target: any bytes are refused with a cause, or give a trace whose sums agree. */
 #include "probes/trace/analysis/intervals.h"
 #include "probes/trace/analysis/ranges.h"
-#include "probes/trace/reader/reader.h"
+#include "probes/trace/reader/trace.h"
 
 #include <assert.h>
 #include <sys/mman.h>
@@ -51,8 +51,7 @@ static void check_ranges(const struct trace *trace, const struct range_query *qu
 	struct ranges ranges;
 	__int128 sum = 0;
 
-	if (ranges_find(trace, query, &ranges))
-		abort();
+	ranges_find(trace, query, &ranges);
 	for (size_t i = 0; i < ranges.count; i++) {
 		assert(ranges.all[i].start <= ranges.all[i].end);
 		sum += ranges.all[i].end - ranges.all[i].start;
@@ -72,11 +71,9 @@ static void check_measures(struct trace *trace)
 
 	for (size_t i = 0; i < size; i++)
 		odd[i] = i % 2;
-	if (intervals_walk_states(trace, add_state, &in_states))
-		abort();
+	intervals_walk_states(trace, add_state, &in_states);
 	assert(in_states <= (__int128)trace->span * trace->entities.count);
-	if (intervals_walk_workers(trace, check_worker_interval, trace))
-		abort();
+	intervals_walk_workers(trace, check_worker_interval, trace);
 	check_ranges(trace, &(struct range_query){ all, odd, odd + 1, NULL });
 	check_ranges(trace, &(struct range_query){ all, odd, odd + 1, odd });
 	check_ranges(trace, &(struct range_query){ all, odd, NULL, NULL });
@@ -93,7 +90,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct trace trace = { .keep_messages = true };
 	struct problem why = { "" };
 
-	if (trace_init(&trace) || read_bytes(&trace, bytes, first, &why) ||
+	trace_init(&trace);
+	if (read_bytes(&trace, bytes, first, &why) ||
 	    (feed && read_bytes(&trace, feed + 1, size - first - 1, &why)) ||
 	    trace_merge(&trace, &why)) {
 		assert(strstr(why.text, "input"));

@@ -1,11 +1,10 @@
 /* Numbers as people read them. */
 #include "tools/grunning/cli/format.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 /* Three significant digits, in the largest of `units` that leaves a whole part. */
-static struct words format_scaled(int64_t number, double step, const char *const *units)
+static struct words format_scaled(__int128 number, double step, const char *const *units)
 {
 	struct words words;
 	double size = number < 0 ? -(double)number : (double)number;
@@ -21,7 +20,7 @@ static struct words format_scaled(int64_t number, double step, const char *const
 	return words;
 }
 
-struct words format_time(int64_t nanos)
+struct words format_time(__int128 nanos)
 {
 	return format_scaled(nanos, 1000, (const char *[]){ "ns", "us", "ms", "s", NULL });
 }
@@ -32,7 +31,7 @@ struct words format_bytes(int64_t bytes)
 			     (const char *[]){ "B", "KiB", "MiB", "GiB", "TiB", NULL });
 }
 
-struct words format_percent(int64_t part, int64_t whole)
+struct words format_percent(__int128 part, __int128 whole)
 {
 	struct words words = { "-" };
 
@@ -44,10 +43,7 @@ struct words format_percent(int64_t part, int64_t whole)
 
 struct words format_integer(int64_t number)
 {
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%" PRId64, number);
-	return words;
+	return format_fixed(number, 0);
 }
 
 struct words format_fixed(__int128 number, int decimals)
@@ -70,17 +66,6 @@ struct words format_fixed(__int128 number, int decimals)
 		*out++ = digits[--count];
 	}
 	*out = '\0';
-	return words;
-}
-
-struct words format_total(__int128 nanos)
-{
-	if (nanos <= INT64_MAX)
-		return format_time((int64_t)nanos);
-
-	struct words words;
-
-	snprintf(words.text, sizeof(words.text), "%.0fs", (double)nanos / 1e9);
 	return words;
 }
 

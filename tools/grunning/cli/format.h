@@ -9,16 +9,13 @@ struct words {
 	char text[48];
 };
 
-struct words format_time(int64_t nanos);		  /* "1.25s", "310ms" */
-struct words format_bytes(int64_t bytes);		  /* "1.5MiB" */
-struct words format_percent(int64_t part, int64_t whole); /* "12.5%", or "-" of nothing */
+struct words format_time(__int128 nanos);		    /* "1.25s", "310ms" */
+struct words format_bytes(int64_t bytes);		    /* "1.5MiB" */
+struct words format_percent(__int128 part, __int128 whole); /* "12.5%", or "-" of nothing */
 struct words format_integer(int64_t number);
 
 /* number / 10^decimals, exactly. */
 struct words format_fixed(__int128 number, int decimals);
-
-/* format_time(), for a sum that may pass 292 years. */
-struct words format_total(__int128 nanos);
 
 /* In seconds, with no more decimals than multiples of `step` need. */
 struct words format_moment(int64_t nanos, int64_t step);

@@ -119,12 +119,62 @@ pid_t cli_pid(const char *text)
 	return (pid_t)cli_integer("-p", text, 1, INT_MAX);
 }
 
-void cli_expect_pid(pid_t pid, char **operands)
+void take_text(const char *name, const char *text, void *into)
 {
-	if (!pid)
-		cli_die_usage("name a process with -p %s", operands[0] ? operands[0] : "PID");
-	if (operands[0])
-		cli_die_usage("unexpected argument '%s'", operands[0]);
+	(void)name;
+	*(const char **)into = text;
+}
+
+void take_duration(const char *name, const char *text, void *into)
+{
+	*(int64_t *)into = cli_duration(name, text);
+}
+
+void take_count(const char *name, const char *text, void *into)
+{
+	*(int64_t *)into = cli_integer(name, text, 1, INT32_MAX);
+}
+
+void take_pid(const char *name, const char *text, void *into)
+{
+	(void)name;
+	*(int64_t *)into = cli_pid(text);
+}
+
+char **cli_parse(int argc, char **argv, const struct cli_option *options, bool in_order,
+		 const char *help)
+{
+	struct option longs[OPTIONS_MAX] = { 0 };
+	char letters[2 * OPTIONS_MAX] = "", *end = stpcpy(letters, in_order ? "+" : "");
+
+	for (int i = 0; options[i].name; i++) {
+		longs[i] = (struct option){ options[i].name + strlen("--"), !!options[i].take, NULL,
+					    options[i].letter ?: UCHAR_MAX + i };
+		if (options[i].letter)
+			end += sprintf(end, options[i].take ? "%c:" : "%c", options[i].letter);
+	}
+	for (int found; (found = cli_option(argc, argv, letters, longs, help)) != -1;) {
+		const struct cli_option *option = options;
+
+		while (longs[option - options].val != found)
+			option++;
+		if (option->take)
+			option->take(option->name, optarg, option->into);
+		else
+			*(bool *)option->into = true;
+	}
+	return argv + optind;
+}
+
+void cli_parse_for_process(int argc, char **argv, const struct cli_option *options,
+			   const char *help)
+{
+	const char *operand = *cli_parse(argc, argv, options, false, help);
+
+	if (!*(int64_t *)options->into)
+		cli_die_usage("name a process with -p %s", operand ?: "PID");
+	if (operand)
+		cli_die_usage("unexpected argument '%s'", operand);
 }
 
 int cli_choice(const char *option, const char *text, const char *const *choices)
@@ -142,7 +192,7 @@ int cli_choice(const char *option, const char *text, const char *const *choices)
 	cli_die_usage("%s takes %s, not '%s'", option, list, text);
 }
 
-const struct command *cli_find_command(const struct command *commands, const char *name)
+static const struct command *find_command(const struct command *commands, const char *name)
 {
 	struct suggestion near = { .typed = name };
 
@@ -154,4 +204,27 @@ const struct command *cli_find_command(const struct command *commands, const cha
 	if (near.best)
 		cli_die_usage("unknown command '%s'; did you mean '%s'?", name, near.best);
 	cli_die_usage("unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+}
+
+int cli_dispatch(int argc, char **argv, const struct command *commands, const char *before,
+		 const char *after)
+{
+	bool wants_help = argc > 1 && (!strcmp(argv[1], "-h") || !strcmp(argv[1], "--help") ||
+				       !strcmp(argv[1], "help"));
+
+	if (argc - wants_help < 2) {
+		FILE *stream = wants_help ? stdout : stderr;
+
+		fprintf(stream, "%s\nCommands:\n", before);
+		for (; commands->name; commands++)
+			fprintf(stream, "  %-12s %s\n", commands->name, commands->summary);
+		fprintf(stream, "\n%s", after);
+		return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
+	}
+
+	const struct command *command = find_command(commands, argv[1 + wants_help]);
+
+	strcat(strcat(cli_command, " "), command->name);
+	return wants_help ? command->run(2, (char *[]){ argv[2], "--help", NULL })
+			  : command->run(argc - 1, argv + 1);
 }

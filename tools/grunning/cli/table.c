@@ -25,7 +25,7 @@ static size_t width_of(const char *text)
 	return width;
 }
 
-void table_cell(struct table *table, const char *text)
+static void add_cell(struct table *table, const char *text)
 {
 	size_t start = table->cells.size;
 	size_t *widest = &table->column[table->cell_count++ % table->columns].width;
@@ -39,16 +39,19 @@ void table_cell(struct table *table, const char *text)
 		*widest = width < WIDTH_MAX ? width : WIDTH_MAX;
 }
 
-void table_text_column(struct table *table, const char *heading)
+void table_column(struct table *table, const char *heading, bool numeric)
 {
-	table->columns++;
-	table_cell(table, heading);
+	table->column[table->columns++].numeric = numeric;
+	add_cell(table, heading);
 }
 
-void table_number_column(struct table *table, const char *heading)
+void table_add(struct table *table, const char *const *cells, bool are_headings)
 {
-	table->column[table->columns].numeric = true;
-	table_text_column(table, heading);
+	for (; *cells; cells++)
+		if (are_headings)
+			table_column(table, *cells + (**cells == '-'), **cells != '-');
+		else
+			add_cell(table, *cells);
 }
 
 static void pad(struct buffer *line, size_t from, size_t to)
@@ -94,7 +97,7 @@ void table_print(struct table *table, FILE *stream)
 
 static void *allocate_or_die(size_t size)
 {
-	return cli_need(malloc(size));
+	return must(malloc(size));
 }
 
 /* When it has no memory, jansson may leave a key out of its output and report success. */
@@ -112,17 +115,7 @@ json_t *json_text(const char *text)
 	json_t *string = json_string(cli_string(&valid));
 
 	buffer_free(&valid);
-	return cli_need(string);
-}
-
-void json_put(json_t *object, const char *key, json_t *value)
-{
-	cli_check_memory(json_object_set_new(object, key, value));
-}
-
-void json_push(json_t *array, json_t *value)
-{
-	cli_check_memory(json_array_append_new(array, value));
+	return must(string);
 }
 
 void json_print(json_t *value)
@@ -131,7 +124,7 @@ void json_print(json_t *value)
 	size_t flags = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6) |
 		       (isatty(STDOUT_FILENO) ? JSON_INDENT(2) : JSON_COMPACT);
 
-	json_dumpf(cli_need(value), stdout, flags);
+	json_dumpf(must(value), stdout, flags);
 	putchar('\n');
 	json_decref(value);
 }

@@ -2,7 +2,7 @@
 #ifndef GRUNNING_CLI_TABLE_H
 #define GRUNNING_CLI_TABLE_H
 
-#include "base/buffer.h"
+#include "base/must.h"
 
 #include <jansson.h>
 
@@ -19,9 +19,12 @@ struct table {
 	struct buffer cells; /* escaped, each with its NUL */
 };
 
-void table_text_column(struct table *table, const char *heading);
-void table_number_column(struct table *table, const char *heading);
-void table_cell(struct table *table, const char *text);
+void table_column(struct table *table, const char *heading, bool numeric);
+void table_add(struct table *table, const char *const *cells, bool are_headings);
+
+/* As in printf(), a '-' before a heading aligns its column to the left. */
+#define table_headings(table, ...) table_add(table, (const char *[]){ __VA_ARGS__, NULL }, true)
+#define table_cells(table, ...) table_add(table, (const char *[]){ __VA_ARGS__, NULL }, false)
 
 /* Appends the row that starts at `cells` to `line`, and returns the start of the next. */
 const char *table_format_row(const struct table *table, const char *cells, struct buffer *line);
@@ -32,9 +35,9 @@ void table_print(struct table *table, FILE *stream);
 /* A JSON string, in which bytes that are not UTF-8 read \xNN. */
 json_t *json_text(const char *text);
 
-/* These take the value over, and die if it is NULL or memory is short. */
-void json_put(json_t *object, const char *key, json_t *value);
-void json_push(json_t *array, json_t *value);
+/* These take the value over. */
+#define json_put(object, key, value) must_not_fail(json_object_set_new(object, key, value))
+#define json_push(array, value) must_not_fail(json_array_append_new(array, value))
 
 /* Prints it to standard output, indented on a terminal and otherwise as one line, and frees it. */
 void json_print(json_t *value);

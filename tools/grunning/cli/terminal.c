@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-const char *cli_command;
+char cli_command[32] = "grunning";
 
 static bool progress_shown;
 
@@ -75,19 +75,13 @@ void cli_progress_end(void)
 	progress_shown = false;
 }
 
-static void print_name(void)
-{
-	fprintf(stderr, "grunning%s%s", cli_command ? " " : "", cli_command ? cli_command : "");
-}
-
 __attribute__((format(printf, 1, 0))) static void note(const char *format, va_list args)
 {
 	char line[2048];
 
 	vsnprintf(line, sizeof(line), format, args);
 	cli_progress_end();
-	print_name();
-	fputs(": ", stderr);
+	fprintf(stderr, "%s: ", cli_command);
 	cli_print_text(stderr, line);
 	fputc('\n', stderr);
 }
@@ -118,26 +112,12 @@ void cli_die_usage(const char *format, ...)
 	va_start(args, format);
 	note(format, args);
 	va_end(args);
-	fputs("Try '", stderr);
-	print_name();
-	fputs(" --help'.\n", stderr);
+	fprintf(stderr, "Try '%s --help'.\n", cli_command);
 	exit(EXIT_USAGE);
-}
-
-void cli_check_memory(bool has_failed)
-{
-	if (has_failed)
-		cli_die("out of memory");
-}
-
-void *cli_need(void *memory)
-{
-	cli_check_memory(!memory);
-	return memory;
 }
 
 const char *cli_string(const struct buffer *buffer)
 {
-	cli_check_memory(buffer->failed);
+	must_not_fail(buffer->failed);
 	return buffer_string(buffer);
 }

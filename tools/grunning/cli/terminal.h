@@ -2,13 +2,13 @@
 #ifndef GRUNNING_CLI_TERMINAL_H
 #define GRUNNING_CLI_TERMINAL_H
 
-#include "base/buffer.h"
+#include "base/must.h"
 #include "base/problem.h"
 
 #define EXIT_USAGE 2
 
-/* The running subcommand, or NULL. */
-extern const char *cli_command;
+/* "grunning", and the running subcommand. */
+extern char cli_command[];
 
 #define PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
@@ -19,9 +19,7 @@ PRINTF(1) void cli_note(const char *format, ...);
 PRINTF(1) _Noreturn void cli_die(const char *format, ...);
 PRINTF(1) _Noreturn void cli_die_usage(const char *format, ...);
 
-/* These die if an allocation failed. */
-void *cli_need(void *memory);
-void cli_check_memory(bool has_failed);
+/* Dies if the buffer ran out of memory. */
 const char *cli_string(const struct buffer *buffer);
 
 /* Prints anyone's text so that it cannot control the terminal. */

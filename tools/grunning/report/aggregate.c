@@ -86,7 +86,7 @@ static size_t aggregate_labels(struct view *view, enum grouping grouping, struct
 {
 	struct intern keys = { 0 };
 
-	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
+	for (size_t i = 0; i < view->sample_count; i++) {
 		const struct view_sample *sample = &view->samples[i];
 		int64_t key[2] = { sample->thread, sample->thread_id };
 
@@ -95,14 +95,7 @@ static size_t aggregate_labels(struct view *view, enum grouping grouping, struct
 			key[1] = 0;
 		}
 
-		int index = intern_add(&keys, key, sizeof(key));
-
-		if (index < 0) {
-			view->error = index;
-			break;
-		}
-
-		struct report_row *row = &rows[index];
+		struct report_row *row = &rows[must_intern(&keys, key, sizeof(key))];
 
 		row->name = view_name(view, key[0]);
 		row->id = key[1];
@@ -161,12 +154,9 @@ struct report_row *aggregate(struct view *view, enum grouping grouping, size_t *
 	size_t most = grouping == BY_ACCOUNT	? view->accounts.nodes.count
 		      : grouping == BY_FUNCTION ? view->names.count
 						: view->sample_count;
-	struct report_row *rows = calloc(most + 1, sizeof(*rows));
+	struct report_row *rows = must_array(most, struct report_row);
 
-	*count = 0;
-	if (!rows) {
-		view->error = -ENOMEM;
-	} else if (grouping == BY_ACCOUNT) {
+	if (grouping == BY_ACCOUNT) {
 		*count = aggregate_accounts(view, rows);
 	} else {
 		*count = grouping == BY_FUNCTION ? aggregate_functions(view, rows)
@@ -193,7 +183,7 @@ static uint32_t add_group(struct view *view, struct tree *tree, enum grouping gr
 	if (grouping == BY_ACCOUNT && sample->account)
 		return copy_account(view, tree, sample->account);
 	if (grouping == BY_ACCOUNT || !label)
-		label = view_add_name(view, "(none)", strlen("(none)"));
+		label = must_intern(&view->names, "(none)", strlen("(none)"));
 	return tree_child(tree, 0, label);
 }
 
@@ -216,25 +206,21 @@ void fold(struct view *view, enum grouping grouping, FILE *stream)
 	struct buffer line = { 0 };
 	struct tree tree;
 
-	tree_init(&tree, &view->error);
-	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
+	tree_init(&tree);
+	for (size_t i = 0; i < view->sample_count; i++) {
 		const struct view_sample *sample = &view->samples[i];
 		uint32_t group = add_group(view, &tree, grouping, sample);
 		struct node *leaf = tree_node(&tree, view_add_stack(view, &tree, group, sample));
 
 		leaf->self = value_sum(leaf->self, sample->value);
 	}
-	for (uint32_t node = 1; node < tree.nodes.count && !view->error && !ferror(stream);
-	     node++) {
+	for (uint32_t node = 1; node < tree.nodes.count && !ferror(stream); node++) {
 		if (!tree_node(&tree, node)->self)
 			continue;
 		line.size = 0;
 		tree_path(&tree, &view->names, node, ';', add_folded_name, &line);
-		if (line.failed)
-			view->error = -ENOMEM;
-		else
-			fprintf(stream, "%s %" PRId64 "\n", buffer_string(&line),
-				tree_node(&tree, node)->self);
+		fprintf(stream, "%s %" PRId64 "\n", cli_string(&line),
+			tree_node(&tree, node)->self);
 	}
 	buffer_free(&line);
 	intern_clear(&tree.nodes);

@@ -1,4 +1,4 @@
-/* A view added up: as rows, or as folded stacks. Errors go to the view. */
+/* A view added up: as rows, as folded stacks, or as a flame graph in one HTML file. */
 #ifndef GRUNNING_REPORT_AGGREGATE_H
 #define GRUNNING_REPORT_AGGREGATE_H
 
@@ -33,5 +33,9 @@ int64_t nth_largest(int64_t *values, size_t count, size_t rank);
 
 /* One line for each stack, as "outer;inner value". Any grouping but BY_FUNCTION is put in front. */
 void fold(struct view *view, enum grouping grouping, FILE *stream);
+
+/* `grouping` is how the page first shows the stacks. */
+int flame_write(struct view *view, enum grouping grouping, const char *title, const char *path,
+		struct problem *why);
 
 #endif

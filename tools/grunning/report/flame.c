@@ -2,7 +2,7 @@
  * Puts the page together from flame.html, flame.css, flame.js and the data, whose shape flame.js
  * describes. Users' text enters only as JSON strings, and the script treats it only as text.
  */
-#include "tools/grunning/report/flame.h"
+#include "tools/grunning/report/aggregate.h"
 
 #include "base/compiler.h"
 #include "base/output.h"
@@ -86,19 +86,18 @@ static void put_key(struct page *page, const char *key)
 
 static void put_name(struct page *page, uint32_t name)
 {
-	int number = intern_add(&page->names, &name, sizeof(name));
-
-	page->html.failed |= number < 0;
-	put_number(page, number);
+	put_number(page, must_intern(&page->names, &name, sizeof(name)));
 }
 
 static int64_t merge_threshold(struct page *page)
 {
 	uint32_t count = page->calls.nodes.count;
-	int64_t *totals = count > CALLS_MAX ? calloc(count, sizeof(*totals)) : NULL;
 
-	if (!totals)
+	if (count <= CALLS_MAX)
 		return 0;
+
+	int64_t *totals = must_array(count, int64_t);
+
 	for (uint32_t node = 0; node < count; node++)
 		totals[node] = tree_node(&page->calls, node)->total;
 
@@ -112,11 +111,9 @@ static void gather_calls(struct page *page)
 {
 	struct view *view = page->view;
 
-	page->leaves = calloc(view->sample_count + 1, sizeof(*page->leaves));
-	if (!page->leaves)
-		view->error = -ENOMEM;
-	tree_init(&page->calls, &view->error);
-	for (size_t i = 0; i < view->sample_count && !view->error; i++) {
+	page->leaves = must_array(view->sample_count, uint32_t);
+	tree_init(&page->calls);
+	for (size_t i = 0; i < view->sample_count; i++) {
 		if (view->samples[i].value < 0) /* as in the difference of two profiles */
 			continue;
 		page->leaves[i] = view_add_stack(view, &page->calls, 0, &view->samples[i]);
@@ -127,9 +124,7 @@ static void gather_calls(struct page *page)
 	}
 	tree_sum(&page->calls);
 	page->merged = merge_threshold(page);
-	page->shown = calloc(page->calls.nodes.count + 1, sizeof(*page->shown));
-	if (!page->shown)
-		view->error = -ENOMEM;
+	page->shown = must_array(page->calls.nodes.count, uint32_t);
 }
 
 static void put_calls(struct page *page)
@@ -172,16 +167,13 @@ static void put_samples(struct page *page)
 	const struct view *view = page->view;
 	struct intern merged = { .value_size = sizeof(int64_t) };
 
-	for (size_t i = 0; i < view->sample_count && !page->html.failed; i++) {
+	for (size_t i = 0; i < view->sample_count; i++) {
 		const struct view_sample *sample = &view->samples[i];
 		uint32_t key[] = { page->shown[page->leaves[i]], sample->account, sample->thread,
 				   sample->reason };
-		int index = intern_add(&merged, key, sizeof(key));
-		int64_t *value = index < 0 ? NULL : intern_value(&merged, index);
+		int64_t *value = intern_value(&merged, must_intern(&merged, key, sizeof(key)));
 
-		page->html.failed = !value;
-		if (value)
-			*value = value_sum(*value, max64(sample->value, 0));
+		*value = value_sum(*value, max64(sample->value, 0));
 	}
 	put(page, "\"samples\":[");
 	for (uint32_t i = 0; i < merged.count; i++) {
@@ -247,31 +239,18 @@ static const char *put_until(struct page *page, const char *template, const char
 int flame_write(struct view *view, enum grouping grouping, const char *title, const char *path,
 		struct problem *why)
 {
-	struct page page = { .view = view };
+	static struct page page;
 	const char *rest = (const char *)page_html;
 
+	page.view = view;
 	gather_calls(&page);
-	if (!view->error) {
-		rest = put_until(&page, rest, "/* flame.css */");
-		put(&page, (const char *)page_css);
-		rest = put_until(&page, rest, "/* data */");
-		put_data(&page, grouping, title);
-		rest = put_until(&page, rest, "/* flame.js */");
-		put(&page, (const char *)page_js);
-		put(&page, rest);
-	}
-	if (page.html.failed || page.scratch.failed)
-		view->error = -ENOMEM;
-
-	int error = view_check(view, why);
-
-	if (!error)
-		error = output_write(path, page.html.bytes, page.html.size, why);
-	buffer_free(&page.html);
-	buffer_free(&page.scratch);
-	intern_clear(&page.calls.nodes);
-	intern_clear(&page.names);
-	free(page.leaves);
-	free(page.shown);
-	return error;
+	rest = put_until(&page, rest, "/* flame.css */");
+	put(&page, (const char *)page_css);
+	rest = put_until(&page, rest, "/* data */");
+	put_data(&page, grouping, title);
+	rest = put_until(&page, rest, "/* flame.js */");
+	put(&page, (const char *)page_js);
+	put(&page, rest);
+	must_not_fail(page.scratch.failed);
+	return output_write(path, cli_string(&page.html), page.html.size, why);
 }

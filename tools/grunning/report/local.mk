@@ -4,9 +4,9 @@ flame_page = tools/grunning/report/flame.html tools/grunning/report/flame.css to
 flame_bytes = $(flame_page:=.bytes)
 
 grunning_SOURCES += \
-	tools/grunning/report/flame.c tools/grunning/report/flame.h \
+	tools/grunning/report/flame.c \
 	tools/grunning/report/aggregate.c tools/grunning/report/aggregate.h \
-	tools/grunning/report/report.c tools/grunning/report/report.h \
+	tools/grunning/report/report.c \
 	tools/grunning/report/tree.c tools/grunning/report/tree.h \
 	tools/grunning/report/view.c tools/grunning/report/view.h
 EXTRA_DIST += $(flame_page)

@@ -6,8 +6,8 @@
 #include "tools/grunning/cli/format.h"
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/report/flame.h"
-#include "tools/grunning/report/report.h"
+#include "tools/grunning/commands.h"
+#include "tools/grunning/report/aggregate.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -36,45 +36,34 @@ static const char *const json_keys[] = { "accounts", "threads", "functions", "re
 struct report_options {
 	const char *file, *account, *value, *html;
 	int by; /* an enum grouping, or -1 */
-	size_t limit;
+	int64_t limit;
 	bool json, folded;
 };
 
 static struct report_options parse(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "by", required_argument, NULL, 'b' },
-		{ "account", required_argument, NULL, 'a' },
-		{ "value", required_argument, NULL, 'v' },
-		{ "limit", required_argument, NULL, 'n' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "folded", no_argument, NULL, 'f' },
-		{ "html", required_argument, NULL, 'H' },
+	struct report_options request = { 0 };
+	const char *by = NULL;
+	const struct cli_option options[] = {
+		{ "--by", 0, &by, take_text },
+		{ "--account", 0, &request.account, take_text },
+		{ "--value", 0, &request.value, take_text },
+		{ "--limit", 'n', &request.limit, take_count },
+		{ "--json", .into = &request.json },
+		{ "--folded", .into = &request.folded },
+		{ "--html", 0, &request.html, take_text },
 		{ 0 },
 	};
-	struct report_options request = { .by = -1 };
+	char **files = cli_parse(argc, argv, options, false, help);
 
-	for (int option; (option = cli_option(argc, argv, "n:", options, help)) != -1;) {
-		if (option == 'b')
-			request.by = cli_choice("--by", optarg, grouping_names);
-		else if (option == 'a')
-			request.account = optarg;
-		else if (option == 'v')
-			request.value = optarg;
-		else if (option == 'n')
-			request.limit = cli_integer("--limit", optarg, 1, INT32_MAX);
-		else if (option == 'H')
-			request.html = optarg;
-		request.json |= option == 'j';
-		request.folded |= option == 'f';
-	}
-	if (optind == argc)
+	request.by = by ? cli_choice("--by", by, grouping_names) : -1;
+	request.file = files[0];
+	if (!files[0])
 		cli_die_usage("name a profile to read");
-	if (optind + 1 < argc)
-		cli_die_usage("it reads one profile, but '%s' is a second", argv[optind + 1]);
+	if (files[1])
+		cli_die_usage("it reads one profile, but '%s' is a second", files[1]);
 	if (request.json && request.folded)
 		cli_die_usage("choose one of --json and --folded");
-	request.file = argv[optind];
 	return request;
 }
 
@@ -88,14 +77,6 @@ static struct words format_value(int64_t value, const char *unit)
 static const char *type_name(const struct view *view)
 {
 	return profile_string(view->profile, view->profile->types[view->type].name);
-}
-
-static void check(const struct view *view)
-{
-	struct problem why;
-
-	if (view_check(view, &why))
-		cli_die("%s", why.text);
 }
 
 /* Whether a table would say anything. */
@@ -123,7 +104,7 @@ static const char *path_of(struct view *view, const struct report_row *row, stru
 /* The first rows of a tree would be one tenant's queries, so keep its heaviest rows instead. */
 static void keep_heaviest(struct report_row *rows, size_t count, size_t limit)
 {
-	int64_t *totals = cli_need(calloc(count, sizeof(*totals)));
+	int64_t *totals = must(calloc(count, sizeof(*totals)));
 	size_t kept = 0, ties = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -154,7 +135,6 @@ static struct rows select_rows(struct view *view, enum grouping grouping, size_t
 	struct rows selected = { 0 };
 
 	selected.rows = aggregate(view, grouping, &selected.count);
-	check(view);
 	if (limit && limit < selected.count) {
 		if (grouping == BY_ACCOUNT)
 			keep_heaviest(selected.rows, selected.count, limit);
@@ -166,8 +146,8 @@ static struct rows select_rows(struct view *view, enum grouping grouping, size_t
 
 static void add_value(struct table *table, const struct view *view, int64_t value)
 {
-	table_cell(table, format_value(value, view->unit).text);
-	table_cell(table, format_percent(value, view->total).text);
+	table_cells(table, format_value(value, view->unit).text,
+		    format_percent(value, view->total).text);
 }
 
 static void add_exact(struct table *table, const struct view *view, const struct report_row *row)
@@ -179,11 +159,11 @@ static void add_exact(struct table *table, const struct view *view, const struct
 	if (exact)
 		snprintf(text, sizeof(text), "%s%s", exact->partial ? ">=" : "",
 			 format_time(exact->cpu_ns).text);
-	table_cell(table, text);
+	table_cells(table, text);
 
 	/* Samples with no account include threads that the ledger does not charge. */
 	comparable = comparable && exact && !exact->partial && (row->id || !row->self);
-	table_cell(table, format_percent(row->total, comparable ? exact->cpu_ns : 0).text);
+	table_cells(table, format_percent(row->total, comparable ? exact->cpu_ns : 0).text);
 }
 
 static void tabulate_accounts(struct table *table, struct view *view, struct rows rows)
@@ -191,51 +171,43 @@ static void tabulate_accounts(struct table *table, struct view *view, struct row
 	bool has_ledger = view->profile->accounts.count;
 	struct buffer path = { 0 };
 
-	table_number_column(table, "SAMPLED");
-	table_number_column(table, "SHARE");
-	table_number_column(table, "SELF");
+	table_headings(table, "SAMPLED", "SHARE", "SELF");
 	if (has_ledger) {
-		table_number_column(table, "EXACT CPU");
-		table_number_column(table, "SEEN");
+		table_headings(table, "EXACT CPU", "SEEN");
 	}
-	table_text_column(table, "ACCOUNT");
+	table_headings(table, "-ACCOUNT");
 	for (const struct report_row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_value(table, view, row->total);
-		table_cell(table, format_value(row->self, view->unit).text);
+		table_cells(table, format_value(row->self, view->unit).text);
 		if (has_ledger)
 			add_exact(table, view, row);
-		table_cell(table, row->id ? path_of(view, row, &path) : "(all)");
+		table_cells(table, row->id ? path_of(view, row, &path) : "(all)");
 	}
 	buffer_free(&path);
 }
 
 static void tabulate_functions(struct table *table, const struct view *view, struct rows rows)
 {
-	table_number_column(table, "SELF");
-	table_number_column(table, "SELF%");
-	table_number_column(table, "TOTAL");
-	table_number_column(table, "TOTAL%");
-	table_text_column(table, "FUNCTION");
+	table_headings(table, "SELF", "SELF%", "TOTAL", "TOTAL%", "-FUNCTION");
 	for (const struct report_row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_value(table, view, row->self);
 		add_value(table, view, row->total);
-		table_cell(table, row->name);
+		table_cells(table, row->name);
 	}
 }
 
 static void tabulate_labels(struct table *table, const struct view *view, struct rows rows,
 			    bool threads)
 {
-	table_number_column(table, "SAMPLED");
-	table_number_column(table, "SHARE");
+	table_headings(table, "SAMPLED", "SHARE");
 	if (threads)
-		table_number_column(table, "ID");
-	table_text_column(table, threads ? "THREAD" : "REASON");
+		table_headings(table, "ID");
+	table_headings(table, threads ? "-THREAD" : "-REASON");
 	for (const struct report_row *row = rows.rows; row < rows.rows + rows.count; row++) {
 		add_value(table, view, row->total);
 		if (threads)
-			table_cell(table, row->id ? format_integer(row->id).text : "-");
-		table_cell(table, *row->name ? row->name : "(none)");
+			table_cells(table, row->id ? format_integer(row->id).text : "-");
+		table_cells(table, *row->name ? row->name : "(none)");
 	}
 }
 
@@ -386,7 +358,7 @@ int command_report(int argc, char **argv)
 	struct report_options request = parse(argc, argv);
 	struct profile *profile;
 	struct problem why;
-	struct view view;
+	static struct view view;
 
 	cli_progress("reading %s", request.file);
 	if (pprof_read(&profile, request.file, &why) ||
@@ -402,8 +374,5 @@ int command_report(int argc, char **argv)
 		print_json(&view, &request);
 	else if (!request.html)
 		print_tables(&view, &request);
-	check(&view);
-	view_close(&view);
-	profile_destroy(profile);
 	return EXIT_SUCCESS;
 }

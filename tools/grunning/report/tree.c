@@ -1,26 +1,21 @@
 /* Trees of accounts and of calls. A node is its parent and its name, so equal paths merge. */
 #include "tools/grunning/report/tree.h"
 
-#include <errno.h>
-
 #define NODES_MAX (16 << 20)
 
-void tree_init(struct tree *tree, int *error)
+void tree_init(struct tree *tree)
 {
-	*tree = (struct tree){ .nodes.value_size = sizeof(struct node), .error = error };
+	*tree = (struct tree){ .nodes.value_size = sizeof(struct node) };
 	tree_child(tree, UINT32_MAX, 0);
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
 {
 	struct node_key key = { parent, name };
-	int node = tree->nodes.count < NODES_MAX ? intern_add(&tree->nodes, &key, sizeof(key))
-						 : -EFBIG;
 
-	if (node >= 0)
-		return node;
-	*tree->error = node;
-	return 0;
+	if (tree->nodes.count == NODES_MAX)
+		cli_die(TOO_LARGE);
+	return must_intern(&tree->nodes, &key, sizeof(key));
 }
 
 void tree_sum(struct tree *tree)
@@ -50,7 +45,6 @@ void tree_path(const struct tree *tree, const struct intern *names, uint32_t nod
 		add(out, intern_key(names, ((const uint32_t *)upward.bytes)[i]));
 		buffer_add(out, &joint, i > 0);
 	}
-	if (upward.failed || out->failed)
-		*tree->error = -ENOMEM;
+	must_not_fail(upward.failed);
 	buffer_free(&upward);
 }

@@ -3,11 +3,11 @@
 #define GRUNNING_REPORT_TREE_H
 
 #include "probes/profiler/format/profile.h"
+#include "tools/grunning/cli/terminal.h"
 
 /* Named nodes, numbered so that a parent comes before its children. Node 0 is the root. */
 struct tree {
 	struct intern nodes;
-	int *error;
 };
 
 struct node_key {
@@ -22,8 +22,10 @@ struct node {
 	const struct profile_account *exact; /* in the tree of accounts; may be NULL */
 };
 
-/* A failure sets `*error` and gives node 0. Pair with intern_clear(&tree->nodes). */
-void tree_init(struct tree *tree, int *error);
+#define TOO_LARGE "the profile is too large: it has too many frames to report on"
+
+/* Pair with intern_clear(&tree->nodes). */
+void tree_init(struct tree *tree);
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name);
 
 /* Adds each node's `self` and `samples` to all its ancestors. Once. */

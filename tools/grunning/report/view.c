@@ -27,22 +27,12 @@ struct builder {
 	int count_type;	     /* or -1 */
 };
 
-uint32_t view_add_name(struct view *view, const char *name, size_t size)
-{
-	int number = intern_add(&view->names, name, size);
-
-	if (number >= 0)
-		return number;
-	view->error = number;
-	return 0;
-}
-
 static uint32_t name_of(struct builder *b, uint32_t string)
 {
 	const char *text = profile_string(b->view->profile, string);
 
 	if (!b->known[string].name)
-		b->known[string].name = view_add_name(b->view, text, strlen(text)) + 1;
+		b->known[string].name = must_intern(&b->view->names, text, strlen(text)) + 1;
 	return b->known[string].name - 1;
 }
 
@@ -57,7 +47,7 @@ static uint32_t module_name(struct builder *b, uint32_t mapping)
 
 		snprintf(name, sizeof(name), *file == '[' ? "%.250s" : "[%.250s]",
 			 *file ? file : "unknown");
-		b->known[string].module = view_add_name(b->view, name, strlen(name)) + 1;
+		b->known[string].module = must_intern(&b->view->names, name, strlen(name)) + 1;
 	}
 	return b->known[string].module - 1;
 }
@@ -83,8 +73,7 @@ static void name_frames(struct builder *b)
 		view->first_frame[i + 1] = frames.size / sizeof(uint32_t);
 	}
 	view->frames = (uint32_t *)frames.bytes;
-	if (frames.failed || !view->frames)
-		view->error = -ENOMEM;
+	must_not_fail(frames.failed);
 }
 
 /* NO_NODE if the filter leaves the account out. */
@@ -101,7 +90,7 @@ static uint32_t add_account(struct builder *b, const char *path)
 		if (depth == GRUNNING_ACCOUNT_DEPTH_MAX || (end[0] && !end[1]))
 			end += strlen(end);
 		node = tree_child(&b->view->accounts, node,
-				  view_add_name(b->view, path, end - path));
+				  must_intern(&b->view->names, path, end - path));
 		path = *end ? end + 1 : end;
 	}
 	return node;
@@ -177,10 +166,10 @@ static void add_samples(struct builder *b)
 	const struct profile *profile = view->profile;
 	size_t frames = 0;
 
-	for (uint32_t i = 0; i < profile->samples.count && !view->error; i++)
+	for (uint32_t i = 0; i < profile->samples.count; i++)
 		if ((frames += add_sample(b, i)) > FRAMES_MAX)
-			view->error = -EFBIG;
-	for (uint32_t i = 0; i < profile->accounts.count && !view->error; i++) {
+			cli_die(TOO_LARGE);
+	for (uint32_t i = 0; i < profile->accounts.count; i++) {
 		uint32_t node = add_account(b, intern_key(&profile->accounts, i));
 
 		if (node != NO_NODE)
@@ -210,13 +199,6 @@ static int choose_type(struct view *view, const char *wanted, struct problem *wh
 	return wanted ? fail(why, -EINVAL, "no value is called '%s'; it has %s", wanted, known) : 0;
 }
 
-int view_check(const struct view *view, struct problem *why)
-{
-	if (view->error == -EFBIG)
-		return fail(why, view->error, "too large: it has too many frames to report on");
-	return view->error ? fail(why, view->error, "out of memory") : 0;
-}
-
 int view_open(struct view *view, const struct profile *profile, const char *type,
 	      const char *account, struct problem *why)
 {
@@ -229,37 +211,24 @@ int view_open(struct view *view, const struct profile *profile, const char *type
 
 	struct builder b = {
 		.view = view,
-		.known = calloc(profile->strings.count, sizeof(*b.known)),
+		.known = must_array(profile->strings.count, struct known),
 		.account = account ? account : "",
 		.count_type =
 			strcmp(profile_string(profile, profile->types[0].unit), "count") ? -1 : 0,
 	};
 
 	view->unit = profile_string(profile, profile->types[view->type].unit);
-	view->samples = calloc(profile->samples.count + 1, sizeof(*view->samples));
-	view->first_frame = calloc(profile->locations.count + 1, sizeof(*view->first_frame));
-	view_add_name(view, "", 0);
-	tree_init(&view->accounts, &view->error);
-	if (!b.known || !view->samples || !view->first_frame)
-		view->error = -ENOMEM;
-	if (!view->error)
-		name_frames(&b);
-	if (!view->error)
-		add_samples(&b);
+	view->samples = must_array(profile->samples.count, struct view_sample);
+	view->first_frame = must_array(profile->locations.count, uint32_t);
+	must_intern(&view->names, "", 0);
+	tree_init(&view->accounts);
+	name_frames(&b);
+	add_samples(&b);
 	free(b.known);
-	if (!view->error && *b.account && view->accounts.nodes.count == 1)
+	if (*b.account && view->accounts.nodes.count == 1)
 		return fail(why, -EINVAL, "it has no account '%s'; --by account lists them",
 			    account);
-	return view_check(view, why);
-}
-
-void view_close(struct view *view)
-{
-	intern_clear(&view->names);
-	intern_clear(&view->accounts.nodes);
-	free(view->samples);
-	free(view->first_frame);
-	free(view->frames);
+	return 0;
 }
 
 void view_walk(const struct view *view, const struct view_sample *sample,
@@ -278,7 +247,6 @@ void view_walk(const struct view *view, const struct view_sample *sample,
 }
 
 struct descent {
-	struct view *view;
 	struct tree *tree;
 	uint32_t node;
 };
@@ -293,9 +261,8 @@ static void descend(uint32_t name, void *arg)
 uint32_t view_add_stack(struct view *view, struct tree *tree, uint32_t node,
 			const struct view_sample *sample)
 {
-	struct descent at = { view, tree, node };
+	struct descent at = { tree, node };
 
-	if (!view->error)
-		view_walk(view, sample, descend, &at);
+	view_walk(view, sample, descend, &at);
 	return at.node;
 }

@@ -7,7 +7,6 @@
 
 struct view {
 	const struct profile *profile;
-	int error; /* sticks: -ENOMEM, or -EFBIG for a tree that grew too large */
 	unsigned type;
 	const char *unit;
 
@@ -36,18 +35,9 @@ struct view_sample {
 	int64_t taken;
 };
 
-/*
- * `type` NULL is the profile's default, and `account` NULL is all. Pair with view_close(), also
- * after an error. -EINVAL (no such type or account), -EFBIG, -ENOMEM.
- */
+/* `type` NULL is the default, and `account` NULL is all. -EINVAL for no such type or account. */
 int view_open(struct view *view, const struct profile *profile, const char *type,
 	      const char *account, struct problem *why);
-void view_close(struct view *view);
-
-/* Returns the view's error, and puts it in words. */
-int view_check(const struct view *view, struct problem *why);
-
-uint32_t view_add_name(struct view *view, const char *name, size_t size);
 
 /* Calls `visit` with the name of each frame, the outermost first. */
 void view_walk(const struct view *view, const struct view_sample *sample,

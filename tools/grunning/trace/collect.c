@@ -4,7 +4,7 @@
 #include "probes/trace/protocol/selection.h"
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
+#include "tools/grunning/commands.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -44,41 +44,27 @@ struct collect_options {
 	const char *address;
 	const char *output;
 	const char *events;
-	int64_t duration;   /* 0 for no limit */
-	uint64_t processes; /* likewise */
+	int64_t duration;  /* 0 for no limit */
+	int64_t processes; /* likewise */
 	bool quiet;
 };
 
 static void parse(int argc, char **argv, struct collect_options *options)
 {
-	static const struct option long_options[] = {
-		{ "listen", required_argument, NULL, 'l' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "events", required_argument, NULL, 'e' },
-		{ "duration", required_argument, NULL, 'd' },
-		{ "processes", required_argument, NULL, 'n' },
-		{ "quiet", no_argument, NULL, 'q' },
+	const struct cli_option known[] = {
+		{ "--listen", 'l', &options->address, take_text },
+		{ "--output", 'o', &options->output, take_text },
+		{ "--events", 'e', &options->events, take_text },
+		{ "--duration", 'd', &options->duration, take_duration },
+		{ "--processes", 'n', &options->processes, take_count },
+		{ "--quiet", 'q', .into = &options->quiet },
 		{ 0 },
 	};
+	const char *operand = *cli_parse(argc, argv, known, false, help);
 	struct problem why;
 
-	for (int option;
-	     (option = cli_option(argc, argv, "l:o:e:d:n:q", long_options, help)) != -1;) {
-		if (option == 'l')
-			options->address = optarg;
-		else if (option == 'o')
-			options->output = optarg;
-		else if (option == 'e')
-			options->events = optarg;
-		else if (option == 'd')
-			options->duration = cli_duration("--duration", optarg);
-		else if (option == 'n')
-			options->processes = cli_integer("--processes", optarg, 1, INT32_MAX);
-		else
-			options->quiet = true;
-	}
-	if (optind < argc)
-		cli_die_usage("unexpected argument '%s'", argv[optind]);
+	if (operand)
+		cli_die_usage("unexpected argument '%s'", operand);
 	if (!is_collector_address(options->address))
 		cli_die_usage("--listen needs tcp://IP:PORT or ipc://PATH, not '%s'",
 			      options->address);
@@ -125,7 +111,7 @@ static void collect(struct collector *collector, const struct collect_options *o
 
 	take_batch(collector, options);
 	while (!items[1].revents &&
-	       (!options->processes || collector->ended < options->processes)) {
+	       (!options->processes || collector->ended < (uint64_t)options->processes)) {
 		int64_t left = collector->began + options->duration - read_clock(CLOCK_MONOTONIC);
 
 		if (options->duration && left <= 0)

@@ -1,8 +1,4 @@
 /* `grunning trace concurrency`: how many ranges were open, over time. */
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/table.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
@@ -42,7 +38,7 @@ static struct levels measure(const struct trace_request *request, const struct r
 						      ranges->ends[ranges->count - 1], for_plot) };
 	const struct bins *bins = &levels.bins;
 
-	levels.mean = cli_need(calloc(2 * bins->count, sizeof(double)));
+	levels.mean = must_array(2 * bins->count, double);
 	levels.peak = levels.mean + bins->count;
 	ranges_sweep(ranges, add_level, &levels);
 	for (size_t bin = 0; bin < bins->count; bin++)
@@ -57,27 +53,17 @@ static double mean_of(const struct ranges *ranges, const struct range_totals *to
 	       (double)max64(ranges->ends[ranges->count - 1] - ranges->all[0].start, 1);
 }
 
-static void describe(char *text, size_t size, const struct ranges *ranges,
-		     const struct range_totals *totals)
-{
-	snprintf(text, size, "peak %zu, mean %.3f, ranges %zu", totals->peak,
-		 mean_of(ranges, totals), ranges->count);
-}
-
 static void print_table(const struct levels *levels, const char *overall)
 {
 	const struct bins *bins = &levels->bins;
 	struct table table = { 0 };
 	char mean[32];
 
-	table_number_column(&table, "SECONDS");
-	table_number_column(&table, "MEAN");
-	table_number_column(&table, "PEAK");
+	table_headings(&table, "SECONDS", "MEAN", "PEAK");
 	for (size_t bin = 0; bin < bins->count; bin++) {
 		snprintf(mean, sizeof(mean), "%.3f", levels->mean[bin]);
-		table_cell(&table, format_moment(bin_start(bins, bin), bins->step).text);
-		table_cell(&table, mean);
-		table_cell(&table, format_integer((int64_t)levels->peak[bin]).text);
+		table_cells(&table, format_moment(bin_start(bins, bin), bins->step).text, mean,
+			    format_integer((int64_t)levels->peak[bin]).text);
 	}
 	table_print(&table, stdout);
 	printf("\n%s\n", overall);
@@ -131,7 +117,7 @@ static void draw(const struct trace_request *request, const struct ranges *range
 int command_trace_concurrency(int argc, char **argv)
 {
 	static struct trace_request request;
-	struct ranges ranges;
+	static struct ranges ranges;
 	char overall[96];
 
 	request_parse(&request, argc, argv, TAKES_RANGE | TAKES_STEP | TAKES_JSON | TAKES_SVG,
@@ -141,13 +127,14 @@ int command_trace_concurrency(int argc, char **argv)
 		if (intern_find(&request.trace.names, "running", strlen("running")) < 0)
 			cli_die_usage(
 				"no thread runs in this trace; give --from and --to, or --state");
-		word_list_add(&request.states, "--state", "running");
+		request.states = (struct word_list){ { "running" }, 1 };
 	}
 	request_ranges(&request, &ranges);
 
 	struct range_totals totals = ranges_total(&ranges);
 
-	describe(overall, sizeof(overall), &ranges, &totals);
+	snprintf(overall, sizeof(overall), "peak %zu, mean %.3f, ranges %zu", totals.peak,
+		 mean_of(&ranges, &totals), ranges.count);
 	if (request.svg)
 		draw(&request, &ranges, overall);
 	if (request_wants_text(&request)) {
@@ -159,7 +146,5 @@ int command_trace_concurrency(int argc, char **argv)
 			print_table(&levels, overall);
 		free(levels.mean);
 	}
-	ranges_free(&ranges);
-	request_free(&request);
 	return EXIT_SUCCESS;
 }

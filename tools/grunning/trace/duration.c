@@ -1,7 +1,4 @@
 /* `grunning trace duration`: how long at least one range was open. */
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
 
@@ -42,7 +39,7 @@ static void print_json(const struct trace *trace, const struct ranges *ranges,
 int command_trace_duration(int argc, char **argv)
 {
 	static struct trace_request request;
-	struct ranges ranges;
+	static struct ranges ranges;
 
 	request_parse(&request, argc, argv, TAKES_RANGE | TAKES_JSON, help);
 	if (!request_has_range(&request))
@@ -56,7 +53,5 @@ int command_trace_duration(int argc, char **argv)
 		print_json(&request.trace, &ranges, &totals);
 	else
 		puts(format_fixed(totals.covered, 9).text);
-	ranges_free(&ranges);
-	request_free(&request);
 	return EXIT_SUCCESS;
 }

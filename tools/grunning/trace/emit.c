@@ -56,16 +56,6 @@ void emit_fixed(struct emitter *out, const char *key, __int128 number, int decim
 	buffer_add_string(&out->pending, words.text);
 }
 
-void emit_integer(struct emitter *out, const char *key, int64_t number)
-{
-	emit_fixed(out, key, number, 0);
-}
-
-void emit_seconds(struct emitter *out, const char *key, __int128 nanos)
-{
-	emit_fixed(out, key, nanos, 9);
-}
-
 void emit_real(struct emitter *out, const char *key, double number)
 {
 	char text[32];

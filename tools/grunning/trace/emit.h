@@ -19,10 +19,10 @@ void emit_open(struct emitter *out, const char *key, char bracket);
 void emit_close(struct emitter *out, char bracket);
 
 void emit_text(struct emitter *out, const char *key, const char *text);
-void emit_integer(struct emitter *out, const char *key, int64_t number);
 void emit_fixed(struct emitter *out, const char *key, __int128 number, int decimals);
 void emit_real(struct emitter *out, const char *key, double number);
-void emit_seconds(struct emitter *out, const char *key, __int128 nanos);
+#define emit_integer(out, key, number) emit_fixed(out, key, number, 0)
+#define emit_seconds(out, key, nanos) emit_fixed(out, key, nanos, 9)
 
 /* "uid", and "name" if it has one. */
 void emit_entity(struct emitter *out, const struct trace *trace, uint32_t entity);

@@ -5,9 +5,6 @@
  * share one more. An entity is a track, a state is a slice, and any other event is an instant.
  */
 #include "probes/trace/analysis/intervals.h"
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
 
@@ -200,7 +197,7 @@ static void write_arrows(struct chrome_export *exporter)
 {
 	const struct trace *trace = exporter->trace;
 	/* By entity, an index plus 1. */
-	size_t *wakes = cli_need(calloc(trace->entities.count, sizeof(*wakes)));
+	size_t *wakes = must(calloc(trace->entities.count, sizeof(*wakes)));
 
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct trace_event *event = &trace->events[i];
@@ -223,8 +220,8 @@ static void write_all(const struct trace_request *request, FILE *stream)
 		.trace = trace,
 		.chosen = request->entities,
 		.out.stream = stream,
-		.named_tracks = cli_need(calloc(trace->entities.count, sizeof(bool))),
-		.named_groups = cli_need(calloc(trace->processes.count, 2 * sizeof(bool))),
+		.named_tracks = must_array(trace->entities.count, bool),
+		.named_groups = must(calloc(trace->processes.count, 2 * sizeof(bool))),
 	};
 	struct emitter *out = &exporter.out;
 
@@ -235,10 +232,10 @@ static void write_all(const struct trace_request *request, FILE *stream)
 	emit_fixed(out, "dropped", trace->dropped, 0);
 	emit_close(out, '}');
 	emit_open(out, "traceEvents", '[');
-	write_arrows(
-		&exporter); /* First: DevTools points an arrow at the end that it reads last. */
-	cli_check_memory(intervals_walk_workers(trace, write_worker_interval, &exporter));
-	cli_check_memory(intervals_walk_states(trace, write_state, &exporter));
+	/* First: DevTools points an arrow at the end that it reads last. */
+	write_arrows(&exporter);
+	intervals_walk_workers(trace, write_worker_interval, &exporter);
+	intervals_walk_states(trace, write_state, &exporter);
 	for (size_t i = 0; i < trace->count; i++)
 		if (exporter.chosen[trace->events[i].entity] &&
 		    !is_state(role_of(trace, trace->events[i].name)))
@@ -264,7 +261,7 @@ static void write_file(const struct trace_request *request)
 	size_t size = ftello(draft);
 	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(draft), 0);
 
-	save_bytes(request->output, cli_need(bytes == MAP_FAILED ? NULL : bytes), size);
+	save_bytes(request->output, must(bytes == MAP_FAILED ? NULL : bytes), size);
 	munmap(bytes, size);
 	fclose(draft);
 }
@@ -282,6 +279,5 @@ int command_trace_export(int argc, char **argv)
 		write_file(&request);
 	else
 		write_all(&request, stdout);
-	request_free(&request);
 	return EXIT_SUCCESS;
 }

@@ -1,5 +1,4 @@
 grunning_SOURCES += $(trace_read_sources) $(trace_measure_sources) \
-	tools/grunning/trace/commands.h \
 	tools/grunning/trace/concurrency.c \
 	tools/grunning/trace/duration.c \
 	tools/grunning/trace/emit.c tools/grunning/trace/emit.h \

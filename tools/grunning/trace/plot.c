@@ -2,9 +2,6 @@
 #include "tools/grunning/trace/plot.h"
 
 #include "base/text.h"
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
 
 #define WIDTH 960
@@ -218,7 +215,7 @@ void plot_steps(struct plot *plot, const struct bins *bins, const struct plot_se
 void plot_lane(struct plot *plot, const struct bins *bins, const struct plot_series *series,
 	       size_t count, const char *name, const char *remark)
 {
-	double *stack = cli_need(calloc(bins->count, sizeof(*stack)));
+	double *stack = must(calloc(bins->count, sizeof(*stack)));
 	double floor = plot->height + LANE_HEIGHT;
 
 	for (; count; count--) {
@@ -264,8 +261,7 @@ void plot_save(struct plot *plot, const char *path)
 	    "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n");
 	buffer_add(&whole.body, plot->body.bytes, plot->body.size);
 	add(&whole, "</svg>\n");
-	if (plot->body.failed || whole.body.failed)
-		cli_die("out of memory");
+	must_not_fail(plot->body.failed || whole.body.failed);
 	save_bytes(path, whole.body.bytes, whole.body.size);
 	buffer_free(&plot->body);
 	buffer_free(&whole.body);

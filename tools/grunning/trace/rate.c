@@ -1,8 +1,4 @@
 /* `grunning trace rate`: events a second, over time. */
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/table.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
@@ -45,7 +41,7 @@ static void choose_columns(const struct trace_request *request, struct columns *
 
 	*columns = (struct columns){
 		.count = events->count ?: 1,
-		.of_name = cli_need(calloc(trace->names.count + 1, 1)),
+		.of_name = must(calloc(trace->names.count + 1, 1)),
 		.first = -1,
 	};
 	for (unsigned i = 0; i < columns->count; i++) {
@@ -78,7 +74,7 @@ static struct counts count(const struct trace_request *request, const struct col
 {
 	const struct trace *trace = &request->trace;
 	struct bins bins = request_bins(request, columns->first, columns->last + 1, for_plot);
-	double *values = cli_need(calloc(columns->count * bins.count, sizeof(*values)));
+	double *values = must(calloc(columns->count * bins.count, sizeof(*values)));
 
 	if (__builtin_add_overflow(bin_start(&bins, bins.count - 1), bins.step, &bins.end))
 		bins.end = INT64_MAX;
@@ -105,22 +101,22 @@ static void print_table(const struct columns *columns, const struct counts *coun
 
 	for (int64_t step = bins->step; step > SECOND / 10; step /= 10)
 		decimals++;
-	table_number_column(&table, "SECONDS");
+	table_headings(&table, "SECONDS");
 	for (unsigned i = 0; i < columns->count; i++) {
 		snprintf(text, sizeof(text), "%.64s/s", columns->headings[i]);
-		table_number_column(&table, text);
+		table_column(&table, text, true);
 	}
 	for (size_t bin = 0; bin < bins->count; bin++) {
-		table_cell(&table, format_moment(bin_start(bins, bin), bins->step).text);
+		table_cells(&table, format_moment(bin_start(bins, bin), bins->step).text);
 		for (unsigned i = 0; i < columns->count; i++) {
 			snprintf(text, sizeof(text), "%.*f", decimals,
 				 per_second(bins, counts->values[i * bins->count + bin]));
-			table_cell(&table, text);
+			table_cells(&table, text);
 		}
 	}
-	table_cell(&table, "count");
+	table_cells(&table, "count");
 	for (unsigned i = 0; i < columns->count; i++)
-		table_cell(&table, format_integer(columns->totals[i]).text);
+		table_cells(&table, format_integer(columns->totals[i]).text);
 	table_print(&table, stdout);
 }
 
@@ -198,7 +194,5 @@ int command_trace_rate(int argc, char **argv)
 			print_table(&columns, &counts);
 		free(counts.values);
 	}
-	free(columns.of_name);
-	request_free(&request);
 	return EXIT_SUCCESS;
 }

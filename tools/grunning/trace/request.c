@@ -2,9 +2,7 @@
 #include "tools/grunning/trace/request.h"
 
 #include "base/output.h"
-#include "tools/grunning/cli/format.h"
 #include "tools/grunning/cli/options.h"
-#include "tools/grunning/cli/terminal.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -20,38 +18,9 @@ static bool is_dash(const char *path)
 	return !strcmp(path, "-");
 }
 
-static void take_option(struct trace_request *request, int option)
+static void take_limit(const char *name, const char *text, void *into)
 {
-	switch (option) {
-	case 'f':
-		return word_list_add(&request->from, "--from", optarg);
-	case 't':
-		return word_list_add(&request->to, "--to", optarg);
-	case 'F':
-		return word_list_add(&request->from_uids, "--from-uid", optarg);
-	case 's':
-		return word_list_add(&request->states, "--state", optarg);
-	case 'e':
-		return word_list_add(&request->events, "--event", optarg);
-	case 'u':
-		return word_list_add(&request->uids, "--uid", optarg);
-	case 'y':
-		return word_list_add(&request->types, "--type", optarg);
-	case 'p':
-		request->step = cli_duration("--step", optarg);
-		return;
-	case 'n':
-		request->limit = cli_integer("--limit", optarg, 0, INT32_MAX) ?: INT32_MAX;
-		return;
-	case 'j':
-		request->json = true;
-		return;
-	case 'g':
-		request->svg = optarg;
-		return;
-	default:
-		request->output = optarg;
-	}
+	*(int64_t *)into = cli_integer(name, text, 0, INT32_MAX) ?: INT32_MAX;
 }
 
 static void check_range(const struct trace_request *request)
@@ -92,36 +61,30 @@ static void check_destination(const struct trace_request *request, const char *p
 void request_parse(struct trace_request *request, int argc, char **argv, unsigned takes,
 		   const char *help)
 {
-	static const struct {
-		const char *name;
-		int letter;
+	const struct {
 		unsigned needs;
+		struct cli_option option;
 	} all[] = {
-		{ "from", 'f', TAKES_RANGE },
-		{ "to", 't', TAKES_RANGE },
-		{ "from-uid", 'F', TAKES_RANGE },
-		{ "state", 's', TAKES_RANGE },
-		{ "event", 'e', TAKES_EVENT },
-		{ "uid", 'u', 0 },
-		{ "type", 'y', 0 },
-		{ "step", 'p', TAKES_STEP },
-		{ "limit", 'n', TAKES_LIMIT },
-		{ "json", 'j', TAKES_JSON },
-		{ "svg", 'g', TAKES_SVG },
-		{ "output", 'o', TAKES_OUTPUT },
+		{ TAKES_RANGE, { "--from", 0, &request->from, take_word } },
+		{ TAKES_RANGE, { "--to", 0, &request->to, take_word } },
+		{ TAKES_RANGE, { "--from-uid", 0, &request->from_uids, take_word } },
+		{ TAKES_RANGE, { "--state", 0, &request->states, take_word } },
+		{ TAKES_EVENT, { "--event", 0, &request->events, take_word } },
+		{ 0, { "--uid", 0, &request->uids, take_word } },
+		{ 0, { "--type", 0, &request->types, take_word } },
+		{ TAKES_STEP, { "--step", 0, &request->step, take_duration } },
+		{ TAKES_LIMIT, { "--limit", 'n', &request->limit, take_limit } },
+		{ TAKES_JSON, { "--json", .into = &request->json } },
+		{ TAKES_SVG, { "--svg", 0, &request->svg, take_text } },
+		{ TAKES_OUTPUT, { "--output", 'o', &request->output, take_text } },
 	};
-	struct option options[ARRAY_SIZE(all) + 1] = { 0 }, *next = options;
-	const char *letters = takes & TAKES_OUTPUT ? "o:" : takes & TAKES_LIMIT ? "n:" : "";
+	struct cli_option options[ARRAY_SIZE(all) + 1] = { 0 }, *next = options;
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		if (!(all[i].needs & ~takes))
-			*next++ = (struct option){ all[i].name, all[i].needs != TAKES_JSON, NULL,
-						   all[i].letter };
+			*next++ = all[i].option;
 	*request = (struct trace_request){ .limit = LIMIT_DEFAULT };
-	for (int option; (option = cli_option(argc, argv, letters, options, help)) != -1;)
-		take_option(request, option);
-	request->files = argv + optind;
-
+	request->files = cli_parse(argc, argv, options, false, help);
 	check_range(request);
 	if (!*request->files)
 		cli_die_usage("name a trace file, or - for standard input");
@@ -132,16 +95,16 @@ void request_parse(struct trace_request *request, int argc, char **argv, unsigne
 }
 
 /* A file named twice would double every count. */
-static bool is_repeat(struct intern *seen, const struct stat *status)
+static bool is_repeat(const struct stat *status)
 {
+	static struct intern seen;
 	uint64_t identity[] = { status->st_dev, status->st_ino };
-	uint32_t fresh = seen->count;
-	int index = intern_add(seen, identity, sizeof(identity));
+	uint32_t fresh = seen.count;
 
-	return index >= 0 && (uint32_t)index != fresh;
+	return must_intern(&seen, identity, sizeof(identity)) != fresh;
 }
 
-static void read_file(struct trace *trace, const char *path, struct intern *seen)
+static void read_file(struct trace *trace, const char *path)
 {
 	int fd = is_dash(path) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 			       : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
@@ -153,7 +116,7 @@ static void read_file(struct trace *trace, const char *path, struct intern *seen
 		cli_die("cannot open %s: %m", name);
 	if (S_ISDIR(status.st_mode))
 		cli_die("%s is a folder; name the files in it, as in %s/*", name, name);
-	if (is_repeat(seen, &status)) {
+	if (is_repeat(&status)) {
 		trace_note(trace, "%s is named twice, and is read once", name);
 		close(fd);
 	} else if (trace_read(trace, fd, name, &why)) {
@@ -178,26 +141,17 @@ static void print_notes(const struct trace *trace)
 void request_read(struct trace_request *request)
 {
 	struct trace *trace = &request->trace;
-	static struct intern seen;
 	struct problem why;
 
-	if (trace_init(trace))
-		cli_die("out of memory");
+	trace_init(trace);
 	for (char **file = request->files; *file; file++)
-		read_file(trace, *file, &seen);
-	intern_clear(&seen);
+		read_file(trace, *file);
 	if (trace_merge(trace, &why))
 		cli_die("%s", why.text);
 	if (!trace->count)
 		trace_note(trace, "the input holds no events");
 	print_notes(trace);
 	request->entities = select_entities(trace, &request->uids, &request->types);
-}
-
-void request_free(struct trace_request *request)
-{
-	free(request->entities);
-	trace_free(&request->trace);
 }
 
 struct bins request_bins(const struct trace_request *request, int64_t start, int64_t end,

@@ -4,7 +4,11 @@
 
 #include "probes/trace/analysis/bins.h"
 #include "probes/trace/analysis/ranges.h"
-#include "probes/trace/reader/reader.h"
+#include "probes/trace/reader/trace.h"
+#include "tools/grunning/cli/format.h"
+#include "tools/grunning/cli/table.h"
+#include "tools/grunning/cli/terminal.h"
+#include "tools/grunning/commands.h"
 #include "tools/grunning/trace/select.h"
 
 /* The options that a command takes, besides --uid and --type. */
@@ -34,6 +38,7 @@ enum takes {
 	"A name may be a shell pattern, and its option may be repeated. A FILE is a trace\n" \
 	"of grunning's or a profile of RADICAL's; - is standard input.\n"
 
+/* It is static, like all else that lasts until the command exits, and nothing frees it. */
 struct trace_request {
 	struct word_list from, to, from_uids, states, events, uids, types;
 	int64_t step, limit;
@@ -50,7 +55,6 @@ struct trace_request {
 void request_parse(struct trace_request *request, int argc, char **argv, unsigned takes,
 		   const char *help);
 void request_read(struct trace_request *request);
-void request_free(struct trace_request *request);
 
 bool request_has_range(const struct trace_request *request);
 void request_ranges(struct trace_request *request, struct ranges *ranges);

@@ -1,5 +1,4 @@
 /* From --from, --to and --state to ranges, and to an explanation when there are none. */
-#include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/trace/request.h"
 
 #define HAS_START 1
@@ -37,7 +36,7 @@ struct query_coverage {
 static struct query_coverage find_coverage(const struct trace *trace,
 					   const struct range_query *query)
 {
-	uint8_t *has = cli_need(calloc(trace->entities.count + trace->types.count, 1));
+	uint8_t *has = must(calloc(trace->entities.count + trace->types.count, 1));
 	uint8_t *type_has = has + trace->entities.count;
 	struct query_coverage coverage = { 0 };
 
@@ -75,14 +74,14 @@ static void try_single_anchor(struct trace_request *request, const struct range_
 	struct buffer space = { 0 };
 
 	if (coverage.chosen_ends && !coverage.type_has_both && coverage.starters == 1) {
-		bool *anchors = cli_need(calloc(trace->entities.count, sizeof(*anchors)));
+		bool *anchors = must(calloc(trace->entities.count, sizeof(*anchors)));
 
 		cli_note("ranges start at '%s' of %s, the only entity that has it",
 			 request->from.words[0], trace_label(trace, coverage.starter, &space));
 		anchors[coverage.starter] = true;
 		anchored.anchors = anchors;
 		ranges_free(ranges);
-		cli_check_memory(ranges_find(trace, &anchored, ranges));
+		ranges_find(trace, &anchored, ranges);
 		free(anchors);
 		buffer_free(&space);
 	} else if (!coverage.chosen_ends) {
@@ -120,7 +119,7 @@ void request_ranges(struct trace_request *request, struct ranges *ranges)
 
 	if (by_state)
 		check_states(request, from);
-	cli_check_memory(ranges_find(trace, &query, ranges));
+	ranges_find(trace, &query, ranges);
 	if (!ranges->count && to && !anchors)
 		try_single_anchor(request, &query, ranges);
 	free(from);

@@ -11,8 +11,10 @@
 #define FOLDED_MAX 128
 #define FAR 100 /* a word that only holds the typed one ranks after every slip of the fingers */
 
-void word_list_add(struct word_list *list, const char *option, const char *word)
+void take_word(const char *option, const char *word, void *into)
 {
+	struct word_list *list = into;
+
 	if (list->count == WORDS_MAX)
 		cli_die_usage("%s may be given at most %d times; use a pattern", option, WORDS_MAX);
 	list->words[list->count++] = word;
@@ -67,8 +69,8 @@ static void offer(struct guesses *guesses, const char *word, int distance)
 static _Noreturn void die_of_word(const struct intern *table, const char *what, const char *word)
 {
 	struct guesses near = { 0 }, any = { 0 };
-	struct buffer list = { 0 };
-	char folded[FOLDED_MAX], message[1024];
+	static struct buffer list;
+	char folded[FOLDED_MAX];
 
 	fold(folded, word);
 	for (uint32_t i = 0; i < table->count; i++) {
@@ -90,13 +92,11 @@ static _Noreturn void die_of_word(const struct intern *table, const char *what, 
 		buffer_add_string(&list, shown->words[i]);
 		buffer_add_string(&list, "'");
 	}
-	snprintf(message, sizeof(message), "%s", cli_string(&list));
-	buffer_free(&list);
 	if (near.count)
-		cli_die("unknown %s '%s'; did you mean %s?", what, word, message);
+		cli_die("unknown %s '%s'; did you mean %s?", what, word, cli_string(&list));
 	if (!any.count)
 		cli_die("unknown %s '%s'; the trace has none", what, word);
-	cli_die("unknown %s '%s'; the trace has %s%s", what, word, message,
+	cli_die("unknown %s '%s'; the trace has %s%s", what, word, cli_string(&list),
 		any.count == GUESSES_MAX ? "... (see grunning trace summary)" : "");
 }
 
@@ -144,7 +144,7 @@ static void mark(const struct intern *table, const char *what, const char *word,
 
 static bool *new_flags(size_t count, bool value)
 {
-	return memset(cli_need(malloc(count + 1)), value, count + 1);
+	return memset(must(malloc(count + 1)), value, count + 1);
 }
 
 bool *select_names(const struct trace *trace, const struct word_list *words)

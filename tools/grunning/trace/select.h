@@ -12,7 +12,8 @@ struct word_list {
 	unsigned count;
 };
 
-void word_list_add(struct word_list *list, const char *option, const char *word);
+/* An option_taker that adds to a word_list. */
+void take_word(const char *option, const char *word, void *into);
 
 /* A flag for each name of the trace, to be freed. With no words, all are set. */
 bool *select_names(const struct trace *trace, const struct word_list *words);

@@ -1,9 +1,5 @@
 /* `grunning trace summary`: what is in a trace, and where its time went. */
 #include "probes/trace/analysis/intervals.h"
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/table.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
@@ -39,14 +35,12 @@ struct trace_summary {
 	const struct trace_request *request;
 	const struct trace *trace;
 	struct total_list types, names, states, threads;
-	uint32_t *thread_of; /* by entity, an index plus 1 */
 	int64_t events;
 };
 
 static struct total_list new_totals(size_t count)
 {
-	struct total_list totals = { cli_need(calloc(count + 1, sizeof(struct event_total))),
-				     count };
+	struct total_list totals = { must_array(count, struct event_total), count };
 
 	for (size_t i = 0; i < count; i++)
 		totals.all[i].index = i;
@@ -63,7 +57,7 @@ static void count_event(struct event_total *total, int64_t time)
 static void count_events(struct trace_summary *summary)
 {
 	const struct trace *trace = summary->trace;
-	bool *seen = cli_need(calloc(trace->entities.count, sizeof(*seen)));
+	bool *seen = must(calloc(trace->entities.count, sizeof(*seen)));
 
 	for (size_t i = 0; i < trace->count; i++) {
 		const struct trace_event *event = &trace->events[i];
@@ -83,26 +77,10 @@ static void count_events(struct trace_summary *summary)
 	free(seen);
 }
 
-static void list_threads(struct trace_summary *summary)
-{
-	const struct trace *trace = summary->trace;
-	uint32_t count = 0;
-
-	summary->thread_of = cli_need(calloc(trace->entities.count, sizeof(uint32_t)));
-	for (uint32_t i = 0; i < trace->entities.count; i++)
-		if (entity_at(trace, i)->kind == ENTITY_THREAD)
-			summary->thread_of[i] = ++count;
-	summary->threads = new_totals(count);
-	for (uint32_t i = 0; i < trace->entities.count; i++)
-		if (summary->thread_of[i])
-			summary->threads.all[summary->thread_of[i] - 1].index = i;
-}
-
 static void add_state(void *context, const struct trace_event *entry, int64_t end)
 {
 	struct trace_summary *summary = context;
 	enum role role = role_of(summary->trace, entry->name);
-	uint32_t index = summary->thread_of[entry->entity];
 	int64_t nanos = end - entry->time;
 
 	if (!summary->request->entities[entry->entity] || is_worker_state(role) ||
@@ -110,10 +88,10 @@ static void add_state(void *context, const struct trace_event *entry, int64_t en
 		return;
 	summary->states.all[entry->name].events++;
 	summary->states.all[entry->name].nanos += nanos;
-	if (!index)
+	if (entity_at(summary->trace, entry->entity)->kind != ENTITY_THREAD)
 		return;
 
-	struct event_total *thread = &summary->threads.all[index - 1];
+	struct event_total *thread = &summary->threads.all[entry->entity];
 
 	thread->events++;
 	thread->slices += role == ROLE_RUNNING;
@@ -149,9 +127,9 @@ static void measure(struct trace_summary *summary)
 	summary->types = new_totals(summary->trace->types.count);
 	summary->names = new_totals(summary->trace->names.count);
 	summary->states = new_totals(summary->trace->names.count);
-	list_threads(summary);
+	summary->threads = new_totals(summary->trace->entities.count);
 	count_events(summary);
-	cli_check_memory(intervals_walk_states(summary->trace, add_state, summary));
+	intervals_walk_states(summary->trace, add_state, summary);
 	rank(&summary->types);
 	rank(&summary->names);
 	rank(&summary->states);
@@ -177,22 +155,20 @@ static void print_counts(const struct total_list *totals, const struct intern *t
 {
 	struct table table = { 0 };
 
-	table_text_column(&table, of_types ? "TYPE" : "EVENT");
+	table_headings(&table, of_types ? "-TYPE" : "-EVENT");
 	if (of_types)
-		table_number_column(&table, "ENTITIES");
-	table_number_column(&table, of_types ? "EVENTS" : "COUNT");
-	table_number_column(&table, "FIRST");
-	table_number_column(&table, "LAST");
+		table_headings(&table, "ENTITIES");
+	table_headings(&table, of_types ? "EVENTS" : "COUNT", "FIRST", "LAST");
 	for (const struct event_total *total = totals->all; total < totals->all + totals->count;
 	     total++) {
 		const char *text = text_at(texts, total->index);
 
-		table_cell(&table, *text ? text : "(no uid)");
+		table_cells(&table, *text ? text : "(no uid)");
 		if (of_types)
-			table_cell(&table, format_integer(total->entities).text);
-		table_cell(&table, format_integer(total->events).text);
-		table_cell(&table, format_moment(total->first, MICROSECOND).text);
-		table_cell(&table, format_moment(total->last, MICROSECOND).text);
+			table_cells(&table, format_integer(total->entities).text);
+		table_cells(&table, format_integer(total->events).text,
+			    format_moment(total->first, MICROSECOND).text,
+			    format_moment(total->last, MICROSECOND).text);
 	}
 	putchar('\n');
 	table_print(&table, stdout);
@@ -202,17 +178,13 @@ static void print_states(const struct trace_summary *summary)
 {
 	struct table table = { 0 };
 
-	table_text_column(&table, "STATE");
-	table_number_column(&table, "STAYS");
-	table_number_column(&table, "TIME");
-	table_number_column(&table, "MEAN");
+	table_headings(&table, "-STATE", "STAYS", "TIME", "MEAN");
 	for (size_t i = 0; i < summary->states.count; i++) {
 		const struct event_total *state = &summary->states.all[i];
 
-		table_cell(&table, text_at(&summary->trace->names, state->index));
-		table_cell(&table, format_integer(state->events).text);
-		table_cell(&table, format_total(state->nanos).text);
-		table_cell(&table, format_total(state->nanos / state->events).text);
+		table_cells(&table, text_at(&summary->trace->names, state->index),
+			    format_integer(state->events).text, format_time(state->nanos).text,
+			    format_time(state->nanos / state->events).text);
 	}
 	putchar('\n');
 	table_print(&table, stdout);
@@ -220,47 +192,27 @@ static void print_states(const struct trace_summary *summary)
 
 static void print_threads(const struct trace_summary *summary)
 {
-	static const char *const headings[] = { "RUNNING", "SYSCALL", "RUNNABLE", "WAITING",
-						"SLICES" };
 	const struct trace *trace = summary->trace;
 	size_t shown = min64(summary->threads.count, summary->request->limit);
 	struct buffer space = { 0 };
 	struct table table = { 0 };
 
-	table_text_column(&table, "THREAD");
-	table_text_column(&table, "NAME");
-	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
-		table_number_column(&table, headings[i]);
+	table_headings(&table, "-THREAD", "-NAME", "RUNNING", "SYSCALL", "RUNNABLE", "WAITING",
+		       "SLICES");
 	for (size_t i = 0; i < shown; i++) {
 		const struct event_total *thread = &summary->threads.all[i];
 
-		table_cell(&table, trace_label(trace, thread->index, &space));
-		table_cell(&table,
-			   text_at(&trace->messages, entity_at(trace, thread->index)->title));
-		table_cell(&table, format_total(thread->nanos).text);
-		table_cell(&table, format_time(thread->syscall).text);
-		table_cell(&table, format_time(thread->runnable).text);
-		table_cell(&table, format_time(thread->waiting).text);
-		table_cell(&table, format_integer(thread->slices).text);
+		table_cells(&table, trace_label(trace, thread->index, &space),
+			    text_at(&trace->messages, entity_at(trace, thread->index)->title),
+			    format_time(thread->nanos).text, format_time(thread->syscall).text,
+			    format_time(thread->runnable).text, format_time(thread->waiting).text,
+			    format_integer(thread->slices).text);
 	}
 	putchar('\n');
 	table_print(&table, stdout);
 	if (shown < summary->threads.count)
 		printf("and %zu more; --limit 0 lists all\n", summary->threads.count - shown);
 	buffer_free(&space);
-}
-
-static void print_tables(const struct trace_summary *summary, const char *overall)
-{
-	puts(overall);
-	if (summary->events) {
-		print_counts(&summary->types, &summary->trace->types, true);
-		print_counts(&summary->names, &summary->trace->names, false);
-	}
-	if (summary->states.count)
-		print_states(summary);
-	if (summary->threads.count)
-		print_threads(summary);
 }
 
 static void emit_counts(struct emitter *out, const struct total_list *totals,
@@ -342,7 +294,7 @@ static void draw(const struct trace_summary *summary, const char *overall)
 	for (size_t i = 0; i < shown; i++)
 		plot_bar(&plot, text_at(texts, states[i].index),
 			 (double)states[i].nanos / (double)states->nanos, COLOR_GREEN,
-			 format_total(states[i].nanos).text);
+			 format_time(states[i].nanos).text);
 	plot_save(&plot, summary->request->svg);
 }
 
@@ -358,15 +310,18 @@ int command_trace_summary(int argc, char **argv)
 	describe(&summary, overall, sizeof(overall));
 	if (request.svg)
 		draw(&summary, overall);
-	if (request.json)
+	if (request.json) {
 		print_json(&summary);
-	else if (request_wants_text(&request))
-		print_tables(&summary, overall);
-	free(summary.types.all);
-	free(summary.names.all);
-	free(summary.states.all);
-	free(summary.threads.all);
-	free(summary.thread_of);
-	request_free(&request);
+	} else if (request_wants_text(&request)) {
+		puts(overall);
+		if (summary.events) {
+			print_counts(&summary.types, &request.trace.types, true);
+			print_counts(&summary.names, &request.trace.names, false);
+		}
+		if (summary.states.count)
+			print_states(&summary);
+		if (summary.threads.count)
+			print_threads(&summary);
+	}
 	return EXIT_SUCCESS;
 }

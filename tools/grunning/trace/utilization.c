@@ -1,9 +1,5 @@
 /* `grunning trace utilization`: what each worker spent its time on. */
 #include "probes/trace/analysis/intervals.h"
-#include "tools/grunning/cli/format.h"
-#include "tools/grunning/cli/table.h"
-#include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/trace/commands.h"
 #include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
@@ -44,7 +40,7 @@ static void walk_ranges(struct utilization *usage, worker_visitor *visit)
 {
 	const struct ranges *ranges = &usage->ranges;
 	uint32_t entities = usage->request->trace.entities.count;
-	int64_t *free_since = cli_need(calloc(entities, sizeof(*free_since)));
+	int64_t *free_since = must(calloc(entities, sizeof(*free_since)));
 	int64_t start = ranges->all[0].start, end = ranges->ends[ranges->count - 1];
 
 	for (uint32_t i = 0; i < entities; i++)
@@ -71,7 +67,7 @@ static void walk(struct utilization *usage, worker_visitor *visit)
 	if (usage->ranges.count)
 		walk_ranges(usage, visit);
 	else
-		cli_check_memory(intervals_walk_workers(&usage->request->trace, visit, usage));
+		intervals_walk_workers(&usage->request->trace, visit, usage);
 }
 
 static void add_to_totals(void *context, const struct worker_interval *interval)
@@ -85,8 +81,8 @@ static void add_to_totals(void *context, const struct worker_interval *interval)
 		struct worker_row worker = { .trace = &usage->request->trace,
 					     .entity = interval->worker };
 
-		buffer_add(&usage->list, &worker, sizeof(worker));
-		usage->workers = cli_need(usage->list.failed ? NULL : usage->list.bytes);
+		must_add(&usage->list, &worker, sizeof(worker));
+		usage->workers = (struct worker_row *)usage->list.bytes;
 		*index = ++usage->count;
 	}
 	usage->workers[*index - 1].nanos[interval->activity] += interval->end - interval->start;
@@ -125,7 +121,7 @@ static void measure(struct utilization *usage)
 {
 	const struct trace_request *request = usage->request;
 
-	usage->of_entity = cli_need(calloc(request->trace.entities.count, sizeof(uint32_t)));
+	usage->of_entity = must_array(request->trace.entities.count, uint32_t);
 	usage->start = INT64_MAX;
 	walk(usage, add_to_totals);
 	if (!usage->count)
@@ -154,50 +150,39 @@ static int64_t total_of(const struct worker_row *worker)
 	return total;
 }
 
-static struct words format_share(__int128 part, __int128 whole)
-{
-	for (; whole > INT64_MAX; whole /= 2)
-		part /= 2;
-	return format_percent((int64_t)part, (int64_t)whole);
-}
-
-static void add_cells(struct table *table, __int128 part, __int128 whole)
-{
-	table_cell(table, format_total(part).text);
-	table_cell(table, format_share(part, whole).text);
-}
-
 static void print_table(const struct utilization *usage)
 {
 	struct buffer space = { 0 };
 	struct table table = { 0 };
 
-	table_text_column(&table, usage->ranges.count ? "ENTITY" : "WORKER");
+	table_headings(&table, usage->ranges.count ? "-ENTITY" : "-WORKER");
 	for (int i = 0; i < ACTIVITIES; i++) {
 		char heading[16] = "";
 
 		for (size_t at = 0; activity_names[i][at]; at++)
 			heading[at] = (char)toupper(activity_names[i][at]);
 		if (is_shown(usage, i)) {
-			table_number_column(&table, heading);
-			table_number_column(&table, "%");
+			table_headings(&table, heading, "%");
 		}
 	}
-	table_number_column(&table, "TOTAL");
+	table_headings(&table, "TOTAL");
 	for (size_t row = 0; row < usage->count; row++) {
 		const struct worker_row *worker = &usage->workers[row];
 
-		table_cell(&table, trace_label(worker->trace, worker->entity, &space));
+		table_cells(&table, trace_label(worker->trace, worker->entity, &space));
 		for (int i = 0; i < ACTIVITIES; i++)
 			if (is_shown(usage, i))
-				add_cells(&table, worker->nanos[i], total_of(worker));
-		table_cell(&table, format_time(total_of(worker)).text);
+				table_cells(
+					&table, format_time(worker->nanos[i]).text,
+					format_percent(worker->nanos[i], total_of(worker)).text);
+		table_cells(&table, format_time(total_of(worker)).text);
 	}
-	table_cell(&table, "all");
+	table_cells(&table, "all");
 	for (int i = 0; i < ACTIVITIES; i++)
 		if (is_shown(usage, i))
-			add_cells(&table, usage->totals[i], usage->total);
-	table_cell(&table, format_total(usage->total).text);
+			table_cells(&table, format_time(usage->totals[i]).text,
+				    format_percent(usage->totals[i], usage->total).text);
+	table_cells(&table, format_time(usage->total).text);
 	table_print(&table, stdout);
 	buffer_free(&space);
 }
@@ -251,8 +236,7 @@ static void draw(struct utilization *usage)
 
 	usage->bins = request_bins(usage->request, usage->start, usage->end, true);
 	for (size_t i = 0; i < lanes; i++)
-		usage->workers[i].shares =
-			cli_need(calloc(ACTIVITIES * usage->bins.count, sizeof(double)));
+		usage->workers[i].shares = must_array(ACTIVITIES * usage->bins.count, double);
 	if (usage->end > usage->start)
 		walk(usage, add_to_bins);
 
@@ -260,7 +244,7 @@ static void draw(struct utilization *usage)
 			  usage->ranges.count ? "Utilization by " : "Utilization of workers");
 	request_describe_range(usage->request, &title);
 	snprintf(subtitle, sizeof(subtitle), "%s running; %zu of %zu shown, in steps of %s",
-		 format_share(usage->totals[ACTIVITY_RUNNING], usage->total).text, lanes,
+		 format_percent(usage->totals[ACTIVITY_RUNNING], usage->total).text, lanes,
 		 usage->count, format_time(usage->bins.step).text);
 	plot_title(&plot, cli_string(&title), subtitle);
 	plot_legend(&plot, series, list_series(usage, usage->workers, series));
@@ -296,9 +280,5 @@ int command_trace_utilization(int argc, char **argv)
 		print_json(&usage);
 	else if (request_wants_text(&request))
 		print_table(&usage);
-	ranges_free(&usage.ranges);
-	buffer_free(&usage.list);
-	free(usage.of_entity);
-	request_free(&request);
 	return EXIT_SUCCESS;
 }
