@@ -118,12 +118,11 @@ static uint32_t add_process(struct trace_reader *reader, struct field id, int64_
 
 static void take_partition(struct trace_reader *reader, const struct trace_record *record)
 {
-	uint32_t program = add_message(reader->trace, record->message);
-
 	reader->process = add_process(reader, record->uid, record->time);
 	reader->source = 0;
-	if (program)
-		process_at(reader->trace, reader->process)->program = program;
+	if (record->message.size)
+		process_at(reader->trace, reader->process)->program =
+			add_message(reader->trace, record->message);
 }
 
 static void end_process(struct trace_process *process, int64_t time)

@@ -28,10 +28,7 @@ static int heavier_first(const void *left, const void *right)
 		return ORDER(b->self, a->self);
 	if (a->total != b->total)
 		return ORDER(b->total, a->total);
-
-	int by_name = strcmp(a->name, b->name);
-
-	return by_name ? by_name : ORDER(a->id, b->id);
+	return strcmp(a->name, b->name) ?: ORDER(a->id, b->id);
 }
 
 static unsigned depth_of(const struct tree *tree, uint32_t node)

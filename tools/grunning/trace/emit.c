@@ -50,10 +50,8 @@ void emit_text(struct emitter *out, const char *key, const char *text)
 
 void emit_fixed(struct emitter *out, const char *key, __int128 number, int decimals)
 {
-	struct words words = format_fixed(number, decimals);
-
 	begin_value(out, key);
-	buffer_add_string(&out->pending, words.text);
+	buffer_add_string(&out->pending, format_fixed(number, decimals).text);
 }
 
 void emit_real(struct emitter *out, const char *key, double number)

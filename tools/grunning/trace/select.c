@@ -144,7 +144,7 @@ static void mark(const struct intern *table, const char *what, const char *word,
 
 static bool *new_flags(size_t count, bool value)
 {
-	return memset(must(malloc(count + 1)), value, count + 1);
+	return memset(must_array(count, bool), value, count + 1);
 }
 
 bool *select_names(const struct trace *trace, const struct word_list *words)
