@@ -48,6 +48,13 @@ static inline void buffer_add_string(struct buffer *buffer, const char *string)
 	buffer_add(buffer, string, strlen(string));
 }
 
+/* Appends an item to a list, after `separator` unless it is the first. */
+static inline void buffer_add_item(struct buffer *buffer, const char *separator, const char *item)
+{
+	buffer_add_string(buffer, buffer->size ? separator : "");
+	buffer_add_string(buffer, item);
+}
+
 static inline const char *buffer_string(const struct buffer *buffer)
 {
 	return buffer->size ? buffer->bytes : "";

@@ -4,26 +4,12 @@
 
 #include "base/compiler.h"
 
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* What to tell the user: the option, then duration_parse()'s result, then the text. */
 #define DURATION_COMPLAINT "%s %s, not '%s'"
-
-/* Stops at what is no part of the number. Not strtod(): a host's decimal point may be a comma. */
-static inline double duration_number(const char *text, const char **end)
-{
-	const char *point = text + strspn(text, "0123456789");
-	size_t decimals = *point == '.' ? strspn(point + 1, "0123456789") : 0;
-	double number = 0, scale = 1;
-
-	*end = *point == '.' && (decimals || point > text) ? point + 1 + decimals : point;
-	for (; text < *end; text++) {
-		number = text == point ? number : number * 10 + (*text - '0');
-		scale *= text > point ? 10 : 1;
-	}
-	return number / scale;
-}
 
 /* Reads "500ms", "1m30s", or "2" for seconds. Returns NULL, or what is wrong with it. */
 static inline const char *duration_parse(const char *text, int64_t *nanos)
@@ -38,6 +24,9 @@ static inline const char *duration_parse(const char *text, int64_t *nanos)
 		{ "m", 60 * SECOND },	{ "min", 60 * SECOND },
 		{ "h", 3600 * SECOND },
 	};
+	/* A host's decimal point may be a comma. libc has this locale built in, and allocates none.
+	 */
+	locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
 	double total = 0;
 	const char *at = text;
 
@@ -45,8 +34,8 @@ static inline const char *duration_parse(const char *text, int64_t *nanos)
 		size_t digits = strspn(at, "0123456789.");
 		size_t letters = strcspn(at + digits, "0123456789.");
 		size_t unit = at == text ? 0 : 1;
-		const char *end;
-		double number = duration_number(at, &end);
+		char *end;
+		double number = strtod_l(at, &end, c_locale);
 
 		while (unit < ARRAY_SIZE(units) &&
 		       (strlen(units[unit].name) != letters ||

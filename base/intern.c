@@ -1,4 +1,4 @@
-/* Open addressing over an array of entries, whose bytes live in chunks that never move. */
+/* Open addressing over an array of entries, each with its value and its key in one block. */
 #include "base/intern.h"
 
 #include <errno.h>
@@ -6,16 +6,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#define CHUNK_MIN ((size_t)4 << 10)
-#define CHUNK_MAX ((size_t)1 << 20)
 #define KEYS_MAX (1U << 29)
-
-struct intern_chunk {
-	struct intern_chunk *next;
-	size_t used;
-	size_t size;
-	char bytes[];
-};
+#define MALLOC_OVERHEAD 16
 
 static uint64_t mix(uint64_t a, uint64_t b)
 {
@@ -95,30 +87,6 @@ static int grow(struct intern *table)
 	return 0;
 }
 
-static char *carve_zeros(struct intern *table, size_t size)
-{
-	struct intern_chunk *chunk = table->chunks;
-
-	size = (size + 7) & ~(size_t)7;
-	if (!chunk || chunk->size - chunk->used < size) {
-		size_t room = !chunk ? CHUNK_MIN : 2 * chunk->size;
-
-		if (room > CHUNK_MAX)
-			room = CHUNK_MAX;
-		if (room < size)
-			room = size;
-		chunk = calloc(1, sizeof(*chunk) + room);
-		if (!chunk)
-			return NULL;
-		chunk->next = table->chunks;
-		chunk->size = room;
-		table->chunks = chunk;
-		table->bytes += room;
-	}
-	chunk->used += size;
-	return chunk->bytes + chunk->used - size;
-}
-
 int intern_add(struct intern *table, const void *key, size_t size)
 {
 	if (size > UINT32_MAX || table->count == KEYS_MAX)
@@ -132,7 +100,7 @@ int intern_add(struct intern *table, const void *key, size_t size)
 	if (*slot)
 		return (int)*slot - 1;
 
-	char *value = carve_zeros(table, table->value_size + size + 1);
+	char *value = calloc(1, table->value_size + size + 1);
 
 	if (!value)
 		return -ENOMEM;
@@ -140,6 +108,7 @@ int intern_add(struct intern *table, const void *key, size_t size)
 		memcpy(value + table->value_size, key, size);
 	table->entries[table->count] =
 		(struct intern_entry){ value + table->value_size, size, hash };
+	table->bytes += table->value_size + size + MALLOC_OVERHEAD;
 	*slot = ++table->count;
 	return (int)*slot - 1;
 }
@@ -154,10 +123,8 @@ int intern_find(const struct intern *table, const void *key, size_t size)
 
 void intern_clear(struct intern *table)
 {
-	for (struct intern_chunk *chunk = table->chunks, *next; chunk; chunk = next) {
-		next = chunk->next;
-		free(chunk);
-	}
+	for (uint32_t i = 0; i < table->count; i++)
+		free(intern_value(table, i));
 	free(table->entries);
 	free(table->slots);
 	*table = (struct intern){ .value_size = table->value_size };

@@ -21,7 +21,6 @@ struct intern {
 	uint32_t *slots; /* an index plus one, or 0 */
 	uint32_t mask;
 	uint64_t seed;
-	struct intern_chunk *chunks;
 };
 
 struct intern_entry {

@@ -1,4 +1,4 @@
-/* Escaping into a buffer that grows, and comparing the paths of accounts. */
+/* Escaping and reading into a buffer that grows, and comparing the paths of accounts. */
 #ifndef GRUNNING_BASE_TEXT_H
 #define GRUNNING_BASE_TEXT_H
 
@@ -16,5 +16,8 @@ static inline bool path_is_within(const char *path, const char *ancestor)
 
 	return !size || (!strncmp(path, ancestor, size) && (!path[size] || path[size] == '/'));
 }
+
+/* Fills an empty buffer from a file, or from standard input if `path` is NULL. -EFBIG, -errno. */
+int buffer_read_file(struct buffer *out, const char *path, size_t limit);
 
 #endif

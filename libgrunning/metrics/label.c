@@ -1,5 +1,5 @@
 /* Any bytes as the value of a label. One bad byte would make Prometheus drop the whole scrape. */
-#include "base/utf8.h"
+#include "base/escape.h"
 #include "libgrunning/metrics/accounts.h"
 
 #include <string.h>

@@ -175,12 +175,6 @@ static void check_samplers(struct findings *findings)
 	add(findings, "sampler-auto", best ? OK : BROKEN, best ? best : "none", NULL);
 }
 
-static void add_word(struct buffer *list, const char *word)
-{
-	buffer_add_string(list, list->size ? " " : "");
-	buffer_add_string(list, word);
-}
-
 static void check_events(struct findings *findings)
 {
 	struct buffer present = { 0 }, absent = { 0 };
@@ -192,7 +186,7 @@ static void check_events(struct findings *findings)
 		bool works = !event_parse(&event, *name, first_cause) &&
 			     !event_check(&event, first_cause);
 
-		add_word(works ? &present : &absent, *name);
+		buffer_add_item(works ? &present : &absent, " ", *name);
 	}
 	if (present.size)
 		add(findings, "events", OK, present.bytes, NULL);

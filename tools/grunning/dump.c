@@ -32,7 +32,7 @@ static json_t *text_or_null(const char *text)
 	return text ? json_text(text) : json_null();
 }
 
-static json_t *name_place(struct place place)
+static json_t *name_place(struct code_place place)
 {
 	struct source_frame frames[INLINE_DEPTH_MAX];
 	unsigned count = symbolize(place, frames);
@@ -61,8 +61,8 @@ static json_t *name_stack(const struct backtrace *backtrace)
 	json_t *stack = json_array();
 
 	for (unsigned i = 0; i < backtrace->depth; i++) {
-		json_t **frames = intern_value(
-			&known, must_intern(&known, &backtrace->places[i], sizeof(struct place)));
+		json_t **frames = intern_value(&known, must_intern(&known, &backtrace->places[i],
+								   sizeof(struct code_place)));
 
 		if (!*frames)
 			*frames = name_place(backtrace->places[i]);

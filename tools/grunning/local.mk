@@ -10,8 +10,8 @@ grunning_SOURCES = \
 	tools/grunning/dump.c \
 	tools/grunning/launch.c tools/grunning/launch.h \
 	tools/grunning/main.c \
-	tools/grunning/record.c tools/grunning/record.h \
-	tools/grunning/record_options.c \
+	tools/grunning/record.c \
+	tools/grunning/record_options.c tools/grunning/record_options.h \
 	tools/grunning/screen.c \
 	tools/grunning/top.c \
 	tools/grunning/trace_record.c

@@ -1,19 +1,29 @@
 /* `grunning record`: samples a command or a running process, and writes or sends profiles. */
-#include "tools/grunning/record.h"
-
 #include "base/proc.h"
 #include "base/time.h"
+#include "probes/profiler/record/recorder.h"
 #include "tools/grunning/cli/format.h"
 #include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/commands.h"
 #include "tools/grunning/launch.h"
+#include "tools/grunning/record_options.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
 /* After Ctrl-C, a command has this long to end before the profile is written without it. */
 #define GRACE (2 * SECOND)
+
+struct recording {
+	struct record_request request;
+	struct recorder recorder;
+	int signals; /* a signalfd */
+	bool has_ended;
+	int status;
+	struct rusage usage;
+};
 
 static void warn(const char *text)
 {
@@ -22,17 +32,16 @@ static void warn(const char *text)
 
 static void plan(struct recording *recording)
 {
-	const char *target = recording->destination;
+	const char *target = recording->request.destination;
 	struct problem why;
 
 	if (!target)
-		target = recording->output =
-			recording->output ? recording->output : "grunning.pb.gz";
-	else if (!recording->options.window)
-		recording->options.window = PERIOD_DEFAULT;
-	recording->pipeline.warn = warn;
+		target = recording->request.output;
+	else if (!recording->request.options.window)
+		recording->request.options.window = PERIOD_DEFAULT;
+	recording->recorder.warn = warn;
 
-	int error = pipeline_plan(&recording->pipeline, &recording->options, target, &why);
+	int error = recorder_plan(&recording->recorder, &recording->request.options, target, &why);
 
 	if (error == -EINVAL)
 		cli_die_usage("%s", why.text);
@@ -65,18 +74,18 @@ static int catch_signals(sigset_t *old)
 static bool handle_signal(struct recording *recording)
 {
 	struct signalfd_siginfo info;
-	int pid = recording->options.pid;
+	int pid = recording->request.options.pid;
 
 	if (read(recording->signals, &info, sizeof(info)) != sizeof(info))
 		return false;
 	if (info.ssi_signo == SIGCHLD) {
-		if (recording->command &&
+		if (recording->request.command &&
 		    wait4(pid, &recording->status, WNOHANG, &recording->usage) == pid)
 			recording->has_ended = true;
 		return false;
 	}
 	/* The terminal's signals have reached the command too. */
-	if (recording->command && info.ssi_code != SI_KERNEL)
+	if (recording->request.command && info.ssi_code != SI_KERNEL)
 		kill(pid, (int)info.ssi_signo);
 	return true;
 }
@@ -91,32 +100,35 @@ static bool is_alive(int pid)
 
 static void record_until_done(struct recording *recording)
 {
-	struct pipeline *pipeline = &recording->pipeline;
+	struct recorder *recorder = &recording->recorder;
 	int64_t start = read_clock(CLOCK_MONOTONIC), next_look = start + SECOND / 4;
-	int64_t deadline = recording->duration ? value_sum(start, recording->duration) : INT64_MAX;
+	int64_t deadline = recording->request.duration
+				   ? value_sum(start, recording->request.duration)
+				   : INT64_MAX;
 	bool was_interrupted = false;
 
 	for (int64_t now = start; !recording->has_ended && now < deadline;
 	     now = read_clock(CLOCK_MONOTONIC)) {
-		if (pipeline_poll(pipeline, recording->signals, deadline - now) &&
+		if (recorder_poll(recorder, recording->signals, deadline - now) &&
 		    handle_signal(recording)) {
-			deadline =
-				min64(deadline,
-				      recording->command && !was_interrupted ? now + GRACE : now);
+			deadline = min64(deadline, recording->request.command && !was_interrupted
+							   ? now + GRACE
+							   : now);
 			was_interrupted = true;
 		}
 		if (now < next_look)
 			continue;
 		next_look = now + SECOND / 4;
 
-		struct recorder_totals totals = pipeline_totals(pipeline).recorded;
+		struct aggregator_totals totals = recorder_totals(recorder).recorded;
 
 		if (totals.error)
 			break;
-		if (!recording->command)
-			recording->has_ended = !is_alive(recording->options.pid);
+		if (!recording->request.command)
+			recording->has_ended = !is_alive(recording->request.options.pid);
 		/* A line that rewrites itself would garble a command's output. */
-		if (!recording->quiet && !(recording->command && isatty(STDOUT_FILENO)))
+		if (!recording->request.quiet &&
+		    !(recording->request.command && isatty(STDOUT_FILENO)))
 			cli_progress("recording: %s, %" PRIu64 " samples; Ctrl-C to stop",
 				     format_time(now - start).text, totals.samples);
 	}
@@ -127,17 +139,13 @@ static void describe_command(const struct recording *recording, struct buffer *l
 {
 	char path[32], text[4096] = "";
 
-	for (char **word = recording->command; word && *word; word++) {
-		buffer_add_string(line, line->size ? " " : "");
-		buffer_add_string(line, *word);
-	}
-	snprintf(path, sizeof(path), "/proc/%d/cmdline", recording->options.pid);
-	if (recording->command || !read_small_file(path, text, sizeof(text) - 1))
+	for (char **word = recording->request.command; word && *word; word++)
+		buffer_add_item(line, " ", *word);
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", recording->request.options.pid);
+	if (recording->request.command || !read_small_file(path, text, sizeof(text) - 1))
 		return;
-	for (const char *word = text; *word; word += strlen(word) + 1) {
-		buffer_add_string(line, line->size ? " " : "");
-		buffer_add_string(line, word);
-	}
+	for (const char *word = text; *word; word += strlen(word) + 1)
+		buffer_add_item(line, " ", word);
 }
 
 static int64_t timeval_ns(struct timeval time)
@@ -145,9 +153,9 @@ static int64_t timeval_ns(struct timeval time)
 	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
 }
 
-static void describe_file(const struct recording *recording, const struct recorder_totals *totals)
+static void describe_file(const struct recording *recording, const struct aggregator_totals *totals)
 {
-	const struct recorder_options *options = &recording->options;
+	const struct recorder_options *options = &recording->request.options;
 	int64_t used =
 		timeval_ns(recording->usage.ru_utime) + timeval_ns(recording->usage.ru_stime);
 	struct words weight = format_time((int64_t)totals->weight);
@@ -167,21 +175,21 @@ static void describe_file(const struct recording *recording, const struct record
 			 weight.text, format_time(used).text);
 	else
 		snprintf(amount, sizeof(amount), "%s of CPU time", weight.text);
-	if (!recording->quiet)
+	if (!recording->request.quiet)
 		cli_note("wrote %s: %" PRIu64 " samples in %s (%s), %" PRIu64 " lost",
-			 recording->output, totals->samples, format_time(totals->duration).text,
-			 amount, totals->lost);
+			 recording->request.output, totals->samples,
+			 format_time(totals->duration).text, amount, totals->lost);
 }
 
 static void describe_deliveries(const struct recording *recording,
-				const struct pipeline_totals *totals)
+				const struct recorder_totals *totals)
 {
 	const struct sender_totals *sent = &totals->sent;
 
-	if (!recording->quiet)
+	if (!recording->request.quiet)
 		cli_note("delivered %" PRIu64 " profiles to %s: %" PRIu64 " of %" PRIu64
 			 " samples in %s, %" PRIu64 " lost, %" PRIu64 " late",
-			 sent->profiles_delivered, recording->pipeline.destination.shown,
+			 sent->profiles_delivered, recording->recorder.destination.shown,
 			 sent->delivered, totals->recorded.samples,
 			 format_time(totals->recorded.duration).text, totals->recorded.lost,
 			 totals->recorded.late);
@@ -191,7 +199,7 @@ static void describe_deliveries(const struct recording *recording,
 }
 
 static void warn_of_gaps(const struct recorder_options *options,
-			 const struct recorder_totals *totals)
+			 const struct aggregator_totals *totals)
 {
 	if (totals->lost)
 		cli_note("%" PRIu64 " samples were lost; lower --frequency or raise --buffer",
@@ -226,66 +234,68 @@ static void raise_file_limit(void)
 /* A destination may miss some profiles, but one that took none has failed. */
 static bool finish(struct recording *recording)
 {
-	struct pipeline_totals totals;
+	struct recorder_totals totals;
 	struct problem why;
-	int error = pipeline_finish(&recording->pipeline, &totals, &why);
+	int error = recorder_finish(&recording->recorder, &totals, &why);
 
 	if (error)
 		cli_note("%s", why.text);
-	if (recording->destination)
+	if (recording->request.destination)
 		describe_deliveries(recording, &totals);
 	else if (!error)
 		describe_file(recording, &totals.recorded);
 	if (!error)
-		warn_of_gaps(&recording->options, &totals.recorded);
-	return !error && (!recording->destination || totals.sent.profiles_delivered);
+		warn_of_gaps(&recording->request.options, &totals.recorded);
+	return !error && (!recording->request.destination || totals.sent.profiles_delivered);
 }
 
 static int await_command(struct recording *recording)
 {
-	if (!recording->has_ended && !recording->quiet)
-		cli_note("waiting for %s to end", recording->command[0]);
+	if (!recording->has_ended && !recording->request.quiet)
+		cli_note("waiting for %s to end", recording->request.command[0]);
 	while (!recording->has_ended)
 		handle_signal(recording);
 	if (WIFEXITED(recording->status))
 		return WEXITSTATUS(recording->status);
 	if (WTERMSIG(recording->status) != SIGINT)
-		cli_note("%s: %s", recording->command[0], strsignal(WTERMSIG(recording->status)));
+		cli_note("%s: %s", recording->request.command[0],
+			 strsignal(WTERMSIG(recording->status)));
 	return 128 + WTERMSIG(recording->status);
 }
 
 int command_record(int argc, char **argv)
 {
 	struct recording recording = {
-		.options = { .subject = SUBJECT_RUNNING,
-			     .sampler = SAMPLER_AUTO,
-			     .kinds = 1U << KIND_CPU },
+		.request.options = { .subject = SUBJECT_RUNNING,
+				     .sampler = SAMPLER_AUTO,
+				     .kinds = 1U << KIND_CPU },
 	};
 	struct buffer command = { 0 };
 	struct child_launch launch;
 	struct problem why;
 	sigset_t mask;
 
-	record_parse(argc, argv, &recording);
+	record_parse(argc, argv, &recording.request);
 	plan(&recording);
 	recording.signals = catch_signals(&mask);
-	if (recording.command)
-		launch_prepare(&launch, recording.command, &mask, &recording.options);
-	else if (!is_alive(recording.options.pid))
-		cli_die("no process %d", recording.options.pid);
+	if (recording.request.command)
+		launch_prepare(&launch, recording.request.command, &mask,
+			       &recording.request.options);
+	else if (!is_alive(recording.request.options.pid))
+		cli_die("no process %d", recording.request.options.pid);
 	raise_file_limit();
 	describe_command(&recording, &command);
-	recording.pipeline.command = buffer_string(&command);
-	if (pipeline_start(&recording.pipeline, &recording.options, &why))
+	recording.recorder.command = buffer_string(&command);
+	if (recorder_start(&recording.recorder, &recording.request.options, &why))
 		cli_die("%s", why.text);
-	if (!recording.quiet)
+	if (!recording.request.quiet)
 		cli_note("%s", why.text);
-	if (recording.command)
+	if (recording.request.command)
 		launch_release(&launch);
 	record_until_done(&recording);
 
 	bool is_written = finish(&recording);
-	int status = recording.command ? await_command(&recording) : EXIT_SUCCESS;
+	int status = recording.request.command ? await_command(&recording) : EXIT_SUCCESS;
 
 	buffer_free(&command);
 	return status || is_written ? status : EXIT_FAILURE;

@@ -1,7 +1,7 @@
 /* The command line of `grunning record`. */
+#include "tools/grunning/record_options.h"
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
-#include "tools/grunning/record.h"
 
 #include <unistd.h>
 
@@ -48,17 +48,17 @@ static const char help[] =
 	"  grunning record --every 10s --to profiles#keep=6h --types cpu,wait -- ./server\n"
 	"  grunning record --to http://localhost:4040/ingest#service=db -p 4242\n";
 
-static void check_combination(const struct recording *recording, const char *event)
+static void check_combination(const struct record_request *request, const char *event)
 {
-	const struct recorder_options *options = &recording->options;
+	const struct recorder_options *options = &request->options;
 
-	if (!options->pid && !recording->command)
+	if (!options->pid && !request->command)
 		cli_die_usage("give a command after --, or a process with -p");
-	if (options->pid && recording->command)
+	if (options->pid && request->command)
 		cli_die_usage("give either -p or a command, not both");
-	if (recording->output && recording->destination)
+	if (request->output && request->destination)
 		cli_die_usage("give either --output or --to, not both");
-	if (options->window && !recording->destination)
+	if (options->window && !request->destination)
 		cli_die_usage("--every needs --to, with a folder or a URL");
 	if (!(options->kinds & 1U << KIND_CPU) &&
 	    (event || options->period || options->sampler != SAMPLER_AUTO))
@@ -80,7 +80,7 @@ static double parse_overhead(const char *text)
 	return percent;
 }
 
-void record_parse(int argc, char **argv, struct recording *recording)
+void record_parse(int argc, char **argv, struct record_request *request)
 {
 	enum {
 		WAIT = 256,
@@ -111,7 +111,7 @@ void record_parse(int argc, char **argv, struct recording *recording)
 		{ "quiet", no_argument, NULL, 'q' },
 		{ 0 },
 	};
-	struct recorder_options *options = &recording->options;
+	struct recorder_options *options = &request->options;
 	const char *event = NULL;
 	struct problem why;
 
@@ -122,11 +122,11 @@ void record_parse(int argc, char **argv, struct recording *recording)
 			options->pid = cli_pid(optarg);
 			break;
 		case 'd':
-			recording->duration = cli_duration("--duration", optarg);
+			request->duration = cli_duration("--duration", optarg);
 			break;
 		case 'o':
-			recording->output = strcmp(optarg, "-") ? optarg : "/dev/stdout";
-			if (recording->output != optarg && isatty(STDOUT_FILENO))
+			request->output = strcmp(optarg, "-") ? optarg : "/dev/stdout";
+			if (request->output != optarg && isatty(STDOUT_FILENO))
 				cli_die_usage("a profile is not text; redirect standard output");
 			break;
 		case 'F':
@@ -150,7 +150,7 @@ void record_parse(int argc, char **argv, struct recording *recording)
 			options->overhead = parse_overhead(optarg);
 			break;
 		case TO:
-			recording->destination = optarg;
+			request->destination = optarg;
 			break;
 		case EVERY:
 			options->window = cli_duration("--every", optarg);
@@ -165,11 +165,13 @@ void record_parse(int argc, char **argv, struct recording *recording)
 			options->ring_size = cli_integer("--buffer", optarg, 4, 1 << 20) << 10;
 			break;
 		case 'q':
-			recording->quiet = true;
+			request->quiet = true;
 		}
 	}
-	recording->command = optind < argc ? argv + optind : NULL;
+	request->command = optind < argc ? argv + optind : NULL;
 	if (event_parse(&options->event, event, &why))
 		cli_die_usage("%s", why.text);
-	check_combination(recording, event);
+	check_combination(request, event);
+	if (!request->output && !request->destination)
+		request->output = "grunning.pb.gz";
 }

@@ -2,7 +2,6 @@
 #include "probes/profiler/agent/agent.h"
 
 #include "base/atomic.h"
-#include "probes/profiler/agent/alloc_sink.h"
 #include "probes/profiler/agent/capture.h"
 #include "probes/profiler/agent/hooks.h"
 #include "probes/profiler/agent/session.h"
@@ -17,22 +16,10 @@
 
 static uint64_t cookie; /* outlives the ring, for signals that arrive late */
 
-static struct takeover {
-	bool active;
-	struct sigaction displaced;
-} traps, timers;
-
-struct sigaction *agent_displaced_action(int signal)
-{
-	struct takeover *takeover = signal == SIGTRAP ? &traps : signal == SIGPROF ? &timers : NULL;
-
-	return takeover && takeover->active ? &takeover->displaced : NULL;
-}
-
 /* Does what would have happened without us. */
 static void pass_on(int signal, siginfo_t *info, ucontext_t *context)
 {
-	struct takeover *takeover = signal == SIGTRAP ? &traps : &timers;
+	struct signal_takeover *takeover = session_takeover(signal);
 	struct sigaction action = takeover->displaced;
 
 	if (action.sa_handler == SIG_DFL) {
@@ -83,8 +70,9 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	errno = saved;
 }
 
-static int take_over(int signal, struct takeover *takeover)
+static int take_over(int signal)
 {
+	struct signal_takeover *takeover = session_takeover(signal);
 	struct sigaction old, ours = {
 		.sa_sigaction = on_signal,
 		.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK,
@@ -113,8 +101,8 @@ int agent_start(int ring_fd)
 	store(cookie, config->cookie);
 	error = hooks_install(ring);
 	if (!error && config->mode == AGENT_TRAPS)
-		error = take_over(SIGTRAP, &traps);
-	if (!error && config->mode == AGENT_TIMERS && !(error = take_over(SIGPROF, &timers)))
+		error = take_over(SIGTRAP);
+	if (!error && config->mode == AGENT_TIMERS && !(error = take_over(SIGPROF)))
 		error = timers_start((int64_t)config->period);
 	if (!error)
 		error = alloc_sink_start(ring, ring_fd);

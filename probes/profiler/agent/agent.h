@@ -8,8 +8,6 @@
 
 #include "probes/profiler/agent/ring.h"
 
-#include <signal.h>
-
 /*
  * Maps the ring and starts what its header asks for. Pair with agent_stop(). -EBUSY (it runs
  * already, or another tool has libgrunning's hook), -EAGAIN (no timer), and the errors of
@@ -22,8 +20,5 @@ void agent_stop(void);
 
 /* In the child of a fork, which has the ring and the hooks, but no timers and no other threads. */
 void agent_forget(void);
-
-/* The program's own action for a signal that the agent has taken over, or NULL if it has not. */
-struct sigaction *agent_displaced_action(int signal);
 
 #endif

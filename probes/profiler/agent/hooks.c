@@ -1,4 +1,4 @@
-/* Installing the agent's hooks, and the one that reports closed accounts. */
+/* Installing the agent's hooks, and those that report closed accounts and allocations. */
 #include "probes/profiler/agent/hooks.h"
 
 #include "base/atomic.h"
@@ -82,4 +82,51 @@ void hooks_remove(void)
 	compare_exchange(*debug->account_hook, &(account_hook *){ on_account_closed }, NULL);
 	if (compare_exchange(*debug->hook, &(transition_hook *){ waits_hook }, NULL))
 		add_fetch(*debug->hooks_set, -1);
+}
+
+#pragma weak grunning_alloc_port
+
+static bool samples_allocations;
+
+static void on_allocation(const struct allocation_sample *allocation_sample)
+{
+	const struct sample_ring *ring = session_enter();
+
+	if (!ring)
+		return;
+	hooks_install_late(ring);
+
+	struct sample *sample = capture_current(ring, &allocation_sample->registers);
+
+	if (sample) {
+		sample->flags |= SAMPLE_ALLOCATION;
+		sample->allocation = allocation_sample->allocation;
+		sample->count = allocation_sample->count;
+		sample->weight = allocation_sample->weight;
+		capture_end(ring, sample);
+	}
+	session_leave();
+}
+
+bool alloc_sink_is_possible(void)
+{
+	return &grunning_alloc_port && grunning_alloc_port.version == ALLOC_INTERFACE_VERSION;
+}
+
+int alloc_sink_start(const struct sample_ring *ring, int ring_fd)
+{
+	if (!ring->header->config.wants_allocations || !alloc_sink_is_possible())
+		return 0;
+
+	int error = grunning_alloc_port.start(ring_fd, RING_AUX_OFFSET, on_allocation);
+
+	samples_allocations = !error;
+	return error;
+}
+
+void alloc_sink_stop(void)
+{
+	if (samples_allocations)
+		grunning_alloc_port.stop();
+	samples_allocations = false;
 }

@@ -27,4 +27,7 @@ extern int preload_recorded_pid;
 
 bool preload_is_recording(void);
 
+/* In the calling thread, those that the agent has taken over. */
+void preload_unblock_signals(void);
+
 #endif

@@ -3,7 +3,6 @@ AGENT_FILES = \
 	probes/profiler/agent/agent.c probes/profiler/agent/agent.h \
 	probes/profiler/agent/capture.c probes/profiler/agent/capture.h \
 	probes/profiler/agent/hooks.c probes/profiler/agent/hooks.h \
-	probes/profiler/agent/alloc_sink.c probes/profiler/agent/alloc_sink.h \
 	probes/profiler/agent/ring.c probes/profiler/agent/ring.h \
 	probes/profiler/agent/sample.h \
 	probes/profiler/agent/session.c probes/profiler/agent/session.h \
@@ -15,8 +14,7 @@ pkglib_LTLIBRARIES = probes/preload.la
 probes_preload_la_SOURCES = $(AGENT_FILES) \
 	probes/profiler/agent/interpose.c probes/profiler/agent/interpose.h \
 	probes/profiler/agent/preload.c \
-	probes/profiler/agent/protocol.h \
-	probes/profiler/agent/signals.c probes/profiler/agent/signals.h
+	probes/profiler/agent/protocol.h
 probes_preload_la_CFLAGS = $(LIBRARY_CFLAGS) $(URCU_CFLAGS)
 probes_preload_la_LIBTOOLFLAGS = --tag=disable-static
 probes_preload_la_LDFLAGS = -module -avoid-version -Wl,-z,now -Wl,-z,nodelete

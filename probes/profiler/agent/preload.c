@@ -6,7 +6,7 @@
 #include "probes/profiler/agent/agent.h"
 #include "probes/profiler/agent/interpose.h"
 #include "probes/profiler/agent/protocol.h"
-#include "probes/profiler/agent/signals.h"
+#include "probes/profiler/agent/session.h"
 #include "probes/profiler/agent/timers.h"
 
 #include <errno.h>
@@ -183,7 +183,7 @@ static struct thread_start *claim_start(void *(*function)(void *), void *arg)
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 			  void *(*start_routine)(void *), void *arg)
 {
-	if (!preload_is_recording() || !agent_displaced_action(SIGPROF))
+	if (!preload_is_recording() || !session_takeover(SIGPROF)->active)
 		return ORIGINAL(pthread_create)(thread, attr, start_routine, arg);
 
 	struct thread_start *start = claim_start(start_routine, arg);

@@ -1,4 +1,4 @@
-/* The lifetime of the agent's ring. */
+/* What the agent holds while it runs: the ring, and the signals that it has taken over. */
 #include "probes/profiler/agent/session.h"
 
 #include "base/spinlock.h"
@@ -47,4 +47,11 @@ const struct sample_ring *session_enter(void)
 void session_leave(void)
 {
 	add_fetch(users, -1);
+}
+
+struct signal_takeover *session_takeover(int signal)
+{
+	static struct signal_takeover traps, timers;
+
+	return signal == SIGTRAP ? &traps : signal == SIGPROF ? &timers : NULL;
 }

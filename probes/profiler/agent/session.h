@@ -4,6 +4,8 @@
 
 #include "probes/profiler/agent/ring.h"
 
+#include <signal.h>
+
 /* Maps the ring. Pair with session_close(). -EBUSY, and the errors of ring_map(). */
 int session_open(const struct sample_ring **out, int ring_fd);
 
@@ -16,5 +18,13 @@ void session_forget(void);
 /* The ring, kept mapped until session_leave(); NULL if sampling has stopped. Async-signal-safe. */
 const struct sample_ring *session_enter(void);
 void session_leave(void);
+
+struct signal_takeover {
+	bool active;
+	struct sigaction displaced; /* the program's own action */
+};
+
+/* The state of a signal that the agent may take over; NULL for any other. */
+struct signal_takeover *session_takeover(int signal);
 
 #endif

@@ -11,6 +11,7 @@
 #include "base/time.h"
 #include "probes/profiler/agent/capture.h"
 #include "probes/profiler/agent/session.h"
+#include "probes/profiler/alloc/random.h"
 #include "probes/stacks/unwind/position.h"
 
 #include <errno.h>
@@ -98,8 +99,7 @@ static int64_t draw(int64_t spent)
 	if (spent < threshold) {
 		if (!random_state)
 			random_state = (uintptr_t)&random_state ^ (uint64_t)now;
-		random_state = random_state * UINT64_C(6364136223846793005) + 1442695040888963407;
-		if ((int64_t)((unsigned __int128)random_state * threshold >> 64) >= spent)
+		if ((int64_t)random_below(&random_state, threshold) >= spent)
 			return 0;
 	}
 	store(empty_at, empty + interval); /* A lost update lets one more sample through. */

@@ -7,7 +7,6 @@ EXTRA_DIST += probes/libgrunning-alloc.map
 probes_libgrunning_alloc_la_SOURCES = \
 	probes/profiler/alloc/allocation.h \
 	probes/profiler/alloc/rate_controller.c probes/profiler/alloc/rate_controller.h \
-	probes/profiler/alloc/hooks.c \
 	probes/profiler/alloc/live.c probes/profiler/alloc/live.h \
 	probes/profiler/alloc/malloc.c \
 	probes/profiler/alloc/byte_sampler.h \

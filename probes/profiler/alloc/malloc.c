@@ -1,12 +1,14 @@
 /*
  * Stands in front of whichever allocator the program has. A call that is not sampled ends in a jump
  * to that allocator, and no block is changed in size or content. The rest of libc's allocating
- * functions, and C++'s operator new, come through these.
+ * functions, and C++'s operator new, come through these. An allocator of the program's own calls
+ * the two of <grunning/alloc.h>, at the end.
  */
 #include "probes/profiler/alloc/sampler.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <grunning/alloc.h>
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -138,4 +140,22 @@ EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 	if (!error && !sampler_passes(size))
 		weigh(*memptr, size);
 	return error;
+}
+
+/* An arena's address is often that of a block from malloc(), whose entry is another matter. */
+static uint64_t key_of(const void *owner)
+{
+	return ~(uintptr_t)owner;
+}
+
+EXPORT void grunning_allocated(void *owner, size_t size)
+{
+	if (!sampler_passes(size))
+		sampler_weigh(NULL, key_of(owner), size);
+}
+
+EXPORT void grunning_freed(void *owner)
+{
+	if (sampler_may_hold(key_of(owner)))
+		sampler_remove(key_of(owner));
 }

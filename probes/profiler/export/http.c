@@ -2,6 +2,7 @@
 #include "probes/profiler/export/http.h"
 
 #include "base/atomic.h"
+#include "base/library.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "probes/profiler/export/libcurl.h"
@@ -16,6 +17,18 @@
 
 #define TOKEN_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
+
+struct libcurl libcurl;
+
+int libcurl_load(struct problem *why)
+{
+	void *library = library_open("libcurl.so.4");
+	bool is_whole = library;
+
+#define LIBCURL_LOOK_UP(name) is_whole = is_whole && (libcurl.name = dlsym(library, "curl_" #name));
+	LIBCURL_CALLS(LIBCURL_LOOK_UP)
+	return is_whole ? 0 : fail(why, -ELIBACC, "a server needs libcurl: %s", library_error());
+}
 
 struct http {
 	const struct destination *destination;
@@ -84,10 +97,16 @@ static int add_header(struct curl_slist **list, const char *header, struct probl
 }
 
 /* A line is never quoted in a message: it may hold a secret. */
-static int add_lines(struct curl_slist **list, char *text, const char *path, struct problem *why)
+static int add_users_headers(struct curl_slist **list, const char *path, struct problem *why)
 {
-	int error = 0;
+	struct buffer file = { 0 };
+	int error = buffer_read_file(&file, path, HEADERS_MAX);
+	char *text = file.bytes;
 
+	if (error == -EFBIG)
+		error = fail(why, -EINVAL, "%s holds more than %d bytes", path, HEADERS_MAX);
+	else if (error)
+		problem_set(why, "cannot read %s: %s", path, strerror(-error));
 	for (int number = 1; text && !error; number++) {
 		char *line = strsep(&text, "\n");
 		size_t name = strspn(line, TOKEN_CHARACTERS);
@@ -99,27 +118,8 @@ static int add_lines(struct curl_slist **list, char *text, const char *path, str
 		else if (*line)
 			error = add_header(list, line, why);
 	}
+	buffer_free(&file);
 	return error;
-}
-
-static int add_users_headers(struct curl_slist **list, const char *path, struct problem *why)
-{
-	char text[HEADERS_MAX + 1];
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		return fail(why, -errno, "cannot read %s: %m", path);
-
-	size_t size = fread(text, 1, sizeof(text), file);
-	int error = ferror(file) ? fail(why, -errno, "cannot read %s: %m", path) : 0;
-
-	fclose(file);
-	if (error)
-		return error;
-	if (size > HEADERS_MAX)
-		return fail(why, -EINVAL, "%s holds more than %d bytes", path, HEADERS_MAX);
-	text[size] = '\0';
-	return add_lines(list, text, path, why);
 }
 
 /* Before each request, so that a token can be renewed. An error leaves the old headers in place. */

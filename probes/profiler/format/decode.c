@@ -2,7 +2,7 @@
  * Reading pprof from anyone. Its fields may come in any order, so there is one pass for each kind
  * of part, after those that it refers to. The first error sticks, and ends every loop.
  */
-#include "probes/profiler/format/decode.h"
+#include "probes/profiler/format/pprof.h"
 
 #include "base/compiler.h"
 #include "base/text.h"

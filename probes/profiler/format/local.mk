@@ -1,5 +1,5 @@
 probes_libstages_la_SOURCES += \
-	probes/profiler/format/decode.c probes/profiler/format/decode.h \
+	probes/profiler/format/decode.c \
 	probes/profiler/format/encode.c \
 	probes/profiler/format/gzip.c probes/profiler/format/gzip.h \
 	probes/profiler/format/pprof.h \

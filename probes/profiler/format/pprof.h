@@ -19,7 +19,11 @@ int pprof_write(const struct profile *profile, const char *path, struct problem 
  */
 int pprof_decode(struct profile **out, const void *bytes, size_t size, struct problem *why);
 
-/* The same, from a file, or from standard input if `path` is "-". `why` does not name the file. */
+/* pprof_decode() for bytes that are not gzipped. */
+int decode_plain(struct profile **out, const void *bytes, size_t size, struct problem *why);
+
+/* pprof_decode() from a file, or from standard input if `path` is "-". `why` does not name the
+ * file. */
 int pprof_read(struct profile **out, const char *path, struct problem *why);
 
 #endif

@@ -50,7 +50,7 @@ void aggregate_name_program(struct aggregate *aggregate, const struct image *ima
 		aggregate->profile->program = add_mapping(aggregate->profile, image);
 }
 
-static uint32_t add_location(struct profile *profile, struct place place)
+static uint32_t add_location(struct profile *profile, struct code_place place)
 {
 	struct source_frame frames[INLINE_DEPTH_MAX];
 	struct profile_line lines[INLINE_DEPTH_MAX];
@@ -74,7 +74,7 @@ static uint32_t add_location(struct profile *profile, struct place place)
 				    lines, count);
 }
 
-static uint32_t locate(struct aggregate *aggregate, struct place place)
+static uint32_t locate(struct aggregate *aggregate, struct code_place place)
 {
 	if (!place.image)
 		return profile_add_marker(aggregate->profile, "[unknown]");
@@ -120,8 +120,9 @@ static size_t build_stack(struct aggregate *aggregate, const struct sample *samp
 	size_t depth = 0;
 
 	for (unsigned i = 0; i < sample->kernel_depth && depth < room; i++)
-		stack[depth++] = locate(aggregate, (struct place){ aggregate->kernel,
-								   sample->kernel_stack[i] - !!i });
+		stack[depth++] =
+			locate(aggregate, (struct code_place){ aggregate->kernel,
+							       sample->kernel_stack[i] - !!i });
 	for (unsigned i = first; i < end && depth < room; i++)
 		stack[depth++] = locate(aggregate, backtrace->places[i]);
 

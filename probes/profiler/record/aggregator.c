@@ -155,16 +155,16 @@ void aggregator_cut(struct aggregator *aggregator, int64_t end, uint64_t lost)
 	aggregator->next = NULL;
 }
 
-static void add_aggregate(struct recorder_totals *totals, const struct aggregate *aggregate)
+static void add_aggregate(struct aggregator_totals *totals, const struct aggregate *aggregate)
 {
 	totals->samples += aggregate->samples;
 	totals->weight += aggregate->weight;
 	totals->coarsened += aggregate->coarsened;
 }
 
-struct recorder_totals aggregator_totals(const struct aggregator *aggregator)
+struct aggregator_totals aggregator_totals(const struct aggregator *aggregator)
 {
-	struct recorder_totals totals = aggregator->totals;
+	struct aggregator_totals totals = aggregator->totals;
 
 	for (struct window *window = aggregator->windows.oldest; window; window = window->next)
 		for (enum kind kind = 0; kind < KINDS; kind++)

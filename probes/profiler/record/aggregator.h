@@ -6,7 +6,7 @@
 #include "probes/profiler/record/options.h"
 #include "probes/profiler/record/window.h"
 
-struct recorder_totals {
+struct aggregator_totals {
 	uint64_t samples;
 	uint64_t weight;
 	uint64_t lost;
@@ -31,7 +31,8 @@ struct finished_window {
 struct aggregator {
 	const struct recorder_options *options;
 	struct image *kernel;
-	struct recorder_totals totals; /* without the samples of windows that are yet to be taken */
+	struct aggregator_totals
+		totals; /* without the samples of windows that are yet to be taken */
 	struct windows windows;
 	struct window *next; /* between aggregator_prepare() and aggregator_cut() */
 	int64_t started_at;
@@ -66,7 +67,7 @@ bool aggregator_prepare(struct aggregator *aggregator);
 /* Ends the open window, and opens the prepared one if there is one. `lost` is since the start. */
 void aggregator_cut(struct aggregator *aggregator, int64_t end, uint64_t lost);
 
-struct recorder_totals aggregator_totals(const struct aggregator *aggregator);
+struct aggregator_totals aggregator_totals(const struct aggregator *aggregator);
 
 /* Hands over the oldest window, if it need be held no longer at the time `now`. */
 bool aggregator_take(struct aggregator *aggregator, int64_t now, struct finished_window *finished);

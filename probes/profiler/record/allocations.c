@@ -2,7 +2,7 @@
 #include "probes/profiler/record/allocations.h"
 
 #include "base/time.h"
-#include "probes/profiler/agent/alloc_sink.h"
+#include "probes/profiler/agent/hooks.h"
 #include "probes/profiler/alloc/rate_controller.h"
 
 #include <unistd.h>
@@ -44,7 +44,7 @@ static void drop_own_frames(struct backtrace *backtrace)
 		own++;
 	backtrace->depth -= own;
 	memmove(backtrace->places, backtrace->places + own,
-		backtrace->depth * sizeof(struct place));
+		backtrace->depth * sizeof(struct code_place));
 }
 
 void allocations_add(struct allocations *allocations, struct aggregator *aggregator,

@@ -24,7 +24,7 @@ struct heap_site {
 	char name[SAMPLE_NAME_SIZE];
 	uint32_t depth;
 	uint8_t thread, flags, complete, through_signal;
-	struct place places[];
+	struct code_place places[];
 };
 
 struct site_sums {
@@ -107,7 +107,7 @@ static size_t describe(struct heap_site *site, const struct sample *sample,
 	};
 	memcpy(site->name, sample->name, strlen(sample->name));
 
-	char *account = mempcpy(site->places, backtrace->places, depth * sizeof(struct place));
+	char *account = mempcpy(site->places, backtrace->places, depth * sizeof(struct code_place));
 
 	return (char *)mempcpy(account, sample->account, length) - (char *)site;
 }
@@ -160,7 +160,7 @@ static void aggregate_site(struct aggregate *aggregate, const struct heap_site *
 
 	memcpy(sample.name, site->name, sizeof(sample.name));
 	memcpy(sample.account, account, strlen(account) + 1);
-	memcpy(backtrace.places, site->places, site->depth * sizeof(struct place));
+	memcpy(backtrace.places, site->places, site->depth * sizeof(struct code_place));
 	aggregate_add(aggregate, &sample, &backtrace);
 }
 

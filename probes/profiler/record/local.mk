@@ -2,11 +2,9 @@ probes_libstages_la_SOURCES += \
 	probes/profiler/record/aggregator.c probes/profiler/record/aggregator.h \
 	probes/profiler/record/allocations.c probes/profiler/record/allocations.h \
 	probes/profiler/record/account_times.c probes/profiler/record/account_times.h \
-	probes/profiler/record/pipeline.c probes/profiler/record/pipeline.h \
 	probes/profiler/record/control_socket.c probes/profiler/record/control_socket.h \
 	probes/profiler/record/heap.c probes/profiler/record/heap.h \
-	probes/profiler/record/kinds.c probes/profiler/record/kinds.h \
-	probes/profiler/record/options.h \
+	probes/profiler/record/options.c probes/profiler/record/options.h \
 	probes/profiler/record/process.c probes/profiler/record/process.h \
 	probes/profiler/record/recorder.c probes/profiler/record/recorder.h \
 	probes/profiler/record/sources.c probes/profiler/record/sources.h \
@@ -19,8 +17,7 @@ grunninginclude_HEADERS += probes/include/grunning/probes.h
 EXTRA_DIST += probes/libgrunning-probes.map
 
 probes_libgrunning_probes_la_SOURCES = \
-	probes/profiler/record/autostart.c \
-	probes/profiler/record/profiler.c probes/profiler/record/profiler.h
+	probes/profiler/record/profiler.c
 probes_libgrunning_probes_la_CFLAGS = $(probes_libstages_la_CFLAGS)
 probes_libgrunning_probes_la_LIBADD = probes/libstages.la libgrunning/libgrunning.la
 probes_libgrunning_probes_la_LDFLAGS = $(LIBRARY_LDFLAGS) \

@@ -3,9 +3,29 @@
 #define GRUNNING_RECORD_OPTIONS_H
 
 #include "probes/profiler/record/control_socket.h"
-#include "probes/profiler/record/kinds.h"
 #include "probes/profiler/sample/check.h"
 #include "probes/stacks/unwind/unwind.h"
+
+enum kind {
+	KIND_CPU, /* or another event */
+	KIND_WAIT,
+	KIND_ALLOCATION,
+	KIND_HEAP,
+	KINDS,
+};
+
+/* Those that need libgrunning-alloc in the process. */
+#define MEMORY_KINDS (1U << KIND_ALLOCATION | 1U << KIND_HEAP)
+
+struct kind_info {
+	const char *name; /* as users give it, and as its files begin */
+	const char *count, *weight, *unit;
+};
+
+extern const struct kind_info kind_infos[KINDS];
+
+/* From a list such as "cpu,wait" to a mask of 1 << kind. -EINVAL, also if the list is empty. */
+int kinds_parse(unsigned *mask, const char *list, struct problem *why);
 
 #define FREQUENCY_DEFAULT 99
 #define FREQUENCY_MAX 10000
@@ -44,7 +64,7 @@ struct recorder_options {
 	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
 
 	/* For a command. */
-	struct control_socket *control; /* for its preload; recorder_stop() closes it */
+	struct control_socket *control; /* for its preload; recorder_finish() closes it */
 	const char *no_preload;		/* or why it cannot have one */
 	bool uses_grunning;		/* in that case */
 };

@@ -46,8 +46,8 @@ void process_end(struct process_table *table, struct profiled_process *process)
 			allocations_end(&process->allocations, table->aggregator);
 		ring_unmap(&process->ring);
 	}
-	if (table->ledger_moved && process->debug)
-		table->ledger_moved(table->arg, process->pid, 0);
+	if (table->bpf && process->debug)
+		bpf_sampler_set_ledger(table->bpf, process->pid, 0);
 	account_times_close(&process->times, aggregator_first(table->aggregator));
 	space_destroy(process->space);
 	while (*link != process)
@@ -62,8 +62,8 @@ static void set_debug(struct process_table *table, struct profiled_process *proc
 	if (address == process->debug)
 		return;
 	process->debug = address;
-	if (table->ledger_moved)
-		table->ledger_moved(table->arg, process->pid, address);
+	if (table->bpf)
+		bpf_sampler_set_ledger(table->bpf, process->pid, address);
 	if (process->ring.header)
 		store(process->ring.header->config.debug, address);
 }

@@ -5,7 +5,8 @@
 
 #include "probes/profiler/record/account_times.h"
 #include "probes/profiler/record/allocations.h"
-#include "probes/profiler/sample/counters.h"
+#include "probes/profiler/sample/bpf.h"
+#include "probes/profiler/sample/event.h"
 
 /* One process, from its fork or exec to its exit or next exec. */
 struct profiled_process {
@@ -31,8 +32,7 @@ struct process_table {
 
 	/* A sampler may set these. */
 	bool mappings_are_reported; /* so /proc/PID/maps need not be read again */
-	void (*ledger_moved)(void *arg, int pid, uint64_t debug);
-	void *arg;
+	struct bpf_sampler *bpf;    /* is told where each ledger is */
 
 	struct profiled_process *first; /* the newest */
 	struct backtrace backtrace;

@@ -1,16 +1,19 @@
-/* <grunning/probes.h>: a pipeline on a thread of its own, whose stack is large enough for libdw. */
-#include "probes/profiler/record/profiler.h"
-
+/* <grunning/probes.h>: a recorder on a thread of its own, whose stack is large enough for libdw. */
+#include "base/duration.h"
+#include "base/escape.h"
 #include "base/proc.h"
 #include "base/sized.h"
 #include "base/thread.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
 #include "probes/profiler/export/http.h"
-#include "probes/profiler/record/pipeline.h"
+#include "probes/profiler/record/recorder.h"
 
+#include <grunning/debug.h>
+#include <grunning/probes.h>
 #include <inttypes.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 /* Beyond the flush. There is a limit, since exit() may come from a thread that holds any lock. */
 #define EXIT_TIMEOUT (HTTP_ABANDON_TIMEOUT + 5 * SECOND)
@@ -26,7 +29,7 @@ struct grunning_profiler {
 	struct grunning_profiler_opts opts;
 	const char *target;
 
-	struct pipeline pipeline;
+	struct recorder recorder;
 	int pid;
 	pthread_t thread;
 	int stop_fd;
@@ -35,7 +38,7 @@ struct grunning_profiler {
 	enum profiler_stage stage;
 	int start_error, error;
 	struct problem start_words, why;
-	struct pipeline_totals totals;
+	struct recorder_totals totals;
 };
 
 static __thread struct problem message;
@@ -74,7 +77,7 @@ static int read_options(const struct grunning_profiler_opts *opts, struct record
 }
 
 static void publish(grunning_profiler *profiler, enum profiler_stage stage,
-		    const struct pipeline_totals *totals)
+		    const struct recorder_totals *totals)
 {
 	pthread_mutex_lock(&lock);
 	profiler->totals = *totals;
@@ -94,24 +97,24 @@ static bool are_we_alone(void)
 
 static void poll_until_stopped(grunning_profiler *profiler)
 {
-	struct pipeline_totals totals = { 0 };
+	struct recorder_totals totals = { 0 };
 
 	for (unsigned polls = 1; !totals.recorded.error; polls++) {
-		if (pipeline_poll(&profiler->pipeline, profiler->stop_fd, SECOND) ||
+		if (recorder_poll(&profiler->recorder, profiler->stop_fd, SECOND) ||
 		    (profiler->opts.period_ns && polls % 16 == 0 && are_we_alone()))
 			break;
-		totals = pipeline_totals(&profiler->pipeline);
+		totals = recorder_totals(&profiler->recorder);
 		publish(profiler, RUNNING, &totals);
 	}
 }
 
 static void finish(grunning_profiler *profiler)
 {
-	void (*warn)(const char *) = profiler->pipeline.warn;
-	struct pipeline_totals totals;
+	void (*warn)(const char *) = profiler->recorder.warn;
+	struct recorder_totals totals;
 	struct problem losses;
 
-	profiler->error = pipeline_finish(&profiler->pipeline, &totals, &profiler->why);
+	profiler->error = recorder_finish(&profiler->recorder, &totals, &profiler->why);
 	problem_set(&losses, "%" PRIu64 " profiles were dropped: %.400s",
 		    totals.sent.profiles_dropped, totals.sent.last_error.text);
 	if (warn && totals.sent.profiles_dropped)
@@ -125,16 +128,16 @@ static void *run(void *arg)
 {
 	grunning_profiler *profiler = arg;
 	struct problem *why = &profiler->start_words;
-	struct pipeline *pipeline = &profiler->pipeline;
+	struct recorder *recorder = &profiler->recorder;
 	struct recorder_options options;
 	int error;
 
 	pthread_setname_np(pthread_self(), "grunning-probes");
 	if (!(error = read_options(&profiler->opts, &options, why)) &&
-	    !(error = pipeline_plan(pipeline, &options, profiler->target, why)))
-		error = pipeline_start(pipeline, &options, why);
+	    !(error = recorder_plan(recorder, &options, profiler->target, why)))
+		error = recorder_start(recorder, &options, why);
 	profiler->start_error = error;
-	publish(profiler, error ? ENDED : RUNNING, &(struct pipeline_totals){ 0 });
+	publish(profiler, error ? ENDED : RUNNING, &(struct recorder_totals){ 0 });
 	if (error)
 		return NULL;
 	poll_until_stopped(profiler);
@@ -152,7 +155,7 @@ static void flush_at_exit(void)
 		return;
 	if (current && current->pid == getpid() && current->stage == RUNNING &&
 	    current->opts.period_ns) {
-		limit = to_timespec(deadline + current->pipeline.destination.flush_ns);
+		limit = to_timespec(deadline + current->recorder.destination.flush_ns);
 		eventfd_write(current->stop_fd, 1);
 		while (current && current->stage == RUNNING &&
 		       !pthread_cond_clockwait(&stage_changed, &lock, CLOCK_MONOTONIC, &limit))
@@ -206,8 +209,9 @@ static int launch(grunning_profiler *profiler)
 	return profiler->start_error;
 }
 
-int profiler_start(grunning_profiler **out, const char *target,
-		   const struct grunning_profiler_opts *opts, void (*warn)(const char *text))
+/* A profiler that nobody will ask passes its errors to `warn`. */
+static int profiler_start(grunning_profiler **out, const char *target,
+			  const struct grunning_profiler_opts *opts, void (*warn)(const char *text))
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -220,8 +224,8 @@ int profiler_start(grunning_profiler **out, const char *target,
 	if (!profiler)
 		return fail(&message, -ENOMEM, "out of memory");
 	profiler->target = target;
-	profiler->pipeline.command = program_invocation_name;
-	profiler->pipeline.warn = warn;
+	profiler->recorder.command = program_invocation_name;
+	profiler->recorder.warn = warn;
 	profiler->pid = getpid();
 	profiler->stop_fd = -1;
 
@@ -258,7 +262,7 @@ EXPORT int grunning_profiler_status(const grunning_profiler *profiler,
 		return fail(&message, -ECHILD, "the profiler belongs to the parent process");
 	pthread_mutex_lock(&lock);
 
-	const struct pipeline_totals *totals = &profiler->totals;
+	const struct recorder_totals *totals = &profiler->totals;
 	int error = profiler->stage == ENDED ? profiler->error : 0;
 	struct grunning_profiler_result ours = {
 		.samples = totals->recorded.samples,
@@ -297,4 +301,33 @@ EXPORT int grunning_profiler_stop(grunning_profiler *profiler,
 EXPORT const char *grunning_profiler_message(void)
 {
 	return message.text;
+}
+
+static void print_warning(const char *text)
+{
+	char safe[4 * sizeof(struct problem) + 4];
+
+	escape_text(safe, sizeof(safe), text, strlen(text), TEXT_CONTROLS);
+	dprintf(STDERR_FILENO, "grunning: GRUNNING_PROFILE: %s\n", safe);
+}
+
+/* The profiler that GRUNNING_PROFILE asks for. It runs until exit, and prints only warnings. */
+EXPORT void grunning_profiler_autostart(const char *destination)
+{
+	static grunning_profiler *profiler;
+	const char *period = getenv("GRUNNING_PROFILE_PERIOD");
+	struct grunning_profiler_opts opts = {
+		.size = sizeof(opts),
+		.types = getenv("GRUNNING_PROFILE_TYPES"),
+		.period_ns = PERIOD_DEFAULT,
+	};
+	const char *fault = period && *period ? duration_parse(period, &opts.period_ns) : NULL;
+	struct problem why;
+
+	if (fault) {
+		problem_set(&why, DURATION_COMPLAINT, "GRUNNING_PROFILE_PERIOD", fault, period);
+		print_warning(why.text);
+	} else if (profiler_start(&profiler, destination, &opts, print_warning)) {
+		print_warning(grunning_profiler_message());
+	}
 }

@@ -1,9 +1,10 @@
 /* The recorder's life, and its loop. */
 #include "probes/profiler/record/recorder.h"
 
+#include "base/output.h"
 #include "base/time.h"
 #include "probes/profiler/agent/timers.h"
-#include "probes/profiler/record/sources.h"
+#include "probes/profiler/format/pprof.h"
 
 #include <link.h>
 #include <poll.h>
@@ -12,6 +13,7 @@
 #define POLL_INTERVAL_MAX (50 * MILLISECOND)
 #define POLL_INTERVAL_MIN (5 * MILLISECOND)
 #define SAMPLES_PER_POLL 5
+#define WARNING_INTERVAL (60 * SECOND)
 
 /* A second of typical samples from every CPU: naming a large library can take much of that. */
 #define TYPICAL_SAMPLE 16384
@@ -20,18 +22,6 @@
 
 /* Each periodic task takes at most one part in this many of a CPU. */
 #define HOUSEKEEPING_COST_RATIO 500
-
-struct recorder {
-	struct recorder_options options; /* with the defaults and the sampler filled in */
-	struct sources sources;
-	struct process_table processes;
-	struct aggregator aggregator;
-
-	int64_t next_reading; /* of the ledgers */
-	int64_t next_scan;    /* of our own threads */
-	int64_t next_sweep;
-	uint64_t unloads; /* of libraries in our own process, when last counted */
-};
 
 static void fill_defaults(struct recorder_options *options)
 {
@@ -52,17 +42,57 @@ static void fill_defaults(struct recorder_options *options)
 			RING_MAX);
 }
 
-int recorder_start(struct recorder **out, const struct recorder_options *options,
+static int plan_file(struct recorder *recorder, const struct recorder_options *options,
+		     const char *path, struct problem *why)
+{
+	if (destination_is_url(path))
+		return fail(why, -EINVAL, "a server takes only continuous profiles");
+	if (__builtin_popcount(options->kinds) > 1)
+		return fail(why, -EINVAL,
+			    "a file holds one type of profile; several need continuous profiling");
+
+	int error = output_absolute(recorder->path, path);
+
+	return error ? fail(why, error, "cannot write %s: %s", path, strerror(-error)) : 0;
+}
+
+int recorder_plan(struct recorder *recorder, struct recorder_options *options, const char *target,
+		  struct problem *why)
+{
+	if (options->overhead != 0 && !(options->kinds & MEMORY_KINDS))
+		return fail(why, -EINVAL, "only allocation and heap profiles take an overhead");
+	if (!options->window)
+		return plan_file(recorder, options, target, why);
+	if (options->window < PERIOD_MIN || options->window > PERIOD_MAX)
+		return fail(why, -EINVAL, "the period must be from 100ms to 24h");
+
+	int error = destination_parse(&recorder->destination, target, why);
+
+	options->clock_refresh = recorder->destination.resync_ns;
+	return error;
+}
+
+static struct sender_totals release(struct recorder *recorder)
+{
+	aggregator_close(&recorder->aggregator);
+	unwinder_destroy(recorder->processes.unwinder);
+	images_destroy(recorder->processes.images);
+	return recorder->exporter ? exporter_stop(recorder->exporter) : (struct sender_totals){ 0 };
+}
+
+int recorder_start(struct recorder *recorder, const struct recorder_options *options,
 		   struct problem *why)
 {
-	struct recorder *recorder = calloc(1, sizeof(*recorder));
-	int error = 0;
-
-	if (!recorder)
-		return fail(why, -ENOMEM, "out of memory");
-
 	struct process_table *processes = &recorder->processes;
 
+	destination_name_service(&recorder->destination, recorder->command);
+
+	int error = options->window
+			    ? exporter_start(&recorder->exporter, &recorder->destination, why)
+			    : output_check(recorder->path, why);
+
+	if (error)
+		return error;
 	recorder->options = *options;
 	fill_defaults(&recorder->options);
 	recorder->sources.options = &recorder->options;
@@ -75,11 +105,10 @@ int recorder_start(struct recorder **out, const struct recorder_options *options
 		error = fail(why, -ENOMEM, "out of memory");
 	if (error || (error = sources_start(&recorder->sources, why))) {
 		sources_stop(&recorder->sources);
-		recorder_destroy(recorder);
+		release(recorder);
 		return error;
 	}
 	aggregator_begin(&recorder->aggregator);
-	*out = recorder;
 	return 0;
 }
 
@@ -141,9 +170,9 @@ static void do_when_due(struct recorder *recorder, void (*task)(struct recorder 
 					     HOUSEKEEPING_COST_RATIO);
 }
 
-struct recorder_totals recorder_totals(const struct recorder *recorder)
+static struct aggregator_totals recorded(const struct recorder *recorder)
 {
-	struct recorder_totals totals = aggregator_totals(&recorder->aggregator);
+	struct aggregator_totals totals = aggregator_totals(&recorder->aggregator);
 
 	totals.sampler = recorder->options.sampler;
 	totals.lost += sources_lost(&recorder->sources);
@@ -183,9 +212,55 @@ static void end_window(struct recorder *recorder)
 		oldest = process;
 	}
 	snapshot_heaps(recorder);
-	aggregator_cut(aggregator, read_clock(CLOCK_MONOTONIC), recorder_totals(recorder).lost);
+	aggregator_cut(aggregator, read_clock(CLOCK_MONOTONIC), recorded(recorder).lost);
 	if (oldest)
 		aggregator_name_program(aggregator, space_program(oldest->space));
+}
+
+static int pass_on_windows(struct recorder *recorder, struct problem *why)
+{
+	struct finished_window finished;
+	int error = 0;
+
+	/* The time of the last look at the buffers: a stall of our own is no reason to give up. */
+	while (aggregator_take(&recorder->aggregator, recorder->sources.drained_at, &finished)) {
+		for (enum kind kind = 0; kind < KINDS; kind++) {
+			struct profile *profile = finished.profiles[kind];
+
+			if (!profile)
+				continue;
+			profile->command = profile_add_string(profile, recorder->command);
+			if (recorder->exporter)
+				exporter_put(recorder->exporter, profile, finished.samples[kind],
+					     finished.opened_ns);
+			else
+				error = pprof_write(profile, recorder->path, why);
+			profile_destroy(profile);
+		}
+	}
+	return error;
+}
+
+static void warn_of_errors(struct recorder *recorder)
+{
+	int64_t now = read_clock(CLOCK_MONOTONIC);
+	struct sender_totals sent = exporter_totals(recorder->exporter);
+
+	if (sent.errors == recorder->errors_told || now < recorder->next_warning)
+		return;
+	recorder->errors_told = sent.errors;
+	recorder->next_warning = now + WARNING_INTERVAL;
+	recorder->warn(sent.last_error.text);
+}
+
+/* A profiler that is left on has no end at which to say this. */
+static void warn_of_gaps(struct recorder *recorder)
+{
+	struct problem warning = recorded(recorder).warning;
+
+	if (strcmp(warning.text, recorder->warning_told.text) != 0)
+		recorder->warn(warning.text);
+	recorder->warning_told = warning;
 }
 
 bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
@@ -201,7 +276,8 @@ bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
 		{ .fd = fd, .events = POLLIN },
 		{ .fd = options->control ? options->control->fd : -1, .events = POLLIN },
 		{ .fd = sources->stream ? perf_stream_fd(sources->stream) : -1, .events = POLLIN },
-		{ .fd = sources->bpf ? bpf_sampler_fd(sources->bpf) : -1, .events = POLLIN },
+		{ .fd = sources->processes->bpf ? bpf_sampler_fd(sources->processes->bpf) : -1,
+		  .events = POLLIN },
 	};
 
 	ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL);
@@ -218,16 +294,24 @@ bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
 		do_when_due(recorder, look_at_self, &recorder->next_scan, 0);
 	do_when_due(recorder, read_ledgers, &recorder->next_reading, 2 * POLL_INTERVAL_MAX);
 	sweep(recorder);
+	pass_on_windows(recorder, NULL);
+	if (recorder->exporter && recorder->warn) {
+		warn_of_errors(recorder);
+		warn_of_gaps(recorder);
+	}
 	return fds[0].revents;
 }
 
-bool recorder_take(struct recorder *recorder, struct finished_window *finished)
+struct recorder_totals recorder_totals(const struct recorder *recorder)
 {
-	/* The time of the last look at the buffers: a stall of our own is no reason to give up. */
-	return aggregator_take(&recorder->aggregator, recorder->sources.drained_at, finished);
+	struct recorder_totals totals = { .recorded = recorded(recorder) };
+
+	if (recorder->exporter)
+		totals.sent = exporter_totals(recorder->exporter);
+	return totals;
 }
 
-void recorder_stop(struct recorder *recorder)
+int recorder_finish(struct recorder *recorder, struct recorder_totals *totals, struct problem *why)
 {
 	int64_t end = read_clock(CLOCK_MONOTONIC);
 
@@ -238,15 +322,16 @@ void recorder_stop(struct recorder *recorder)
 	sources_drain(&recorder->sources);
 	snapshot_heaps(recorder);
 	sources_stop(&recorder->sources);
-	aggregator_cut(&recorder->aggregator, end, recorder_totals(recorder).lost);
+	aggregator_cut(&recorder->aggregator, end, recorded(recorder).lost);
 	if (recorder->options.control)
 		control_socket_close(recorder->options.control);
-}
 
-void recorder_destroy(struct recorder *recorder)
-{
-	aggregator_close(&recorder->aggregator);
-	unwinder_destroy(recorder->processes.unwinder);
-	images_destroy(recorder->processes.images);
-	free(recorder);
+	int error = pass_on_windows(recorder, why);
+
+	totals->recorded = recorded(recorder);
+	totals->sent = release(recorder);
+	if (totals->recorded.error)
+		return fail(why, totals->recorded.error, "profiling has stopped: %.400s",
+			    totals->recorded.failure.text);
+	return error;
 }

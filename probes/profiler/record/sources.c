@@ -4,7 +4,7 @@
 #include "base/atomic.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
-#include "probes/profiler/agent/alloc_sink.h"
+#include "probes/profiler/agent/hooks.h"
 
 #include <unistd.h>
 
@@ -78,13 +78,6 @@ static void on_bpf_sample(void *arg, const struct sample *sample)
 
 	perf_stream_advance(sources->stream, sample->time);
 	on_sampled(sources, sample);
-}
-
-static void on_ledger_moved(void *arg, int pid, uint64_t debug)
-{
-	struct sources *sources = arg;
-
-	bpf_sampler_set_ledger(sources->bpf, pid, debug);
 }
 
 static int open_stream(struct sources *sources, bool with_samples, struct problem *why)
@@ -194,12 +187,10 @@ static int start_bpf(struct sources *sources, struct problem *why)
 	int error;
 
 	sources->mode = AGENT_ACCOUNTS;
-	sources->processes->ledger_moved = on_ledger_moved;
-	sources->processes->arg = sources;
-	if ((error = bpf_sampler_open(&sources->bpf, &bpf, why)) ||
+	if ((error = bpf_sampler_open(&sources->processes->bpf, &bpf, why)) ||
 	    (error = open_stream(sources, false, why)) || (error = adopt_subject(sources, why)))
 		return error;
-	return bpf_sampler_attach(sources->bpf, &options->event, options->pid,
+	return bpf_sampler_attach(sources->processes->bpf, &options->event, options->pid,
 				  options->subject == SUBJECT_COMMAND, why);
 }
 
@@ -254,8 +245,8 @@ void sources_drain(struct sources *sources)
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
 	bool is_complete = true;
 
-	if (sources->bpf)
-		bpf_sampler_drain(sources->bpf, now);
+	if (sources->processes->bpf)
+		bpf_sampler_drain(sources->processes->bpf, now);
 	if (sources->stream)
 		perf_stream_advance(sources->stream, now);
 	for (struct profiled_process *process = sources->processes->first; process;
@@ -269,8 +260,8 @@ void sources_drain(struct sources *sources)
 
 static void detach(struct sources *sources)
 {
-	if (sources->bpf)
-		bpf_sampler_detach(sources->bpf);
+	if (sources->processes->bpf)
+		bpf_sampler_detach(sources->processes->bpf);
 	for (struct profiled_process *process = sources->processes->first; process;
 	     process = process->next)
 		counters_close(&process->traps);
@@ -287,10 +278,9 @@ static void release(struct sources *sources)
 		process_end(processes, processes->first);
 	processes->aggregator->totals.lost += sources_lost(sources);
 	processes->mappings_are_reported = false;
-	processes->ledger_moved = NULL;
-	bpf_sampler_close(sources->bpf);
+	bpf_sampler_close(sources->processes->bpf);
 	perf_stream_close(sources->stream);
-	sources->bpf = NULL;
+	sources->processes->bpf = NULL;
 	sources->stream = NULL;
 }
 
@@ -303,7 +293,7 @@ void sources_stop(struct sources *sources)
 
 uint64_t sources_lost(const struct sources *sources)
 {
-	uint64_t lost = sources->bpf ? bpf_sampler_lost(sources->bpf) : 0;
+	uint64_t lost = sources->processes->bpf ? bpf_sampler_lost(sources->processes->bpf) : 0;
 
 	for (struct profiled_process *process = sources->processes->first; process;
 	     process = process->next)
@@ -346,9 +336,8 @@ int sources_start(struct sources *sources, struct problem *why)
 		}
 		detach(sources);
 		release(sources);
-		problem_set(&line, "%s%s: %.400s", refusals.size ? "; " : "",
-			    sampler_names[sampler], cause.text);
-		buffer_add_string(&refusals, line.text);
+		problem_set(&line, "%s: %.400s", sampler_names[sampler], cause.text);
+		buffer_add_item(&refusals, "; ", line.text);
 	}
 
 	const char *name = sampler_names[sources->options->sampler];

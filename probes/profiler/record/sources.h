@@ -3,15 +3,13 @@
 #define GRUNNING_RECORD_SOURCES_H
 
 #include "probes/profiler/record/process.h"
-#include "probes/profiler/sample/bpf.h"
 #include "probes/profiler/sample/perf_stream.h"
 
-/* Set the first two, and zero the rest. Samples come from `bpf`, `stream` or the agents' rings. */
+/* Set the first two, and zero the rest. Samples come from BPF, `stream` or the agents' rings. */
 struct sources {
 	struct recorder_options *options; /* sources_start() fills in the sampler */
 	struct process_table *processes;
 
-	struct bpf_sampler *bpf;
 	struct perf_stream *stream; /* if there is one, it keeps the spaces up to date */
 	bool stream_has_samples;
 	enum agent_mode mode;

@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 #include "probes/inspect/layout.h"
 #include "probes/profiler/sample/bpf_settings.h"
-#include "probes/profiler/sample/counters.h"
+#include "probes/profiler/sample/event.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

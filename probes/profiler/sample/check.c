@@ -2,7 +2,7 @@
 #include "probes/profiler/sample/check.h"
 
 #include "probes/profiler/sample/bpf.h"
-#include "probes/profiler/sample/counters.h"
+#include "probes/profiler/sample/event.h"
 
 #include <signal.h>
 #include <string.h>

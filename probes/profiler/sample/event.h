@@ -1,4 +1,4 @@
-/* What to sample on, by its name in libpfm4. */
+/* perf events: their names in libpfm4, and opening them on a process. */
 #ifndef GRUNNING_SAMPLE_EVENT_H
 #define GRUNNING_SAMPLE_EVENT_H
 
@@ -6,6 +6,7 @@
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define DEFAULT_EVENT "task-clock"
@@ -36,5 +37,21 @@ int event_open(const struct perf_event_attr *attr, int tid, int cpu);
 
 /* Says what an error of event_open() means for the user, and returns it. */
 int event_explain(int error, struct problem *why);
+
+/* One event, opened on every thread of a process and inherited by new ones. All zeros is empty. */
+struct counters {
+	int program; /* a BPF program to run at each overflow, or 0 */
+	int *fds;
+	size_t count;
+	size_t capacity;
+};
+
+/* Adds to the set. `cpu` may be -1, for all. Pair with counters_close(), also after an error. */
+int counters_open(struct counters *counters, const struct perf_event_attr *attr, int pid, int cpu);
+void counters_close(struct counters *counters);
+
+/* The perf sampler's event: each `period`, it raises SIGTRAP with `cookie` in its own thread. */
+struct perf_event_attr counters_trap_attr(const struct sampled_event *event, uint64_t period,
+					  uint64_t cookie);
 
 #endif

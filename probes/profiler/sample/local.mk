@@ -2,7 +2,6 @@ probes_libstages_la_SOURCES += $(AGENT_FILES) \
 	probes/profiler/sample/bpf.c probes/profiler/sample/bpf.h \
 	probes/profiler/sample/bpf_settings.h \
 	probes/profiler/sample/check.c probes/profiler/sample/check.h \
-	probes/profiler/sample/counters.c probes/profiler/sample/counters.h \
 	probes/profiler/sample/event.c probes/profiler/sample/event.h \
 	probes/profiler/sample/perf_stream.c probes/profiler/sample/perf_stream.h
 probes_libstages_la_LIBADD += $(BPF_LIBS) $(PFM_LIBS)

@@ -4,7 +4,7 @@
 #include "base/atomic.h"
 #include "base/compiler.h"
 #include "base/file.h"
-#include "probes/profiler/sample/counters.h"
+#include "probes/profiler/sample/event.h"
 
 #include <stdlib.h>
 #include <string.h>

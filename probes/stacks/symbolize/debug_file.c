@@ -1,6 +1,8 @@
 /* Opening ELF files, and finding the separate debug file of a stripped one. */
 #include "probes/stacks/symbolize/debug_file.h"
 
+#include "base/compiler.h"
+
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -46,16 +48,12 @@ void elf_build_id(Elf *elf, char hex[2 * BUILD_ID_MAX + 1])
 		snprintf(hex + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
 }
 
-static uint32_t checksum(int fd)
+static uint32_t checksum(Elf *elf)
 {
-	unsigned char block[16384];
-	uLong crc = 0;
-	off_t offset = 0;
+	size_t size = 0;
+	const void *bytes = elf_rawfile(elf, &size);
 
-	for (ssize_t length; (length = pread(fd, block, sizeof(block), offset)) > 0;
-	     offset += length)
-		crc = crc32(crc, block, length);
-	return crc;
+	return crc32_z(0, bytes, size);
 }
 
 /* The debug file of another build would give wrong names, which is worse than none. */
@@ -67,7 +65,8 @@ static bool open_if_matching(struct elf_file *file, const char *path, const stru
 	if (!elf_file_open(file, path))
 		return false;
 	elf_build_id(file->elf, build_id);
-	if (image->build_id[0] ? strcmp(build_id, image->build_id) == 0 : checksum(file->fd) == crc)
+	if (image->build_id[0] ? strcmp(build_id, image->build_id) == 0
+			       : checksum(file->elf) == crc)
 		return true;
 	elf_file_close(file);
 	return false;
@@ -93,8 +92,7 @@ bool debug_file_open(struct elf_file *file, const struct image *image)
 	const char *link = dwelf_elf_gnu_debuglink(image->file.elf, &crc);
 	const char *slash = strrchr(image->path, '/');
 
-	for (size_t i = 0; link && slash && i < sizeof(around_folder) / sizeof(*around_folder);
-	     i++) {
+	for (size_t i = 0; link && slash && i < ARRAY_SIZE(around_folder); i++) {
 		snprintf(path, sizeof(path), "%s%.*s%s/%s", around_folder[i][0],
 			 (int)(slash - image->path), image->path, around_folder[i][1], link);
 		if (strcmp(path, image->path) != 0 && open_if_matching(file, path, image, crc))

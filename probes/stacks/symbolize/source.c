@@ -5,11 +5,12 @@
  */
 #include "probes/stacks/symbolize/source.h"
 
+#include "base/intern.h"
 #include "probes/stacks/symbolize/array.h"
 
 #include <dwarf.h>
 
-/* Namespaces and blocks nest no deeper than this, except in a damaged file. */
+/* Blocks and inlined calls nest no deeper than this, except in a damaged file. */
 #define NESTING_MAX 128
 
 struct extent {
@@ -24,19 +25,10 @@ struct extents {
 	size_t capacity;
 };
 
-struct compile_unit {
-	uint64_t start; /* a unit is filed under its offset in .debug_info */
-	uint64_t end;
-	bool indexed;
-	struct extents functions;
-};
-
 struct source_index {
 	Dwarf *dwarf;
-	struct extents code; /* of the units */
-	struct compile_unit *units;
-	size_t unit_count;
-	size_t unit_capacity;
+	struct extents code;	 /* of the units */
+	struct intern functions; /* from a unit's offset in .debug_info to its struct extents */
 };
 
 static void add_extents(struct extents *extents, Dwarf_Die *die)
@@ -58,17 +50,9 @@ struct source_index *source_index_create(Elf *elf)
 	if (!index)
 		return NULL;
 	index->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	while (index->dwarf &&
-	       dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0 &&
-	       GROW(index->units, index->unit_count, index->unit_capacity)) {
-		uint64_t offset = dwarf_dieoffset(&die);
-		size_t before = index->code.count;
-
+	index->functions.value_size = sizeof(struct extents);
+	while (dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
 		add_extents(&index->code, &die);
-		if (index->code.count > before)
-			index->units[index->unit_count++] =
-				(struct compile_unit){ .start = offset, .end = offset + 1 };
-	}
 	if (!index->code.count) {
 		source_index_destroy(index);
 		return NULL;
@@ -81,49 +65,37 @@ void source_index_destroy(struct source_index *index)
 {
 	if (!index)
 		return;
-	for (size_t i = 0; i < index->unit_count; i++)
-		free(index->units[i].functions.all);
-	free(index->units);
+	for (uint32_t i = 0; i < index->functions.count; i++)
+		free(((struct extents *)intern_value(&index->functions, i))->all);
+	intern_clear(&index->functions);
 	free(index->code.all);
 	dwarf_end(index->dwarf);
 	free(index);
 }
 
-static void add_functions(struct extents *functions, Dwarf_Die *parent, unsigned nesting)
+static int add_function(Dwarf_Die *function, void *extents)
 {
-	Dwarf_Die die;
-
-	if (nesting > NESTING_MAX || dwarf_child(parent, &die))
-		return;
-	do {
-		switch (dwarf_tag(&die)) {
-		case DW_TAG_subprogram:
-			add_extents(functions, &die);
-			__attribute__((fallthrough)); /* A lambda is defined inside its function. */
-		case DW_TAG_lexical_block:
-		case DW_TAG_namespace:
-		case DW_TAG_module:
-		case DW_TAG_class_type:
-		case DW_TAG_structure_type:
-			add_functions(functions, &die, nesting + 1);
-		}
-	} while (dwarf_siblingof(&die, &die) == 0);
+	add_extents(extents, function);
+	return DWARF_CB_OK;
 }
 
 static struct extent *find_function(struct source_index *index, Dwarf_Die *unit_die,
 				    uint64_t address)
 {
-	struct compile_unit *unit =
-		FIND_RANGE(index->units, index->unit_count, dwarf_dieoffset(unit_die));
+	Dwarf_Off offset = dwarf_dieoffset(unit_die);
+	uint32_t known = index->functions.count;
+	int unit = intern_add(&index->functions, &offset, sizeof(offset));
 
-	if (!unit)
+	if (unit < 0)
 		return NULL;
-	if (!unit->indexed) {
-		unit->indexed = true;
-		add_functions(&unit->functions, unit_die, 0);
-		SORT_RANGES(unit->functions.all, unit->functions.count);
+
+	struct extents *functions = intern_value(&index->functions, unit);
+
+	if (index->functions.count > known) {
+		dwarf_getfuncs(unit_die, add_function, functions, 0);
+		SORT_RANGES(functions->all, functions->count);
 	}
-	return FIND_RANGE(unit->functions.all, unit->functions.count, address);
+	return FIND_RANGE(functions->all, functions->count, address);
 }
 
 /* Steps from a scope to the block or inlined call in it that holds the address. */

@@ -136,13 +136,13 @@ int space_refresh(struct space *space)
 	return commit(space, &draft, error || draft.count ? error : -ESRCH);
 }
 
-struct place space_locate(const struct space *space, uint64_t address)
+struct code_place space_locate(const struct space *space, uint64_t address)
 {
 	const struct code_region *region = FIND_RANGE(space->regions, space->count, address);
 
 	if (!region)
-		return (struct place){ NULL, address };
-	return (struct place){ region->image, address - region->bias };
+		return (struct code_place){ NULL, address };
+	return (struct code_place){ region->image, address - region->bias };
 }
 
 struct image *space_program(const struct space *space)

@@ -5,7 +5,7 @@
 #include "probes/stacks/symbolize/image.h"
 
 /* An instruction, in terms that hold in every process. Valid until its space next changes. */
-struct place {
+struct code_place {
 	struct image *image; /* NULL if no code is mapped there */
 	uint64_t address;    /* as the image's own file has it */
 };
@@ -23,7 +23,7 @@ int space_refresh(struct space *space);
 int space_map(struct space *space, const struct file_mapping *mapping);
 int space_inherit(struct space *child, const struct space *parent);
 
-struct place space_locate(const struct space *space, uint64_t address);
+struct code_place space_locate(const struct space *space, uint64_t address);
 
 /* The lowest mapping, which is the executable; NULL if there is none. */
 struct image *space_program(const struct space *space);

@@ -14,7 +14,7 @@ static bool is_mangled(const char *name)
 	return name && strncmp(name, "_Z", 2) == 0;
 }
 
-const char *symbolize_function(struct place place)
+const char *symbolize_function(struct code_place place)
 {
 	if (!place.image)
 		return NULL;
@@ -22,7 +22,7 @@ const char *symbolize_function(struct place place)
 	return symtab_find(&place.image->symtab, place.address);
 }
 
-unsigned symbolize(struct place place, struct source_frame frames[INLINE_DEPTH_MAX])
+unsigned symbolize(struct code_place place, struct source_frame frames[INLINE_DEPTH_MAX])
 {
 	struct image *image = place.image;
 	unsigned count = 0;
@@ -49,7 +49,7 @@ unsigned symbolize(struct place place, struct source_frame frames[INLINE_DEPTH_M
 	return count;
 }
 
-char *symbolize_display_name(struct place place, const struct source_frame *frame)
+char *symbolize_display_name(struct code_place place, const struct source_frame *frame)
 {
 	char *name = NULL;
 

@@ -17,15 +17,15 @@ struct source_frame {
  * Fills in at least one frame and returns how many: the innermost inlined function first, and last
  * the function that they were inlined into.
  */
-unsigned symbolize(struct place place, struct source_frame frames[INLINE_DEPTH_MAX]);
+unsigned symbolize(struct code_place place, struct source_frame frames[INLINE_DEPTH_MAX]);
 
 /* Quicker: the symbol that holds the place, or NULL. */
-const char *symbolize_function(struct place place);
+const char *symbolize_function(struct code_place place);
 
 /*
  * The name to show for one of those frames: demangled, or "[libfoo.so]" for unnamed code. The
  * caller frees it. NULL if memory is short.
  */
-char *symbolize_display_name(struct place place, const struct source_frame *frame);
+char *symbolize_display_name(struct code_place place, const struct source_frame *frame);
 
 #endif

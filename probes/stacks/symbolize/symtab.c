@@ -1,10 +1,10 @@
 /* Symbol tables: read from ELF or /proc/kallsyms, sorted once, searched by address. */
 #include "probes/stacks/symbolize/symtab.h"
 
+#include "base/text.h"
 #include "probes/stacks/symbolize/array.h"
 
 #include <gelf.h>
-#include <stdio.h>
 #include <string.h>
 
 /* kallsyms gives no sizes. Code further than this from a symbol belongs to something unlisted. */
@@ -67,17 +67,9 @@ void symtab_add_elf(struct symtab *table, Elf *elf)
 
 void symtab_add_kernel(struct symtab *table)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
-	size_t size = 0;
-
-	if (!file)
+	if (buffer_read_file(&table->text, "/proc/kallsyms", SIZE_MAX))
 		return;
-
-	ssize_t length = getdelim(&table->text, &size, '\0', file);
-	char *rest = table->text;
-
-	fclose(file);
-	for (char *line; length > 0 && (line = strsep(&rest, "\n"));) {
+	for (char *line, *rest = table->text.bytes; (line = strsep(&rest, "\n"));) {
 		/* "ffffffff81000000 T name", then a tab and the module, if any */
 		uint64_t start = strtoull(line, &line, 16);
 
@@ -123,7 +115,7 @@ const char *symtab_find(const struct symtab *table, uint64_t address)
 void symtab_clear(struct symtab *table)
 {
 	free(table->symbols);
-	free(table->text);
+	buffer_free(&table->text);
 	*table = (struct symtab){ 0 };
 }
 

@@ -2,9 +2,9 @@
 #ifndef GRUNNING_SYMBOLIZE_SYMTAB_H
 #define GRUNNING_SYMBOLIZE_SYMTAB_H
 
+#include "base/buffer.h"
+
 #include <libelf.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 struct symbol {
@@ -19,7 +19,7 @@ struct symtab {
 	struct symbol *symbols;
 	size_t count;
 	size_t capacity;
-	char *text; /* holds the names, unless an Elf does */
+	struct buffer text; /* holds the names, unless an Elf does */
 };
 
 /* Adds the functions of .symtab and .dynsym. `elf` must outlive the table. */

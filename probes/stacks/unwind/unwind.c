@@ -60,7 +60,7 @@ bool stack_copy_read(const struct stack_memory *memory, uint64_t address, uint64
 	return true;
 }
 
-static Dwarf_Frame *find_rule(struct unwinder *unwinder, struct place place)
+static Dwarf_Frame *find_rule(struct unwinder *unwinder, struct code_place place)
 {
 	uint64_t hash = (place.address + (place.image->id << 40)) * UINT64_C(0x9e3779b97f4a7c15);
 	struct cached_rule *slot = &unwinder->cache[hash >> (64 - RULE_CACHE_BITS)];
@@ -168,7 +168,7 @@ static bool makes_progress(const struct registers *callee, const struct register
 }
 
 /* The dynamic linker's first instructions have no rules. */
-static bool is_entry_code(struct place place)
+static bool is_entry_code(struct code_place place)
 {
 	return place.image->entry && place.address - place.image->entry < ENTRY_CODE_SIZE;
 }
@@ -177,9 +177,9 @@ static bool is_entry_code(struct place place)
  * makecontext() plants the start of a function as the return address of a coroutine's first frame,
  * so no rule covers the byte before it. Moves the place onto that function.
  */
-static bool is_planted(struct unwinder *unwinder, struct place *place)
+static bool is_planted(struct unwinder *unwinder, struct code_place *place)
 {
-	if (!find_rule(unwinder, (struct place){ place->image, place->address + 1 }))
+	if (!find_rule(unwinder, (struct code_place){ place->image, place->address + 1 }))
 		return false;
 	place->address++;
 	return true;
@@ -189,7 +189,7 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct r
 	    const struct stack_memory *memory, struct backtrace *out)
 {
 	struct registers frame = *registers;
-	struct place place = space_locate(space, frame.value[REGISTER_PC]);
+	struct code_place place = space_locate(space, frame.value[REGISTER_PC]);
 	bool is_leaf = true;
 
 	out->depth = 0;

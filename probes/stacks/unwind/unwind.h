@@ -32,7 +32,7 @@ struct backtrace {
 	bool unmapped;	     /* it ends at an address where the space has no code */
 
 	/* Innermost first. A caller's place is inside its call instruction, not after it. */
-	struct place places[STACK_DEPTH_MAX];
+	struct code_place places[STACK_DEPTH_MAX];
 };
 
 /* Remembers the rules that it has looked up. Use one with the spaces of one `struct images`. */

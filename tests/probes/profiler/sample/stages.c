@@ -147,7 +147,7 @@ Test(stages, endless_variety_is_aggregated_in_bounded_memory_and_nothing_is_drop
 		snprintf(sample.name, sizeof(sample.name), "query %d", i);
 		snprintf(sample.account, sizeof(sample.account), "tenant-%d/query-%d", i % 4, i);
 		for (unsigned depth = 0; depth < backtrace.depth; depth++)
-			backtrace.places[depth] = (struct place){ &image, next_random() };
+			backtrace.places[depth] = (struct code_place){ &image, next_random() };
 		aggregate_add(&aggregate, &sample, &backtrace);
 		aggregate_add_account(&aggregate, sample.account,
 				      &(struct profile_account){ .cpu_ns = 10 });

@@ -132,7 +132,8 @@ Test(symbols, frame_pointers_are_an_option)
 Test(symbols, cxx_names_are_demangled)
 {
 	char *name = symbolize_display_name(
-		(struct place){ 0 }, &(struct source_frame){ .function = "_ZN4plan4Scan4nextEi" });
+		(struct code_place){ 0 },
+		&(struct source_frame){ .function = "_ZN4plan4Scan4nextEi" });
 
 	cr_assert_str_eq(name, "plan::Scan::next(int)");
 	free(name);

@@ -1,7 +1,7 @@
-/* The table of profile types. */
-#include "probes/profiler/record/kinds.h"
+/* The types of profile, by name. */
+#include "probes/profiler/record/options.h"
 
-#include "base/buffer.h"
+#include <string.h>
 
 const struct kind_info kind_infos[KINDS] = {
 	[KIND_CPU] = { "cpu", "samples", "cpu", "nanoseconds" },
@@ -10,22 +10,7 @@ const struct kind_info kind_infos[KINDS] = {
 	[KIND_HEAP] = { "heap", "inuse_objects", "inuse_space", "bytes" },
 };
 
-static int refuse(const char *word, size_t length, struct problem *why)
-{
-	struct buffer known = { 0 };
-
-	for (enum kind kind = 0; kind < KINDS; kind++) {
-		buffer_add_string(&known, kind ? ", " : "");
-		buffer_add_string(&known, kind_infos[kind].name);
-	}
-	if (length)
-		problem_set(why, "'%.*s' is not a profile type (%s)", (int)length, word,
-			    buffer_string(&known));
-	else
-		problem_set(why, "a profile type is needed (%s)", buffer_string(&known));
-	buffer_free(&known);
-	return -EINVAL;
-}
+#define KIND_NAMES "(cpu, wait, allocation, heap)"
 
 int kinds_parse(unsigned *mask, const char *list, struct problem *why)
 {
@@ -34,10 +19,14 @@ int kinds_parse(unsigned *mask, const char *list, struct problem *why)
 		size_t length = strcspn(list, ",");
 		enum kind kind = 0;
 
+		if (!length)
+			return fail(why, -EINVAL, "a profile type is needed " KIND_NAMES);
 		while (strlen(kind_infos[kind].name) != length ||
 		       strncmp(kind_infos[kind].name, list, length) != 0)
 			if (++kind == KINDS)
-				return refuse(list, length, why);
+				return fail(why, -EINVAL,
+					    "'%.*s' is not a profile type " KIND_NAMES, (int)length,
+					    list);
 		*mask |= 1U << kind;
 		list += length;
 	} while (*list++);
