@@ -181,6 +181,15 @@ static void read_raw_string(struct pprof_decoder *d, struct wire_reader wire)
 		*slot = profile_add_string(d->profile, text);
 }
 
+/* A later release may have more states or buckets. Those are added to the last that we know. */
+static void read_list(struct pprof_decoder *d, struct wire_reader list, int64_t *values,
+		      size_t room, size_t *count)
+{
+	for (uint64_t item; next_packed(d, &list, &item); ++*count)
+		values[min64(*count, room - 1)] =
+			value_sum(values[min64(*count, room - 1)], (int64_t)item);
+}
+
 static void read_account(struct pprof_decoder *d, struct wire_reader wire)
 {
 	struct scalars s = read_scalars(d, wire);
@@ -188,9 +197,20 @@ static void read_account(struct pprof_decoder *d, struct wire_reader wire)
 		.cpu_ns = s.value[ACCOUNT_CPU],
 		.running_ns = s.value[ACCOUNT_RUNNING],
 		.partial = s.value[ACCOUNT_PARTIAL],
+		.executions = s.value[ACCOUNT_EXECUTIONS],
+		.ended_cpu_ns = s.value[ACCOUNT_ENDED_CPU],
 	};
+	const char *path = read_text(d, find_inner(d, wire, ACCOUNT_PATH));
+	size_t states = 0, buckets = 0;
 
-	profile_add_account(d->profile, read_text(d, find_inner(d, wire, ACCOUNT_PATH)), &account);
+	for (struct wire_field field; next_field(d, &wire, &field);) {
+		if (field.number == ACCOUNT_OFF_CPU)
+			read_list(d, field.inner, account.off_cpu_ns, GRUNNING_STATES, &states);
+		if (field.number == ACCOUNT_HISTOGRAM)
+			read_list(d, field.inner, account.cpu_histogram, GRUNNING_BUCKETS,
+				  &buckets);
+	}
+	profile_add_account(d->profile, path, &account);
 }
 
 static void read_each(struct pprof_decoder *d, struct wire_reader wire, unsigned number,

@@ -114,6 +114,17 @@ static void put_comment(struct pprof_encoder *e)
 	wire_put_number(&e->top, TOP_COMMENT, profile->strings.count);
 }
 
+/* Packed, without the zeros at its end. */
+static void put_list(struct pprof_encoder *e, unsigned field, const int64_t *values, size_t count)
+{
+	while (count && !values[count - 1])
+		count--;
+	for (size_t i = 0; i < count; i++)
+		wire_put_varint(&e->message, values[i]);
+	if (count)
+		wire_put_inner(&e->inner, field, &e->message);
+}
+
 static void put_ours(struct pprof_encoder *e)
 {
 	const struct profile *profile = e->profile;
@@ -132,6 +143,10 @@ static void put_ours(struct pprof_encoder *e)
 		wire_put_number(&e->inner, ACCOUNT_CPU, account->cpu_ns);
 		wire_put_number(&e->inner, ACCOUNT_RUNNING, account->running_ns);
 		wire_put_number(&e->inner, ACCOUNT_PARTIAL, account->partial);
+		put_list(e, ACCOUNT_OFF_CPU, account->off_cpu_ns, GRUNNING_STATES);
+		wire_put_number(&e->inner, ACCOUNT_EXECUTIONS, account->executions);
+		wire_put_number(&e->inner, ACCOUNT_ENDED_CPU, account->ended_cpu_ns);
+		put_list(e, ACCOUNT_HISTOGRAM, account->cpu_histogram, GRUNNING_BUCKETS);
 		wire_put_inner(&e->ours, GR_ACCOUNT, &e->inner);
 	}
 	wire_put_inner(&e->top, TOP_GRUNNING, &e->ours);

@@ -175,6 +175,14 @@ void profile_add_account(struct profile *profile, const char *path,
 	sum->cpu_ns = value_sum(sum->cpu_ns, times->cpu_ns);
 	sum->running_ns = value_sum(sum->running_ns, times->running_ns);
 	sum->partial = sum->partial || times->partial;
+	sum->executions = value_sum(sum->executions, times->executions);
+	sum->ended_cpu_ns = value_sum(sum->ended_cpu_ns, times->ended_cpu_ns);
+	for (int state = 0; state < GRUNNING_STATES; state++)
+		sum->off_cpu_ns[state] =
+			value_sum(sum->off_cpu_ns[state], times->off_cpu_ns[state]);
+	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
+		sum->cpu_histogram[bucket] =
+			value_sum(sum->cpu_histogram[bucket], times->cpu_histogram[bucket]);
 }
 
 struct profile_sample profile_sample(const struct profile *profile, uint32_t index)

@@ -12,6 +12,8 @@
 #include "base/buffer.h"
 #include "base/intern.h"
 
+#include <grunning/grunning.h>
+
 #define PROFILE_VERSION 1
 
 #define PROFILE_TYPES_MAX 32
@@ -89,6 +91,13 @@ struct profile_account {
 	int64_t cpu_ns;
 	int64_t running_ns;
 	int64_t partial; /* not 0 if the account went away unseen, so that these are lower bounds */
+	int64_t off_cpu_ns[GRUNNING_STATES]; /* as in struct grunning_account_times */
+
+	/* The accounts of this path that ended meanwhile, and all the CPU time that they had used.
+	 */
+	int64_t executions;
+	int64_t ended_cpu_ns;
+	int64_t cpu_histogram[GRUNNING_BUCKETS]; /* as in struct grunning_histogram */
 };
 
 struct profile {

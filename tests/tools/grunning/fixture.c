@@ -187,11 +187,12 @@ struct profile *shop_profile(void)
 		const char *path;
 		struct profile_account times;
 	} ledger[] = {
-		{ "", { 1000 * MILLISECOND, 1500 * MILLISECOND, 0 } },
-		{ "a", { 640 * MILLISECOND, 700 * MILLISECOND, 0 } },
-		{ "a/q1", { 440 * MILLISECOND, 450 * MILLISECOND, 0 } },
-		{ "a/q2", { 150 * MILLISECOND, 160 * MILLISECOND, 1 } },
-		{ "b", { 300 * MILLISECOND, 310 * MILLISECOND, 0 } },
+		{ "", { .cpu_ns = 1000 * MILLISECOND, .running_ns = 1500 * MILLISECOND } },
+		{ "a", { .cpu_ns = 640 * MILLISECOND, .running_ns = 700 * MILLISECOND } },
+		{ "a/q1", { .cpu_ns = 440 * MILLISECOND, .running_ns = 450 * MILLISECOND } },
+		{ "a/q2",
+		  { .cpu_ns = 150 * MILLISECOND, .running_ns = 160 * MILLISECOND, .partial = 1 } },
+		{ "b", { .cpu_ns = 300 * MILLISECOND, .running_ns = 310 * MILLISECOND } },
 	};
 	struct profile *profile = empty_profile();
 
