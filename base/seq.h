@@ -11,8 +11,13 @@ typedef uint32_t seq_t;
 
 #define SEQ_TRIES 16
 
-/* Steps of back_off(), which come to a second or so. A writer that takes longer was stopped. */
-#define SEQ_PATIENCE 16384
+/*
+ * A reader waits for a second or so: a writer that takes longer was stopped. Most of that is in
+ * long sleeps, because on a busy machine each sleep lasts longer than was asked.
+ */
+#define SEQ_BACK_OFFS 512
+#define SEQ_SLEEPS 256
+#define SEQ_SLEEP (4 * MILLISECOND)
 
 /* A signal handler may make a whole write of its own just before this one. */
 static ALWAYS_INLINE void seq_write_begin(seq_t *seq)
@@ -38,9 +43,12 @@ static ALWAYS_INLINE bool seq_is_unchanged(const seq_t *seq, seq_t seen)
 static inline bool seq_wait(const seq_t *seq, seq_t seen)
 {
 	for (unsigned attempt = 0; load_acquire(*seq) == (seen | 1); attempt++) {
-		if (attempt == SEQ_PATIENCE)
+		if (attempt < SEQ_BACK_OFFS)
+			back_off(attempt);
+		else if (attempt < SEQ_BACK_OFFS + SEQ_SLEEPS)
+			raw_sleep(SEQ_SLEEP);
+		else
 			return false;
-		back_off(attempt);
 	}
 	return true;
 }

@@ -8,6 +8,7 @@
 
 #include "base/atomic.h"
 #include "base/compiler.h"
+#include "base/syscall.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -37,10 +38,7 @@ static inline void back_off(unsigned attempt)
 	} else if (attempt < 210) {
 		sched_yield();
 	} else {
-		int saved = errno;
-
-		nanosleep(&(struct timespec){ .tv_nsec = 20 * MICROSECOND }, NULL);
-		errno = saved;
+		raw_sleep(20 * MICROSECOND);
 	}
 }
 

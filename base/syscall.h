@@ -4,7 +4,10 @@
 
 #include "base/compiler.h"
 
+#include <fcntl.h>
+#include <stdbool.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 /* Returns the result, or -errno. */
 static ALWAYS_INLINE long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -33,6 +36,27 @@ static ALWAYS_INLINE long raw_syscall(long number, long a, long b, long c, long 
 static ALWAYS_INLINE long raw_syscall3(long number, long a, long b, long c)
 {
 	return raw_syscall(number, a, b, c, 0, 0, 0);
+}
+
+/* For less than a second. A signal cuts it short. */
+static ALWAYS_INLINE void raw_sleep(long nanos)
+{
+	raw_syscall3(SYS_nanosleep, (long)&(struct timespec){ .tv_nsec = nanos }, 0, 0);
+}
+
+/* The start of a file in /proc or /sys, as a string. False if there is none. */
+static inline bool raw_read_file(const char *path, char *text, size_t size)
+{
+	long fd = raw_syscall3(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	__builtin_memset(text, 0, size);
+
+	long length = raw_syscall3(SYS_read, fd, (long)text, (long)size - 1);
+
+	raw_syscall3(SYS_close, fd, 0, 0);
+	return length > 0;
 }
 
 #endif

@@ -18,6 +18,12 @@ enum fault {
 	FAULT_SCANNER_WRITES, /* the scanner records the slice of a thread that still runs */
 	FAULT_ADD_IN_RETRY,   /* a slice is added once for each try of a contended transition */
 
+	/* Precautions left out. It must catch these too. */
+	FAULT_IGNORED_WRITE, /* a handler's read takes no notice of the write that it interrupted */
+	FAULT_IGNORED_FORK,  /* nothing is done about a fork */
+	FAULT_IGNORED_FILTER,	/* a perf event is opened whatever seccomp may do */
+	FAULT_UNBOUNDED_READER, /* a snapshot retries until it is whole */
+
 	/* Machines unlike this one. */
 	FAULT_NO_GUARD_ADVICE, /* the kernel lacks MADV_GUARD_INSTALL */
 	FAULT_NO_POOL_MEMORY,

@@ -1,7 +1,7 @@
 /* Choosing and calibrating the wall clock, and carrying it over a step backwards. */
 #include "libgrunning/clock/clock.h"
 
-#include "base/file.h"
+#include "base/syscall.h"
 #include "base/time.h"
 #include "libgrunning/clock/guard.h"
 
@@ -63,8 +63,8 @@ static bool counter_is_trusted(void)
 {
 	char name[32];
 
-	return read_small_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-			       name, sizeof(name)) &&
+	return raw_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+			     name, sizeof(name)) &&
 	       !strcmp(name, "tsc\n");
 }
 
@@ -101,7 +101,7 @@ static struct instant counter_rate(void)
 	struct instant start = read_both(), end;
 
 	do {
-		nanosleep(&(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
+		raw_sleep(MILLISECOND);
 		end = read_both();
 	} while (end.nanos - start.nanos < MILLISECOND);
 	return (struct instant){ end.ticks - start.ticks, end.nanos - start.nanos };

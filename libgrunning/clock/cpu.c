@@ -1,7 +1,6 @@
 /* Settling the CPU clock against the kernel's, and choosing whether a perf page pays. */
 #include "libgrunning/clock/cpu.h"
 
-#include "base/file.h"
 #include "base/syscall.h"
 #include "libgrunning/clock/guard.h"
 
@@ -69,16 +68,30 @@ static void settle_next_time(struct cpu_clock *clock)
 	clock->due = clock->quick_until = INT64_MIN;
 }
 
+static void watch(struct cpu_clock *clock, const struct perf_event_mmap_page *page)
+{
+	settle_next_time(clock);
+	store_release(clock->word, page ? &page->lock : &clock->seen);
+}
+
+/* The child of a fork may see `blank` at any instant, so it names only what is mapped. */
+static void set_blank(struct cpu_clock *clock, void *blank)
+{
+	void *old = exchange(clock->blank, blank);
+
+	if (old)
+		gr_page_unmap(old);
+}
+
+/* We may be in a signal handler, and the read that it interrupted may be about to load the word. */
 static void set_page(struct cpu_clock *clock, struct perf_event_mmap_page *page)
 {
 	struct perf_event_mmap_page *old = clock->page;
 
 	clock->page = page;
-	clock->word = page ? &page->lock : &clock->seen;
-	settle_next_time(clock);
-	signal_fence();
+	watch(clock, page);
 	if (old)
-		gr_page_unmap(old);
+		set_blank(clock, gr_page_close(old));
 }
 
 /* The kernel's encoding of the calling thread's clock, by which other threads can read it. */
@@ -113,9 +126,20 @@ void gr_cpu_close(struct cpu_clock *clock)
 {
 	clock->keeps_page = false;
 	set_page(clock, NULL);
+	set_blank(clock, NULL);
 }
 
-void gr_cpu_after_fork(struct cpu_clock *clock)
+void gr_cpu_before_fork(struct cpu_clock *clock)
+{
+	watch(clock, NULL);
+}
+
+void gr_cpu_after_fork_parent(struct cpu_clock *clock)
+{
+	watch(clock, clock->page);
+}
+
+void gr_cpu_after_fork_child(struct cpu_clock *clock)
 {
 	restart(clock, to_ticks(gr_cpu_ask_kernel()) - (clock->last - clock->offset));
 	gr_cpu_keep_page(clock, clock->keeps_page);
@@ -221,7 +245,7 @@ ticks_t gr_cpu_queued(struct cpu_clock *clock, ticks_t off_cpu)
 	char text[96];
 
 	if (preemptions != clock->preemptions &&
-	    read_small_file("/proc/thread-self/schedstat", text, sizeof(text)))
+	    raw_read_file("/proc/thread-self/schedstat", text, sizeof(text)))
 		clock->run_delay_ns = strtoll(strchrnul(text, ' '), NULL, 10);
 	clock->preemptions = preemptions;
 	errno = saved;

@@ -32,6 +32,7 @@ struct cpu_clock {
 
 	/* Whether a page pays, as counted since the last review. */
 	struct perf_event_mmap_page *page;
+	void *blank;	 /* where the last page was; see gr_page_close() */
 	bool keeps_page; /* without review */
 	unsigned looks;	 /* calls of gr_cpu_measure() */
 	unsigned review_at;
@@ -63,8 +64,13 @@ int64_t gr_cpu_ask_kernel(void);
 void gr_cpu_open(struct cpu_clock *clock, int64_t ahead_ns);
 void gr_cpu_close(struct cpu_clock *clock);
 
-/* In the child of a fork, where the page is gone and the kernel's clock restarted from zero. */
-void gr_cpu_after_fork(struct cpu_clock *clock);
+/*
+ * In the child of a fork the page is gone, and the kernel's clock restarts from zero. Another
+ * library's fork handler may read the clock before ours has run, so the page is set aside first.
+ */
+void gr_cpu_before_fork(struct cpu_clock *clock);
+void gr_cpu_after_fork_parent(struct cpu_clock *clock);
+void gr_cpu_after_fork_child(struct cpu_clock *clock);
 
 /* Holds a page whatever it costs, or again only while it pays. The first can take 15 ms. */
 void gr_cpu_keep_page(struct cpu_clock *clock, bool keep);

@@ -6,6 +6,7 @@
 #include "libgrunning/seam.h"
 
 #include <errno.h>
+#include <linux/close_range.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -48,10 +49,12 @@ int gr_page_init(void)
 /* A seccomp filter may answer perf_event_open() with death, and may be installed at any time. */
 static bool is_allowed(void)
 {
-	if (gr_page_is_possible() && !is_forced &&
-	    raw_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) > 0)
-		store(support, FAILS);
-	return gr_page_is_possible();
+	if (!gr_page_is_possible())
+		return false;
+	if (is_forced || raw_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) <= 0)
+		return true;
+	store(support, FAILS);
+	return false;
 }
 
 bool gr_page_is_possible(void)
@@ -83,14 +86,13 @@ static ALWAYS_INLINE struct perf_event_mmap_page *open_page(void)
 /* No interface promises that the word moves at each switch, so see it move. Returns the page. */
 static ALWAYS_INLINE struct perf_event_mmap_page *test_page(void)
 {
-	static const struct timespec nap = { .tv_nsec = 50 * MICROSECOND };
 	struct perf_event_mmap_page *page = open_page();
 	bool moved = false;
 
 	for (int i = 0; page && i < 5 && !moved; i++) {
 		uint32_t before = load(page->lock);
 
-		raw_syscall3(SYS_nanosleep, (long)&nap, 0, 0);
+		raw_sleep(50 * MICROSECOND);
 		moved = load(page->lock) != before;
 	}
 	store(support, moved ? WORKS : FAILS);
@@ -99,27 +101,34 @@ static ALWAYS_INLINE struct perf_event_mmap_page *test_page(void)
 
 bool gr_page_works(void)
 {
-	if (is_allowed() && load(support) == UNTESTED) {
+	if (!is_allowed())
+		return false;
+	if (load(support) == UNTESTED) {
 		struct perf_event_mmap_page *page = test_page();
 
 		if (page)
-			raw_syscall3(SYS_munmap, (long)page, page_size, 0);
+			gr_page_unmap(page);
 	}
 	return load(support) == WORKS;
 }
 
 struct perf_event_mmap_page *gr_page_map(void)
 {
-	struct perf_event_mmap_page *page = gr_page_works() ? open_page() : NULL;
+	struct perf_event_mmap_page *page =
+		gr_page_works() || injected(FAULT_IGNORED_FILTER) ? open_page() : NULL;
 
 	if (page)
 		add_fetch(mapped, 1);
 	return page;
 }
 
-/* It runs on its creator's thread pointer, so it must use nothing that is thread-local. */
+/*
+ * It runs on its creator's thread pointer, so it must use nothing that is thread-local. It first
+ * takes an empty table of descriptors: the program may count on which one it will be given next.
+ */
 __attribute__((no_stack_protector)) static int run_tester(UNUSED void *arg)
 {
+	raw_syscall3(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
 	store_release(has_open_event, test_page() != NULL);
 	return 0;
 }
@@ -139,7 +148,7 @@ static void start_tester(void)
 	int saved = errno;
 
 	if (WITH_ASAN || WITH_TSAN || RUNNING_ON_VALGRIND) { /* They need to know each thread. */
-		run_tester(NULL);
+		store_release(has_open_event, test_page() != NULL);
 		return;
 	}
 	raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&before, sizeof(all), 0, 0);
@@ -161,10 +170,19 @@ struct perf_event_mmap_page *gr_page_map_quickly(void)
 	return load_acquire(has_open_event) ? gr_page_map() : NULL;
 }
 
-void gr_page_unmap(struct perf_event_mmap_page *page)
+/* After a failure it is not known what is at the address, so that is left alone. */
+void *gr_page_close(struct perf_event_mmap_page *page)
+{
+	long blank = raw_syscall(SYS_mmap, (long)page, page_size, PROT_READ,
+				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+
+	add_fetch(mapped, -1);
+	return blank < 0 ? NULL : page;
+}
+
+void gr_page_unmap(void *page)
 {
 	raw_syscall3(SYS_munmap, (long)page, page_size, 0);
-	add_fetch(mapped, -1);
 }
 
 void gr_page_after_fork(void)

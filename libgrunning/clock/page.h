@@ -17,13 +17,15 @@ bool gr_page_is_possible(void);
 /* Whether pages are allowed and track switches. The first call can take 15 ms. */
 bool gr_page_works(void);
 
-/* A page for the calling thread, or NULL. It can take as long. Pair with gr_page_unmap(). */
+/* A page for the calling thread, or NULL. It can take as long. Pair with gr_page_close(). */
 struct perf_event_mmap_page *gr_page_map(void);
 
 /* The same in 30 us. It returns NULL until a test in the background has ended. */
 struct perf_event_mmap_page *gr_page_map_quickly(void);
 
-void gr_page_unmap(struct perf_event_mmap_page *page);
+/* Ends the event. Returns a page of zeros at the same address, for gr_page_unmap(), or NULL. */
+void *gr_page_close(struct perf_event_mmap_page *page);
+void gr_page_unmap(void *page);
 
 /* In the child of a fork, which inherits no page. */
 void gr_page_after_fork(void);

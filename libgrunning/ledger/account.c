@@ -5,8 +5,6 @@
 #include "libgrunning/ledger/rcu.h"
 #include "libgrunning/ledger/task.h"
 
-#include <urcu/rculist.h>
-
 /* A grace period costs tens of microseconds, so this many dead accounts share one. */
 #define RECLAIM_BATCH 128
 
@@ -98,7 +96,7 @@ EXPORT int grunning_account_create(grunning_account **out, grunning_account *par
 
 	busy_lock(&gr_accounts_lock);
 	account->id = ++last_id;
-	cds_list_add_tail_rcu(&account->link, &gr_accounts);
+	rcu_list_append(&account->link, &gr_accounts);
 	bump(gr_account_count, 1);
 	busy_unlock(&gr_accounts_lock);
 
@@ -124,7 +122,7 @@ void gr_account_put(grunning_account *account)
 			hook(account, ticks_to_ns(usage.cpu));
 		gr_path_put(account->shared, &usage);
 		busy_lock(&gr_accounts_lock);
-		cds_list_del_rcu(&account->link);
+		rcu_list_remove(&account->link);
 		bump(gr_account_count, -1);
 		account->next_retired = retired;
 		retired = account;

@@ -26,9 +26,12 @@ static struct worker *make_worker(void)
 }
 
 /* The caller is busy, so a signal handler that reads a clock meanwhile asks the kernel. */
-static struct worker *take_worker(void)
+static struct worker *take_worker(bool may_wait)
 {
-	spin_lock(&gr_workers_lock);
+	if (may_wait)
+		spin_lock(&gr_workers_lock);
+	else if (!spin_trylock(&gr_workers_lock))
+		return NULL;
 
 	struct worker *worker = gr_vacant_workers ? gr_vacant_workers : make_worker();
 
@@ -44,6 +47,7 @@ static struct worker *take_worker(void)
 
 	seq_write_begin(&worker->seq);
 	gr_cpu_open(&worker->cpu, gr_self.ahead_ns);
+	worker->leapt = 0;
 	store(worker->tid, gettid());
 	store(worker->since.wall, worker->cpu.last);
 	store(worker->since.cpu, worker->cpu.last - worker->cpu.offset);
@@ -52,13 +56,14 @@ static struct worker *take_worker(void)
 	return worker;
 }
 
-static struct worker *own_worker(void)
+static struct worker *own_worker(bool may_wait)
 {
 	int saved = errno;
 
 	busy_begin();
 
-	struct worker *worker = gr_self.worker == &gr_no_worker ? take_worker() : gr_self.worker;
+	struct worker *worker =
+		gr_self.worker == &gr_no_worker ? take_worker(may_wait) : gr_self.worker;
 
 	busy_end();
 	errno = saved;
@@ -67,15 +72,15 @@ static struct worker *own_worker(void)
 
 struct worker *gr_worker_own(void)
 {
-	return gr_init() ? NULL : own_worker();
+	return gr_init() ? NULL : own_worker(true);
 }
 
-struct worker *gr_worker_adopt(void)
+struct worker *gr_worker_adopt(bool may_wait)
 {
 	if (load(gr_self.busy) || gr_self.is_exiting || !gr_init_quietly() ||
 	    gr_exit_key >= KEYS_WITHOUT_MALLOC)
 		return NULL;
-	return own_worker();
+	return own_worker(may_wait);
 }
 
 void gr_worker_charge_plain(struct worker *worker)
@@ -85,16 +90,16 @@ void gr_worker_charge_plain(struct worker *worker)
 	if (worker_is_attached(worker->state))
 		return;
 	if (account)
-		gr_worker_move(worker, WORKER_PLAIN, account, gr_cell_find(account, worker));
+		gr_worker_move(worker, WORKER_PLAIN, gr_cell_find(account, worker));
 	else
-		gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
+		gr_worker_move(worker, WORKER_VACANT, NULL);
 }
 
 /* Its totals start afresh. Switches are too frequent to miss any absence, so it keeps a page. */
 static void set_attached(struct worker *worker, bool attached)
 {
 	busy_begin();
-	gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
+	gr_worker_move(worker, WORKER_VACANT, NULL);
 	seq_write_begin(&worker->seq);
 	gr_cpu_keep_page(&worker->cpu, attached);
 	gr_worker_settle(worker, INT64_MIN);
@@ -102,7 +107,7 @@ static void set_attached(struct worker *worker, bool attached)
 		store(worker->ticks_in[state], 0);
 	seq_write_end(&worker->seq);
 	if (attached)
-		gr_worker_move(worker, WORKER_SCHEDULER, NULL, NULL);
+		gr_worker_move(worker, WORKER_SCHEDULER, NULL);
 	else
 		gr_worker_charge_plain(worker);
 	busy_end();
@@ -115,7 +120,7 @@ EXPORT int grunning_worker_attach(void)
 	if (error)
 		return error;
 
-	struct worker *worker = own_worker();
+	struct worker *worker = own_worker(true);
 
 	if (!worker)
 		return -ENOMEM;
@@ -145,5 +150,5 @@ EXPORT void grunning_worker_idle(bool idle)
 	struct worker *worker = gr_self.worker;
 
 	if (worker->state == (idle ? WORKER_SCHEDULER : WORKER_IDLE))
-		gr_worker_move(worker, idle ? WORKER_IDLE : WORKER_SCHEDULER, NULL, NULL);
+		gr_worker_move(worker, idle ? WORKER_IDLE : WORKER_SCHEDULER, NULL);
 }

@@ -25,7 +25,7 @@ static NOINLINE void enter_in_task(struct worker *worker, grunning_account *acco
 		bump(cell->guests, 1);
 	store_release(task->account, account);
 	task->ledger.cell = likely(cell->account == account) ? cell : NULL;
-	worker_move(worker, worker->state, worker->state, account, cell);
+	worker_move(worker, worker->state, worker->state, cell->account, cell);
 }
 
 /* The thread has no worker yet, or no cell at hand, or is a scheduler. */

@@ -10,23 +10,16 @@
 #include "libgrunning/ledger/task.h"
 
 /* In the order in which they may be taken. */
-static spinlock *const locks[] = {
-	&gr_accounts_lock, &gr_paths_lock, &gr_workers_lock,	 &gr_worker_pool.lock,
-	&gr_tasks.lock,	   &gr_cells.lock, &gr_path_totals.lock,
-};
+static spinlock *const locks[] = { &gr_accounts_lock, &gr_paths_lock, &gr_workers_lock };
 
-void gr_fork_prepare(void)
+/*
+ * These are not locked. fork() goes on to wait for malloc's locks, whose holder may have been
+ * preempted, and a scheduler that needs a cell or a task first would never resume it.
+ */
+static struct pool *const pools[] = { &gr_tasks, &gr_cells, &gr_path_totals };
+
+static void lock_all(void)
 {
-	/* A handler for a crash may fork in the middle of one of our calls. Its child can only
-	 * exec. */
-	gr_self.locked_for_fork = !load(gr_self.busy);
-	if (gr_self.worker == &gr_no_worker)
-		gr_self.cpu_at_fork_ns = gr_cpu_ask_kernel();
-	else
-		gr_worker_refresh(gr_self.worker);
-	busy_begin();
-	if (!gr_self.locked_for_fork)
-		return;
 	urcu_bp_before_fork(); /* It also blocks signals until the fork is over. */
 	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
 		spin_lock(locks[i]);
@@ -37,6 +30,24 @@ void gr_fork_prepare(void)
 			worker->cpu_at_fork = gr_cpu_observe(&worker->cpu);
 }
 
+void gr_fork_prepare(void)
+{
+	if (injected(FAULT_IGNORED_FORK))
+		return;
+
+	/* A crash handler may fork in the middle of one of our calls. Its child can only exec. */
+	gr_self.locked_for_fork = !load(gr_self.busy);
+	busy_begin();
+	if (gr_self.locked_for_fork)
+		lock_all();
+	if (gr_self.worker == &gr_no_worker) {
+		gr_self.cpu_at_fork_ns = gr_cpu_ask_kernel();
+	} else {
+		gr_worker_refresh(gr_self.worker);
+		gr_cpu_before_fork(&gr_self.worker->cpu);
+	}
+}
+
 static void unlock_all(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
@@ -45,6 +56,10 @@ static void unlock_all(void)
 
 void gr_fork_parent(void)
 {
+	if (injected(FAULT_IGNORED_FORK))
+		return;
+	if (gr_self.worker != &gr_no_worker)
+		gr_cpu_after_fork_parent(&gr_self.worker->cpu);
 	if (gr_self.locked_for_fork) {
 		unlock_all();
 		urcu_bp_after_fork_parent();
@@ -52,7 +67,7 @@ void gr_fork_parent(void)
 	busy_end();
 }
 
-/* A thread that was in mid-write had just read the clock, so it has nothing worth charging. */
+/* A thread in mid-write may have charged a part of its interval. The rest is left out. */
 static void close_worker(struct worker *worker)
 {
 	struct cpu_clock *clock = &worker->cpu;
@@ -97,6 +112,8 @@ static void close_task(grunning_task *task)
 
 static void close_others(void)
 {
+	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
+		gr_pool_after_fork(pools[i]);
 	gr_vacant_workers = NULL;
 	for (struct worker *worker = gr_workers; worker; worker = worker->next)
 		if (worker != gr_self.worker)
@@ -110,6 +127,9 @@ void gr_fork_child(void)
 {
 	struct worker *worker = gr_self.worker;
 
+	if (injected(FAULT_IGNORED_FORK))
+		return;
+
 	/* The kernel's clock starts again from zero. Ours goes on. */
 	gr_page_after_fork();
 	if (worker == &gr_no_worker) {
@@ -117,7 +137,7 @@ void gr_fork_child(void)
 		gr_self.inherited_ns = gr_self.ahead_ns;
 	} else {
 		store(worker->tid, gettid());
-		gr_cpu_after_fork(&worker->cpu);
+		gr_cpu_after_fork_child(&worker->cpu);
 		gr_self.inherited_ns = ticks_to_ns(max64(-worker->cpu.written_off, 0));
 	}
 	if (gr_self.locked_for_fork) {

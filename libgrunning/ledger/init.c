@@ -41,7 +41,7 @@ static void on_thread_exit(void *value)
 	if (worker->task)
 		grunning_switch(NULL, GRUNNING_WAIT_OTHER);
 	busy_begin();
-	gr_worker_move(worker, WORKER_VACANT, NULL, NULL);
+	gr_worker_move(worker, WORKER_VACANT, NULL);
 
 	/* Later destructors may still read the clock. With a write open, it stands meanwhile. */
 	seq_write_begin(&worker->seq);

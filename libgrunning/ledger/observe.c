@@ -91,6 +91,8 @@ void gr_task_copy(const grunning_task *task, struct task_copy *copy)
 	struct seq_read read = { .seq = &ledger->seq };
 	ticks_t open = 0;
 
+	while (injected(FAULT_UNBOUNDED_READER) && !seq_is_unchanged(read.seq, load(ledger->seq)))
+		cpu_relax();
 	while (seq_read_next(&read)) {
 		ticks_t lastsched = load(ledger->lastsched);
 
@@ -104,9 +106,13 @@ void gr_task_copy(const grunning_task *task, struct task_copy *copy)
 		copy->account = load_acquire(task->account);
 		copy->id = load(task->id);
 		open = copy->state == GRUNNING_DEAD ? 0 : gr_clock_at_least(lastsched) - lastsched;
+		copy->lifetime = lastsched + open - copy->born;
 	}
 	if (!read.whole) {
 		copy->ticks_in[GRUNNING_RUNNING] = recorded_running(ledger);
+		copy->lifetime = 0;
+		for (int state = 0; state < GRUNNING_STATES; state++)
+			copy->lifetime += copy->ticks_in[state];
 		return;
 	}
 	copy->ticks_in[copy->state] += open;
@@ -129,7 +135,7 @@ static void convert(const struct task_copy *copy, ticks_t running, struct grunni
 			out->state_ns[state] = ticks_to_ns(max64(prefix, running)) - converted;
 		converted += out->state_ns[state];
 	}
-	out->lifetime_ns = ticks_to_ns(max64(prefix, running));
+	out->lifetime_ns = ticks_to_ns(max64(copy->lifetime, running));
 	out->longest_slice_ns = ticks_to_ns(copy->longest_slice);
 }
 

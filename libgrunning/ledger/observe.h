@@ -8,6 +8,7 @@ struct task_copy {
 	uint64_t id;
 	unsigned state;
 	ticks_t born;
+	ticks_t lifetime; /* from the clock, and not as a sum, if the copy is from one instant */
 	ticks_t ticks_in[GRUNNING_STATES]; /* with the open state's time */
 	ticks_t longest_slice;
 	uint64_t switches;

@@ -3,12 +3,11 @@
 
 #include "libgrunning/clock/guard.h"
 #include "libgrunning/ledger/histogram.h"
-#include "libgrunning/ledger/thread.h"
+#include "libgrunning/ledger/rcu.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <urcu/rculist.h>
 
 #define FIRST_BUCKETS 256
 #define LEVELS 4 /* Deeper paths count as the last. */
@@ -107,7 +106,7 @@ static void insert(struct path *path)
 	bump(path_count, 1);
 	CDS_INIT_LIST_HEAD(&path->children);
 	cds_list_add(&path->sibling, &path->parent->children);
-	cds_list_add_tail_rcu(&path->link, &gr_root_path.link);
+	rcu_list_append(&path->link, &gr_root_path.link);
 }
 
 /* Without the memory for it, chains just grow longer. */
@@ -197,7 +196,7 @@ static void drop(struct path *path, bool keep_totals)
 	bump(path_count, -1);
 	idle_remove(path);
 	cds_list_del(&path->sibling);
-	cds_list_del_rcu(&path->link);
+	rcu_list_remove(&path->link);
 	path->next = retired;
 	retired = path;
 

@@ -103,3 +103,15 @@ void gr_pool_give(struct pool *pool, void *const *objects, unsigned count)
 		give_one(pool, objects[i]);
 	busy_unlock(&pool->lock);
 }
+
+/* If a thread was halfway through a change, no slab is trusted to be full, empty or to have room.
+ */
+void gr_pool_after_fork(struct pool *pool)
+{
+	if (!pool->lock.held)
+		return;
+	for (struct slab *slab = pool->slabs; slab; slab = slab->next)
+		slab->used = UINT32_MAX;
+	pool->with_room = NULL;
+	spin_unlock(&pool->lock);
+}

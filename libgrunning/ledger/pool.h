@@ -34,6 +34,9 @@ struct pool {
 unsigned gr_pool_take(struct pool *pool, void **objects, unsigned count);
 void gr_pool_give(struct pool *pool, void *const *objects, unsigned count);
 
+/* In the child of a fork, for which the pool was not locked. */
+void gr_pool_after_fork(struct pool *pool);
+
 static inline struct slab *slab_of(const void *object)
 {
 	return (struct slab *)((uintptr_t)object & ~(SLAB_SIZE - 1));

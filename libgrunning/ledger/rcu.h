@@ -8,10 +8,15 @@
 #include "libgrunning/ledger/account.h"
 #include "libgrunning/ledger/thread.h"
 
+#include <urcu/rculist.h>
 #include <urcu/urcu-bp.h>
 
 #if WITH_TSAN
 #include <sanitizer/tsan_interface.h>
+
+/* liburcu's own is a volatile load, which TSan takes for a plain one. */
+#undef rcu_dereference
+#define rcu_dereference(pointer) load_acquire(pointer)
 #else
 #define __tsan_acquire(address) ((void)0)
 #define __tsan_release(address) ((void)0)
@@ -32,6 +37,21 @@ static inline void read_section_end(void)
 	__tsan_release(&gr_accounts); /* TSan cannot see the ordering that liburcu provides. */
 	urcu_bp_read_unlock();
 	busy_end();
+}
+
+/* Under the list's lock. Unlike liburcu's functions for this, they use atomics that TSan can see.
+ */
+static inline void rcu_list_append(struct cds_list_head *link, struct cds_list_head *list)
+{
+	*link = (struct cds_list_head){ .next = list, .prev = list->prev };
+	store_release(list->prev->next, link);
+	list->prev = link;
+}
+
+static inline void rcu_list_remove(struct cds_list_head *link)
+{
+	link->next->prev = link->prev;
+	store_release(link->prev->next, link->next);
 }
 
 static inline void wait_for_readers(void)

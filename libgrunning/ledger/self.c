@@ -56,27 +56,34 @@ static NOINLINE struct times read_slowly(void)
 	ticks_t last;
 
 	if (worker == &gr_no_worker &&
-	    (gr_self.kernel_reads++ < KERNEL_READS || !(worker = gr_worker_adopt()))) {
+	    (gr_self.kernel_reads++ < KERNEL_READS || !(worker = gr_worker_adopt(false)))) {
 		int64_t cpu = gr_cpu_ask_kernel() + gr_self.ahead_ns;
 
-		return (struct times){ cpu, cpu };
+		/* A handler may have taken a worker meanwhile, whose clock now counts. */
+		if ((worker = load(gr_self.worker)) == &gr_no_worker)
+			return (struct times){ cpu, cpu };
 	}
 	gr_worker_refresh(worker);
-	do { /* Only our own signal handlers can make this repeat. */
+
+	const grunning_task *task = load(worker->task);
+	const seq_t *seq = task ? &task->ledger.seq : &worker->seq;
+	seq_t seen;
+
+	/* Only our own signal handlers make this repeat. On a coarse clock they may not move
+	 * `last`. */
+	do {
 		last = load(worker->cpu.last);
+		seen = load(*seq);
 		signal_fence();
-
-		const grunning_task *task = load(worker->task);
-
 		if (!task)
 			clocks.wall = clocks.cpu =
 				max64(last - load(worker->cpu.offset), load(worker->since.cpu));
-		else if (worker_is_writing(worker))
+		else if (worker_is_writing(worker) && !injected(FAULT_IGNORED_WRITE))
 			clocks = task_clocks(task, last);
 		else
 			clocks = running_task_clocks(&task->ledger, last);
 		signal_fence();
-	} while (load(worker->cpu.last) != last);
+	} while (load(worker->cpu.last) != last || load(*seq) != seen);
 	return (struct times){ ticks_to_ns(clocks.wall), ticks_to_ns(clocks.cpu) };
 }
 
@@ -85,7 +92,11 @@ static ALWAYS_INLINE bool read_quickly(struct reading *clocks)
 {
 	struct worker *worker = gr_self.worker;
 	struct cpu_clock *clock = &worker->cpu;
-	ticks_t last = load(clock->last), now = counter_now();
+	ticks_t last = load(clock->last);
+
+	signal_fence();
+
+	ticks_t now = counter_now();
 	const grunning_task *task = worker->task;
 
 	if (!cpu_is_settled(clock, last, now, clock->quick_until))
@@ -93,7 +104,8 @@ static ALWAYS_INLINE bool read_quickly(struct reading *clocks)
 	if (task) {
 		const struct ledger *ledger = &task->ledger;
 
-		if (unlikely(((worker->seq | ledger->seq) & 1) | ledger->state))
+		if (unlikely(((worker->seq | ledger->seq) & 1) | ledger->state) &&
+		    !injected(FAULT_IGNORED_WRITE))
 			return false;
 		clocks->wall = ledger->runningnanos + (now - ledger->lastsched);
 		clocks->cpu = clocks->wall + ledger->ticks_in[GRUNNING_SYSCALL] - ledger->off_cpu;

@@ -96,7 +96,7 @@ static ALWAYS_INLINE void finish_switch(struct worker *worker, grunning_task *pr
 	}
 	if (next) {
 		next_spent = enter_cpu(worker, next, next_was, now);
-		worker_open(worker, WORKER_RUNNING, next->account, cell);
+		worker_open(worker, WORKER_RUNNING, cell->account, cell);
 	} else {
 		worker_open(worker, WORKER_SCHEDULER, NULL, NULL);
 	}

@@ -150,7 +150,7 @@ EXPORT void grunning_task_exit(grunning_task *task)
 	else if (state_is_on_cpu(task->ledger.state))
 		misuse("a task was ended while it runs on another kernel thread");
 	else if (task->ledger.state != GRUNNING_DEAD)
-		gr_task_end(task, worker == &gr_no_worker ? gr_worker_adopt() : worker);
+		gr_task_end(task, worker == &gr_no_worker ? gr_worker_adopt(true) : worker);
 }
 
 EXPORT void grunning_task_destroy(grunning_task *task)

@@ -60,6 +60,15 @@ void gr_task_charge_waits(grunning_task *task, struct cell *cell);
 /* Owner. Ends a task that is off the CPU. `worker` is the caller's, or NULL. */
 void gr_task_end(grunning_task *task, struct worker *worker);
 
+static inline grunning_account *current_account(void)
+{
+	const grunning_task *task = gr_self.worker->task;
+
+	if (task)
+		return task->account;
+	return gr_self.plain_account ? gr_self.plain_account : gr_root;
+}
+
 /* Whether the calling thread is in mid-write, as a signal handler may find it. */
 static ALWAYS_INLINE bool worker_is_writing(const struct worker *worker)
 {

@@ -29,6 +29,10 @@ void gr_worker_apply(struct worker *worker, struct lapse lapse)
 		charge_plain_wait(worker, lapse.off_cpu);
 	}
 	cpu_commit(&worker->cpu, lapse);
+
+	/* A switch may add the slice next. ledger_closed_cpu() must not see it without `off_cpu`.
+	 */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
 ticks_t gr_worker_settle(struct worker *worker, ticks_t floor)
@@ -74,10 +78,9 @@ void gr_worker_refresh(struct worker *worker)
 	busy_end();
 }
 
-void gr_worker_move(struct worker *worker, unsigned state, grunning_account *account,
-		    struct cell *cell)
+void gr_worker_move(struct worker *worker, unsigned state, struct cell *cell)
 {
-	worker_move(worker, worker->state, state, account, cell);
+	worker_move(worker, worker->state, state, cell ? cell->account : NULL, cell);
 }
 
 ticks_t gr_worker_cpu_horizon(struct worker *worker)

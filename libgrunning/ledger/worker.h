@@ -28,7 +28,7 @@ struct worker {
 	struct cell *cell; /* where the open interval will be charged, if anywhere */
 	struct cpu_clock cpu;
 
-	grunning_account *account;	 /* NULL if nobody is being charged */
+	grunning_account *account;	 /* that of `cell`, or NULL */
 	struct reading since;		 /* when the open interval began */
 	ticks_t ticks_in[WORKER_STATES]; /* since it was attached */
 	ticks_t scheduler_cpu;
@@ -71,23 +71,13 @@ ticks_t gr_worker_settle(struct worker *worker, ticks_t floor);
 void gr_worker_refresh(struct worker *worker);
 
 /* Ends the interval, and opens one for the same task or for none. The caller is busy. */
-void gr_worker_move(struct worker *worker, unsigned state, grunning_account *account,
-		    struct cell *cell);
+void gr_worker_move(struct worker *worker, unsigned state, struct cell *cell);
 
 /*
  * From any thread: the wall time up to which the worker would have run, had it stayed on a CPU
  * since it last settled. Valid within a read of the worker or of its task.
  */
 ticks_t gr_worker_cpu_horizon(struct worker *worker);
-
-static inline grunning_account *current_account(void)
-{
-	grunning_account *account = gr_self.worker->account;
-
-	if (!account)
-		account = gr_self.plain_account;
-	return account ? account : gr_root;
-}
 
 static inline void worker_vacate(struct worker *worker)
 {

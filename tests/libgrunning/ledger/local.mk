@@ -12,6 +12,7 @@ tests_libgrunning_ledger_ledger_SOURCES = \
 	tests/libgrunning/ledger/machine.h \
 	tests/libgrunning/ledger/observers.c \
 	tests/libgrunning/ledger/plain.c \
+	tests/libgrunning/ledger/races.c \
 	tests/libgrunning/ledger/real.c \
 	tests/libgrunning/ledger/safety.c \
 	tests/libgrunning/ledger/waits.c \

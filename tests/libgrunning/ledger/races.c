@@ -1,0 +1,130 @@
+/* Races too narrow for the stress program to hit. Each test holds one side still at the bad moment.
+ */
+#include "libgrunning/ledger/task.h"
+#include "tests/libgrunning/ledger/machine.h"
+
+TestSuite(races, .timeout = TIMEOUT);
+
+static void attach_with_a_page(void)
+{
+	assert_equal(grunning_worker_attach(), 0);
+	if (!gr_self.worker->cpu.page)
+		cr_skip_test("perf_event_open() is refused here, or its page tracks no switches");
+}
+
+static void assert_exits_with_0(pid_t child)
+{
+	int status;
+
+	assert_equal(waitpid(child, &status, 0), child);
+	assert_equal(status, 0);
+}
+
+Test(races, a_read_may_load_the_word_of_a_page_that_a_handler_has_just_dropped)
+{
+	attach_with_a_page();
+
+	const uint32_t *word = gr_self.worker->cpu.word;
+
+	assert_equal(grunning_worker_detach(), 0);
+	assert_equal(load(*word), 0);
+}
+
+static bool reads_in_child;
+
+static void read_in_child(void)
+{
+	if (reads_in_child)
+		grunning_cpu_time();
+}
+
+/* Before the library's constructor, so that this handler runs before the library's. */
+__attribute__((constructor(101))) static void register_early(void)
+{
+	pthread_atfork(NULL, NULL, read_in_child);
+}
+
+Test(races, an_earlier_fork_handler_may_read_the_clock_in_the_child)
+{
+	attach_with_a_page();
+	reads_in_child = true;
+
+	pid_t child = fork();
+
+	if (!child)
+		_exit(0);
+	assert_exits_with_0(child);
+}
+
+static void *read_often(UNUSED void *arg)
+{
+	for (int i = 0; i < 100; i++)
+		grunning_cpu_time();
+	return NULL;
+}
+
+/* The holder may be a fork that waits for malloc(), which the reader's signal has interrupted. */
+Test(races, a_read_never_waits_for_a_lock)
+{
+	stats_now();
+	spin_lock(&gr_workers_lock);
+	on_another_pthread(read_often, NULL);
+	spin_unlock(&gr_workers_lock);
+}
+
+static bool has_read;
+
+/* Starting the clocks sleeps, and an absence is explained from a file. */
+static void *read_while_cancelled(void *account)
+{
+	pthread_cancel(pthread_self());
+	read_often(NULL);
+	grunning_account_enter(account);
+	for (int64_t start = grunning_cpu_time(); grunning_cpu_time() < start + 30 * MILLISECOND;)
+		continue;
+	has_read = true;
+	return NULL;
+}
+
+Test(races, a_read_is_no_cancellation_point)
+{
+	pid_t rival = start_rival();
+
+	on_another_pthread(read_while_cancelled, new_account(NULL, "tenant"));
+	kill(rival, SIGKILL);
+	cr_assert(has_read);
+}
+
+/* A scheduler may need a pool to resume the holder of a lock that fork() waits for. */
+Test(races, a_fork_does_not_wait_for_a_pool_and_its_child_can_use_it)
+{
+	grunning_task *task = new_task(NULL), *other;
+
+	spin_lock(&gr_tasks.lock);
+
+	pid_t child = fork();
+
+	if (!child) {
+		grunning_task_destroy(task);
+		_exit(grunning_task_create(&other, NULL) || slab_of(other) == slab_of(task));
+	}
+	spin_unlock(&gr_tasks.lock);
+	assert_exits_with_0(child);
+}
+
+/* Short of memory, a task of the query is charged to the tenant's cell, as is the next task. */
+Test(races, a_task_is_in_its_own_account_after_one_that_had_no_cell)
+{
+	attach_on_fake_clock();
+
+	grunning_account *tenant = new_account(NULL, "tenant");
+	grunning_account *query = new_account(tenant, "query");
+	grunning_task *first = running_task(tenant), *second = new_task(query);
+
+	gr_seam.fault = FAULT_NO_POOL_MEMORY;
+	grunning_switch(second, GRUNNING_RUNNABLE);
+	cr_assert(grunning_account_current() == query);
+	cr_assert(gr_self.worker->account == tenant);
+	grunning_switch(first, GRUNNING_RUNNABLE);
+	cr_assert(grunning_account_current() == tenant);
+}
