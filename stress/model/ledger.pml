@@ -1,135 +1,229 @@
 /*
- * One task's ledger, and its two kinds of reader. Each step is one load or store of the C code
- * (ledger.h, self.c, observe.c and guard.h in libgrunning/). Locals are zeroed after their last use,
- * so that states which differ only in those are one.
+ * One task's CPU time on one worker, with store buffers. This follows self.c, switch.c, worker.c
+ * and observe.c in libgrunning/ledger/, a load or store to a step. The owner reads its clock and
+ * switches; a signal handler interrupts any step, to read, or to switch if it may; the OS takes the
+ * CPU at any time; and an observer reads from another CPU.
  *
- * Spin's memory is sequentially consistent. The fences of seq.h make that true of the real thing,
- * but for one reordering, which is written out in ledger_move().
+ * Checked: the task's clock never goes back, for the owner and its handler together or for the
+ * observer; it never passes the kernel's; the observer sees what the owner has told it; and the
+ * states add up. ./check bounds TICKS, the owner's CALLS, the SIGNALS and the OBSERVATIONS.
+ * The CPU's counter moves while a signal is delivered. A COARSE clock need not, and has no quick read.
  */
+#define SEQ 0	  /* the task's and the worker's are one here */
+#define WAITING 1 /* its state; all but RUNNING are one */
+#define LASTSCHED 2
+#define RUNNING_TICKS 3
+#define OTHER_TICKS 4
+#define OFF_CPU 5
+#define SETTLED 6
+#define LAST 7 /* cpu.last and cpu.offset */
+#define OFFSET 8
+#define TOLD 9 /* not in the C code: the owner's latest reading, as it would tell another thread */
+#define WORDS 10
+
+#include "tso.pml"
+
+#define MAX(a, b) ((a) > (b) -> (a) : (b))
+#define MIN(a, b) ((a) < (b) -> (a) : (b))
+#define CPU_AT(when) (LOAD(RUNNING_TICKS) + when - LOAD(LASTSCHED) - LOAD(OFF_CPU))
+#define KERNEL (clock - stolen)
+
+byte clock, stolen;
+bool switched_out; /* the word in the perf page has changed */
+
+bool is_current = true; /* worker->task */
+bool in_handler, is_switching;
+byte own_latest; /* not in the C code */
 
 /* Time passes only when somebody looks, which hides no behaviour and saves many states. */
-byte clock;
-
-inline read_clock(into) {
-	atomic {
-		if
-		:: clock < TICKS -> clock++
-		:: true
-		fi;
-		into = clock
-	}
-}
-
-/* The task is born at 0. All states but RUNNING are one here. */
-bool running;
-byte lastsched;
-byte runningnanos;
-byte othernanos;
-byte mark;
-
-/*
- * The sequence counter, as all that readers can tell from it: whether it is odd, and for each read
- * in progress, whether a write has ended since that began. So it needs no bound.
- */
-bool odd;
-byte reading;
-byte overtaken;
-
-#define ME (1 << _pid)
-#define undisturbed (!odd && !(overtaken & ME))
-
-inline read_begin() {
-	reading = reading | ME
-}
-
-inline read_end() {
-	reading = reading & ~ME;
-	overtaken = overtaken & ~ME
-}
-
-/* Not in the C code: the most that the task itself, and that any observer, has been told. */
-byte own_latest;
-byte observed_latest;
-
-/*
- * The clock is read before the counter is odd. The C code says the opposite, but the store can wait
- * in a buffer: this is how an observer gets a later timestamp and still sees the slice open.
- */
-inline ledger_move(to_running) {
-	read_clock(now);
-	odd = true;
-	atomic {
-		if
-		:: running -> runningnanos = runningnanos + now - lastsched
-		:: else -> othernanos = othernanos + now - lastsched
-		fi
-	}
-	atomic { lastsched = now; now = 0 }
-	running = to_running;
-	atomic {
-		assert(runningnanos + othernanos == lastsched); /* conservation */
-		odd = false;
-		overtaken = reading
-	}
-}
-
-/* The two wrong ways to write a ledger, as in seam.c. */
-inline restart_slice() {
-	read_clock(lastsched)
-}
-
-inline add_slice() {
-	atomic {
-		read_clock(now);
-		runningnanos = runningnanos + now - lastsched;
-		now = 0
-	}
-}
-
-/* grunning_time(). It has no guard, and a signal handler may record a switch at any point of it. */
-inline read_own_time() {
-	read_begin();
-	read_clock(total);
-	total = total + runningnanos;
-	total = total - lastsched;
-	atomic {
-		if
-		:: undisturbed || FAULT == NO_OWN_RETRY ->
-		   assert(total >= own_latest);
-		   own_latest = total
-		:: else /* It is thrown away, and the caller's next step may be to try again. */
-		fi;
-		total = 0;
-		read_end()
-	}
-}
-
-/* grunning_task_time(). */
-inline observe() {
-	atomic {
-		least = (observed_latest > own_latest -> observed_latest : own_latest);
-		before = mark
-	}
-	read_begin();
-	total = runningnanos;
+inline pass_time() {
 	if
-	:: running ->
-	   total = total - lastsched;
-	   atomic { read_clock(now); total = total + now; now = 0 }
-	:: !running
-	fi;
-	if /* seq_read_overtaken() */
-	:: atomic { undisturbed -> read_end() }
-	:: atomic { overtaken & ME -> read_end(); total = 0 }
-	   total = runningnanos
-	fi;
-	atomic { /* high_water(): a loop of compare-and-swap that only raises is an atomic maximum */
-		mark = (total > mark -> total : mark);
-		total = (before > total && FAULT != NO_MARK -> before : total);
-		assert(total >= least && total <= clock);
-		observed_latest = (total > observed_latest -> total : observed_latest);
-		least = 0;
-		before = 0;
-		total = 0
+	:: clock < TICKS -> clock++
+	:: clock < TICKS -> clock++; stolen++; switched_out = true
+	:: true
+	fi
+}
+
+#ifdef IGNORED_WRITE
+#define IS_WRITING false
+#else
+#define IS_WRITING (LOAD(SEQ) & 1)
+#endif
+
+#define bump(word, amount) store(word, LOAD(word) + (amount))
+
+/* gr_worker_settle(), in a write. It leaves its reading in `now`. */
+inline settle() {
+	switched_out = false;
+	atomic { pass_time(); total = KERNEL }
+	atomic {
+		pass_time();
+		now = clock;
+		total = now - LOAD(OFFSET) - MAX(total, LOAD(LAST) - LOAD(OFFSET));
+		total = MAX(total, 0)
 	}
+	if
+	:: is_current ->
+#ifndef NO_SETTLED
+	   store(SETTLED, CPU_AT(now) - total);
+#endif
+	   bump(OFF_CPU, total)
+	:: else
+	fi;
+	bump(OFFSET, total);
+	atomic { store(LAST, now); total = 0 }
+}
+
+inline switch_task(ticks) {
+	bump(SEQ, 1);
+	atomic { pass_time(); now = clock }
+	if
+	:: switched_out -> settle()
+	:: else -> store(LAST, now)
+	fi;
+	bump(ticks, now - LOAD(LASTSCHED));
+	atomic { store(LASTSCHED, now); now = 0 }
+	store(WAITING, is_current);
+	is_current = !is_current;
+	atomic {
+		bump(SEQ, 1);
+		assert(LOAD(RUNNING_TICKS) + LOAD(OTHER_TICKS) == LOAD(LASTSCHED))
+	}
+}
+
+inline switch_out_and_in() {
+	switch_task(RUNNING_TICKS);
+	switch_task(OTHER_TICKS)
+}
+
+#ifdef NO_OWN_SEQUENCE
+#define IS_SAME_SEQ(seen) true
+#else
+#define IS_SAME_SEQ(seen) (LOAD(SEQ) == seen)
+#endif
+
+inline read_slowly() {
+	if
+	:: IS_WRITING
+	:: else ->
+	   is_switching = is_switching || !in_handler; /* busy_begin() */
+	   bump(SEQ, 1);
+	   settle();
+	   bump(SEQ, 1);
+	   is_switching = is_switching && in_handler
+	fi;
+	do
+	:: last = LOAD(LAST);
+	   now = LOAD(SEQ);
+	   if
+	   :: IS_WRITING -> /* task_clocks(); only a handler gets here, and nothing interrupts it */
+	      total = MAX(last - LOAD(OTHER_TICKS) - LOAD(OFF_CPU), LOAD(SETTLED))
+	   :: else ->
+	      total = last - LOAD(LASTSCHED);
+	      total = total + LOAD(RUNNING_TICKS) - LOAD(OFF_CPU)
+	   fi;
+	   if
+	   :: LOAD(LAST) == last && IS_SAME_SEQ(now) -> break
+	   :: else
+	   fi
+	od
+}
+
+#ifdef NO_EXCHANGE
+#define IS_UNDISTURBED true
+#else
+#define IS_UNDISTURBED (LOAD(LAST) == last)
+#endif
+
+/* grunning_cpu_time(). Its exchange is one instruction, but not a locked one. */
+inline read_own_time() {
+	atomic { least = own_latest; last = LOAD(LAST) }
+	atomic { pass_time(); now = clock }
+	if
+	:: COARSE || switched_out || IS_WRITING -> read_slowly()
+	:: else ->
+	   total = now - LOAD(LASTSCHED);
+	   total = total + LOAD(RUNNING_TICKS) - LOAD(OFF_CPU);
+	   if
+	   :: atomic { IS_UNDISTURBED && HAS_ROOM -> store(LAST, now) }
+	   :: !IS_UNDISTURBED -> read_slowly()
+	   fi
+	fi;
+	atomic {
+		assert(total >= least && total <= KERNEL);
+		own_latest = MAX(own_latest, total);
+		now = 0; last = 0; least = 0; total = 0
+	}
+	store(TOLD, own_latest)
+}
+
+active proctype owner() provided (!in_handler)
+{
+	byte cpu = 0, calls = CALLS, now, last, least;
+	short total;
+
+	do
+	:: atomic { calls -> calls-- } read_own_time()
+	:: atomic { calls -> calls--; is_switching = true } switch_out_and_in(); is_switching = false
+	:: break
+	od
+}
+
+active proctype handler()
+{
+	byte cpu = 0, signals = SIGNALS, now, last, least;
+	short total;
+
+end:	do
+	:: atomic {
+		signals && is_current && (COARSE || clock < TICKS) ->
+		signals--;
+		clock = clock + !COARSE;
+		in_handler = true
+	   }
+	   if
+	   :: read_own_time()
+	   :: !is_switching -> switch_out_and_in()
+	   fi;
+	   in_handler = false
+	od
+}
+
+/* grunning_task_cpu_time(). With one observer, its mark is its own. */
+active proctype observer()
+{
+	byte cpu = 1, observations = OBSERVATIONS, seen, least, mark, horizon;
+	short total;
+
+end:	do
+	:: atomic { observations -> observations--; least = MAX(mark, memory[TOLD]) }
+	   seen = memory[SEQ];
+	   total = memory[RUNNING_TICKS];
+	   total = total - memory[OFF_CPU];
+	   if
+	   :: !memory[WAITING] -> /* gr_worker_cpu_horizon() */
+	      horizon = memory[OFFSET];
+	      atomic { pass_time(); horizon = MIN(horizon + KERNEL, clock) }
+	      horizon = MAX(horizon, memory[LAST]);
+	      atomic { total = total + MAX(horizon - memory[LASTSCHED], 0); horizon = 0 }
+	   :: else
+	   fi;
+#ifndef NO_SEQUENCE
+	   if /* seq_read_overtaken() */
+	   :: memory[SEQ] == seen && !(seen & 1)
+	   :: memory[SEQ] > (seen | 1) ->
+	      total = memory[RUNNING_TICKS];
+	      total = total - memory[OFF_CPU]
+	   fi;
+#endif
+	   atomic {
+		total = MAX(total, memory[SETTLED]);
+#ifndef NO_MARK
+		total = MAX(total, mark);
+#endif
+		assert(total >= least && total <= KERNEL);
+		mark = total;
+		seen = 0; least = 0; total = 0
+	   }
+	od
 }

@@ -23,7 +23,7 @@
 #define NO_SECOND_LOOK 7
 #define NO_SECOND_PASS 8
 
-#include "ledger.pml"
+#include "task.pml"
 
 /* The processor. */
 bool locked;
