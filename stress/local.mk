@@ -3,8 +3,10 @@ stress_grunning_stress_SOURCES = \
 	stress/main.c \
 	stress/report.c \
 	stress/supervise.c stress/supervise.h \
+	stress/harness/alarm.c stress/harness/alarm.h \
 	stress/harness/check.c \
 	stress/harness/jump.c \
+	stress/harness/lend.c \
 	stress/harness/roles.c \
 	stress/harness/run.c \
 	stress/harness/scenario.h \
@@ -16,14 +18,19 @@ stress_grunning_stress_SOURCES = \
 	stress/scenarios/channels.c \
 	stress/scenarios/clock.c \
 	stress/scenarios/control.c \
+	stress/scenarios/fork.c \
 	stress/scenarios/locks.c \
 	stress/scenarios/migration.c \
 	stress/scenarios/observers.c \
 	stress/scenarios/operators.c \
 	stress/scenarios/oversubscribed.c \
+	stress/scenarios/pool.c \
 	stress/scenarios/preemption.c \
 	stress/scenarios/scans.c \
+	stress/scenarios/seccomp.c \
+	stress/scenarios/signals.c \
 	stress/scenarios/spawn.c \
+	stress/scenarios/stall.c \
 	stress/scenarios/switches.c \
 	stress/scenarios/world.c
 stress_grunning_stress_LDADD = runtime/libgrunning-rt.la libgrunning/libgrunning.la -ldl
@@ -45,7 +52,7 @@ stress_allocations_LDADD = -lm
 EXTRA_DIST += stress/catch-faults stress/model
 
 # For a cross build, STRESS_EMULATOR is a command such as qemu-aarch64.
-STRESS_FLAGS = --seed 1 --seconds 16
+STRESS_FLAGS = --seed 1 --seconds 20
 STRESS_RUN = $(LIBTOOL) --mode=execute $(STRESS_EMULATOR)
 
 .PHONY: stress-run stress-check model-check torture
@@ -61,4 +68,5 @@ model-check:
 
 torture: stress/grunning-stress
 	$(STRESS_RUN) stress/grunning-stress --until reads=1e10 --until switches=1e9 \
-		--until scans=1e6 --until stops=1e6 --until forced-preemptions=1e5
+		--until scans=1e6 --until stops=1e6 --until forced-preemptions=1e5 \
+		--until signals=1e6 --until forks=1e3 --until pthreads=1e4

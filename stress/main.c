@@ -18,14 +18,16 @@
 extern const struct scenario operators_scenario, scans_scenario, world_scenario, observers_scenario,
 	preemption_scenario, cap_scenario, switches_scenario, migration_scenario, spawn_scenario,
 	accounts_scenario, oversubscribed_scenario, clock_scenario, channels_scenario,
-	locks_scenario, cancel_scenario, blocking_scenario, control_scenario;
+	locks_scenario, cancel_scenario, blocking_scenario, control_scenario, pool_scenario,
+	signals_scenario, stall_scenario, fork_scenario, seccomp_scenario;
 
 static const struct scenario *const scenarios[] = {
 	&operators_scenario,  &scans_scenario,	  &world_scenario,	    &observers_scenario,
 	&preemption_scenario, &cap_scenario,	  &switches_scenario,	    &migration_scenario,
 	&spawn_scenario,      &accounts_scenario, &oversubscribed_scenario, &clock_scenario,
 	&channels_scenario,   &locks_scenario,	  &cancel_scenario,	    &blocking_scenario,
-	&control_scenario,
+	&control_scenario,    &pool_scenario,	  &signals_scenario,	    &stall_scenario,
+	&fork_scenario,	      &seccomp_scenario,
 };
 
 struct stress_plan {
@@ -54,7 +56,7 @@ static void print_help(void)
 	     "                       [SCENARIO...]\n\n"
 	     "Tortures the runtime, and checks that no clock goes back and that all times add "
 	     "up.\n\n"
-	     "  --seconds N        for one round of the scenarios, shared out equally (16)\n"
+	     "  --seconds N        for one round of the scenarios, shared out equally (20)\n"
 	     "  --seed S           for the threads' random choices (a new one each time)\n"
 	     "  --workers N        unless a scenario needs more (one for each CPU)\n"
 	     "  --until COUNTER=N  repeat rounds until a total, such as scans=1e6, is reached\n\n"
@@ -114,6 +116,10 @@ static void inject(const char *name)
 		[FAULT_MISSED_SCAN] = "missed-scan",
 		[FAULT_SCANNER_WRITES] = "scanner-writes",
 		[FAULT_ADD_IN_RETRY] = "add-in-retry",
+		[FAULT_IGNORED_WRITE] = "ignored-write",
+		[FAULT_IGNORED_FORK] = "ignored-fork",
+		[FAULT_IGNORED_FILTER] = "ignored-filter",
+		[FAULT_UNBOUNDED_READER] = "unbounded-reader",
 	};
 
 	for (size_t fault = FAULT_MISSED_PREEMPT; fault < ARRAY_SIZE(names); fault++) {
@@ -259,7 +265,7 @@ static bool goals_are_in_reach(const struct stress_plan *plan, const struct stre
 int main(int argc, char **argv)
 {
 	struct stress_plan plan = {
-		.seconds = 16,
+		.seconds = 20,
 		.seed = read_clock(CLOCK_REALTIME) % SECOND,
 		.workers = usable_cpus(),
 	};

@@ -36,6 +36,12 @@ const char *const counter_names[COUNTERS] = {
 	[PINS] = "pins",
 	[WORLD_STOPS] = "world-stops",
 	[DUMPS] = "dumps",
+	[PTHREADS] = "pthreads",
+	[SIGNALS] = "signals",
+	[MID_WRITE] = "mid-write",
+	[STALLS] = "stalls",
+	[FORKS] = "forks",
+	[FILTERS] = "filters",
 	[CLOCK_STEPS] = "clock-steps",
 	[CLAMPS] = "observer-clamps",
 };
@@ -117,7 +123,7 @@ static void print_failure(const struct stress_run *run, const struct stress_outc
 void report_run(const struct stress_run *run, const struct stress_outcome *outcome)
 {
 	enum stress_verdict verdict = outcome->verdict;
-	uint32_t shown = run->scenario->paths | BIT(READS) | BIT(SWITCHES);
+	uint64_t shown = run->scenario->paths | BIT(READS) | BIT(SWITCHES);
 
 	printf("%-4s %-14s %5.1f s",
 	       verdict == PASSED    ? "ok"
@@ -129,8 +135,7 @@ void report_run(const struct stress_run *run, const struct stress_outcome *outco
 			printf("  %s %" PRIu64, counter_names[counter], outcome->count[counter]);
 	putchar('\n');
 	if (verdict == SKIPPED)
-		printf("  no check failed, but the runtime cannot preempt by force on this "
-		       "kernel\n");
+		printf("  no check failed, but %s\n", shm->why_impossible);
 	else if (verdict != PASSED)
 		print_failure(run, outcome);
 	fflush(stdout);

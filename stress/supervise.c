@@ -26,11 +26,6 @@ static void read_counters(const struct stress_run *run, struct stress_outcome *o
 	}
 }
 
-static uint32_t impossible_paths(void)
-{
-	return load_acquire(shm->started) && !load(shm->can_park) ? BIT(FORCED_PREEMPTIONS) : 0;
-}
-
 static _Noreturn void be_child(const struct stress_run *run, pid_t supervisor)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -56,7 +51,7 @@ static bool watch(const struct stress_run *run, pid_t child, struct stress_outco
 		if (!keep_running() || outcome->elapsed_ns < run->duration_ns)
 			continue;
 		read_counters(run, outcome);
-		if (!(outcome->missing & ~impossible_paths()) ||
+		if (!(outcome->missing & ~load(shm->impossible)) ||
 		    outcome->elapsed_ns > run->duration_ns + OVERTIME) {
 			store(shm->stop, true);
 			give_up = outcome->elapsed_ns + GRACE;
@@ -92,7 +87,7 @@ int supervise(const struct stress_run *run, struct stress_outcome *outcome)
 		outcome->verdict = HUNG;
 	else if (outcome->status || !shm->actors[0].finished)
 		outcome->verdict = CRASHED;
-	else if (outcome->missing & ~impossible_paths())
+	else if (outcome->missing & ~load(shm->impossible))
 		outcome->verdict = MISSED;
 	else
 		outcome->verdict = outcome->missing ? SKIPPED : PASSED;

@@ -23,7 +23,7 @@ enum stress_verdict {
 struct stress_outcome {
 	enum stress_verdict verdict;
 	int status;	  /* from waitpid() */
-	uint32_t missing; /* paths */
+	uint64_t missing; /* paths */
 	int64_t elapsed_ns;
 	uint64_t count[COUNTERS];
 };

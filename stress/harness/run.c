@@ -72,8 +72,9 @@ static void publish(struct actor *self)
 	store(stats_reader->count[CAP_HITS], runtime.cap_hits);
 	store(stats_reader->count[CLOCK_STEPS], library.clock_steps);
 	store(stats_reader->count[CLAMPS], library.observer_clamps);
-	store(shm->can_park, runtime.can_park);
-	store_release(shm->started, true);
+	if (!runtime.can_park && (scenario->paths & BIT(FORCED_PREEMPTIONS)))
+		rule_out(BIT(FORCED_PREEMPTIONS),
+			 "the runtime cannot preempt by force on this kernel");
 }
 
 /* A pthread, because hogs can keep every green thread waiting for a kernel thread. */

@@ -7,7 +7,7 @@
 struct scenario {
 	const char *name;
 	const char *about;
-	uint32_t paths; /* counters that must not stay at zero */
+	uint64_t paths; /* counters that must not stay at zero */
 
 	unsigned min_workers;
 	unsigned min_workers_per_cpu;
@@ -36,6 +36,13 @@ enum {
 void add_actors(unsigned count, const char *role, void (*body)(struct actor *self), unsigned flags);
 
 void scenario_run(const struct scenario *which, unsigned workers, uint64_t seed);
+
+/* A scenario that needs one of these paths is skipped for that reason, a literal. */
+static inline void rule_out(uint64_t paths, const char *why)
+{
+	store(shm->why_impossible, why);
+	store(shm->impossible, paths);
+}
 
 static inline bool keep_running(void)
 {
@@ -136,6 +143,15 @@ void run_collector(struct actor *self); /* scans watched actors */
 
 /* Checks that a stopped actor makes no progress, and walks its stack. */
 void inspect_stopped(struct actor *self, struct actor *victim);
+
+/*
+ * lend.c: the caller, a plain actor, waits while `body` acts as it.
+ */
+
+void run_in_pthread(struct actor *self, void *(*body)(void *arg), void *arg);
+
+/* Its death, or a hang, is a violation. */
+void run_in_child(struct actor *self, void (*body)(struct actor *self));
 
 /*
  * jump.c: from now on, CLOCK_MONOTONIC is off by this much for the whole process.

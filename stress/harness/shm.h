@@ -45,12 +45,18 @@ enum counter {
 	PINS,
 	WORLD_STOPS,
 	DUMPS,
+	PTHREADS, /* that started and exited */
+	SIGNALS,
+	MID_WRITE, /* signals that found a write of the ledger open */
+	STALLS,
+	FORKS,
+	FILTERS,
 	CLOCK_STEPS,
 	CLAMPS,
 	COUNTERS,
 };
 
-#define BIT(counter) (UINT32_C(1) << (counter))
+#define BIT(counter) (UINT64_C(1) << (counter))
 
 /* A transition of an actor, and its clocks just after. */
 struct step {
@@ -91,10 +97,10 @@ struct violation {
 };
 
 struct stress_shm {
-	bool stop CACHE_ALIGNED; /* the one field that the supervisor writes */
-	bool started;		 /* and so `can_park` is valid */
-	bool can_park;
-	bool clock_jumps; /* the scenario's */
+	bool stop CACHE_ALIGNED;    /* the one field that the supervisor writes */
+	uint64_t impossible;	    /* paths that this machine lacks */
+	const char *why_impossible; /* a literal */
+	bool clock_jumps;	    /* the scenario's */
 	unsigned workers;
 	unsigned actor_count;
 	uint32_t violations CACHE_ALIGNED;
