@@ -57,32 +57,32 @@ static int authorize(void *arg, int action, const char *name, const char *value,
 	}
 }
 
-static int open_origin(const struct origin *origin, sqlite3 **db)
+static int open_handle(const struct database *database, sqlite3 **db)
 {
 	/* A connection's pthread mutex would be held across a checkpoint, where we migrate. */
-	if (origin->path)
-		return sqlite3_open_v2(origin->path, db, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READONLY,
-				       NULL);
+	if (database->path)
+		return sqlite3_open_v2(database->path, db,
+				       SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READONLY, NULL);
 
 	int status =
 		sqlite3_open_v2(":memory:", db, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE, NULL);
 
 	if (status == SQLITE_OK)
-		status = sqlite3_deserialize(*db, "main", origin->image, origin->image_size,
-					     origin->image_size, SQLITE_DESERIALIZE_READONLY);
+		status = sqlite3_deserialize(*db, "main", database->image, database->image_size,
+					     database->image_size, SQLITE_DESERIALIZE_READONLY);
 	/* Read the image in place, rather than copy it into each connection's cache. */
 	if (status == SQLITE_OK)
 		status = sqlite3_exec(*db, "PRAGMA mmap_size = 2147483647", NULL, NULL, NULL);
 	return status;
 }
 
-struct connection *connection_open(const struct origin *origin, char **error)
+struct connection *connection_open(const struct database *database, char **error)
 {
 	/* query_only covers temporary tables too. The SELECT makes SQLite parse the schema now. */
 	static const char setup[] = "PRAGMA query_only = ON; SELECT 1 FROM sqlite_master LIMIT 0";
 	struct connection *connection = must(calloc(1, sizeof(*connection)));
 
-	if (open_origin(origin, &connection->db) != SQLITE_OK ||
+	if (open_handle(database, &connection->db) != SQLITE_OK ||
 	    sqlite3_busy_handler(connection->db, on_busy, NULL) != SQLITE_OK ||
 	    sqlite3_exec(connection->db, setup, NULL, NULL, NULL) != SQLITE_OK) {
 		*error = must(strdup(sqlite3_errmsg(connection->db)));
@@ -111,12 +111,4 @@ bool step_through(sqlite3 *db, const char *sql, int64_t *rows)
 	while (statement && sqlite3_step(statement) == SQLITE_ROW)
 		++*rows;
 	return sqlite3_finalize(statement) == SQLITE_OK;
-}
-
-char *connection_run(struct connection *connection, const char *sql, int64_t *rows)
-{
-	connection->refusal = NULL;
-	if (step_through(connection->db, sql, rows))
-		return NULL;
-	return must(strdup(connection->refusal ?: sqlite3_errmsg(connection->db)));
 }

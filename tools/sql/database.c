@@ -31,7 +31,7 @@ static bool run_script(sqlite3 *db, const char *path, char *text)
 	return true;
 }
 
-static bool load_script(struct origin *origin, const char *path)
+static bool load_script(struct database *database, const char *path)
 {
 	char *text = source_read(path);
 	sqlite3 *db;
@@ -44,8 +44,8 @@ static bool load_script(struct origin *origin, const char *path)
 
 	free(text);
 	if (loaded)
-		origin->image = sqlite3_serialize(db, "main", &origin->image_size, 0);
-	if (loaded && !origin->image && origin->image_size != 0) {
+		database->image = sqlite3_serialize(db, "main", &database->image_size, 0);
+	if (loaded && !database->image && database->image_size != 0) {
 		complain("%s: its data does not fit in memory (the limit is 2 GiB); "
 			 "load it into a SQLite file first",
 			 path);
@@ -82,11 +82,11 @@ bool database_open(struct database *database, const char *path)
 	}
 	/* With "./" in front, SQLite takes "file:x" and ":memory:" for the files that they are. */
 	if (!is_script(path, &status))
-		database->origin.path = text_format("%s%s", path[0] == '/' ? "" : "./", path);
-	else if (!load_script(&database->origin, path))
+		database->path = text_format("%s%s", path[0] == '/' ? "" : "./", path);
+	else if (!load_script(database, path))
 		return false;
 
-	database->idle = connection_open(&database->origin, &error);
+	database->idle = connection_open(database, &error);
 	if (!database->idle) {
 		bool foreign = strcmp(error, sqlite3_errstr(SQLITE_NOTADB)) == 0;
 
@@ -104,8 +104,8 @@ void database_close(struct database *database)
 		database->idle = connection->next;
 		connection_close(connection);
 	}
-	sqlite3_free(database->origin.image);
-	free(database->origin.path);
+	sqlite3_free(database->image);
+	free(database->path);
 }
 
 struct connection *database_take(struct database *database)

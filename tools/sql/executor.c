@@ -12,8 +12,6 @@
 #include "tools/sql/workload.h"
 
 #include "base/compiler.h"
-#include "tools/sql/connection.h"
-#include "tools/sql/text.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -28,25 +26,12 @@ _Static_assert(SESSIONS_MAX >= TENANTS_MAX, "every tenant needs a session");
 /* SQLite recurses over expressions and views. This is what it gets in the sqlite3 shell. */
 #define QUERY_STACK (8 << 20)
 
-/* A tenant's executions, which its sessions claim in order. */
-struct backlog {
-	struct tenant *tenant;
-	struct database *database;
-	int64_t cpu_limit_ns;
-	atomic_size_t next;
-};
-
-struct query_phase {
-	struct workload *workload;
-	struct backlog backlogs[TENANTS_MAX];
-	int error;
-};
-
 struct job {
-	const struct backlog *backlog;
+	const struct tenant *tenant;
 	const struct sql_query *query;
 	struct execution *execution;
-	struct limit limit;
+	grt_mutex lock;
+	struct connection *connection; /* while the query uses it; for watch(), under the lock */
 };
 
 /*
@@ -58,9 +43,9 @@ static struct connection *open_at_tenants_cost(const struct job *job)
 {
 	struct execution *execution = job->execution;
 	int64_t cpu = grunning_cpu_time(), running = grunning_time();
-	grunning_account *query = grunning_account_enter(job->backlog->tenant->account);
+	grunning_account *query = grunning_account_enter(job->tenant->account);
 	struct connection *connection =
-		connection_open(&job->backlog->database->origin, &execution->error);
+		connection_open(&job->tenant->workload->database, &execution->error);
 
 	grunning_account_enter(query);
 	execution->cost.running_ns -= grunning_elapsed(running, grunning_time());
@@ -68,18 +53,57 @@ static struct connection *open_at_tenants_cost(const struct job *job)
 	return connection;
 }
 
+static void publish(struct job *job, struct connection *connection)
+{
+	grt_mutex_lock(&job->lock);
+	job->connection = connection;
+	grt_mutex_unlock(&job->lock);
+}
+
+static const char *explain_failure(const struct connection *connection)
+{
+	if (grt_cancelled())
+		return "CPU limit exceeded (--cpu-limit)";
+	return connection->refusal ?: sqlite3_errmsg(connection->db);
+}
+
 /* The entry of a query's thread, and so the root of its stacks in a profile. */
 static NOINLINE void run_query(void *arg)
 {
 	struct job *job = arg;
-	struct database *database = job->backlog->database;
+	struct execution *execution = job->execution;
+	struct database *database = &job->tenant->workload->database;
 	struct connection *connection = database_take(database) ?: open_at_tenants_cost(job);
 
 	if (!connection)
 		return;
-	job->execution->error = limit_run(&job->limit, connection, job->query->statement.sql,
-					  &job->execution->cost.rows);
+	publish(job, connection);
+	connection->refusal = NULL;
+	if (!step_through(connection->db, job->query->statement.sql, &execution->cost.rows))
+		execution->error = must(strdup(explain_failure(connection)));
+	publish(job, NULL);
 	database_put(database, connection);
+}
+
+/*
+ * A query asks about its budget in SQLite's progress handler. But that is called after a number of
+ * steps, however long they take. So its session waits inside the same account, where the runtime
+ * cancels the wait, and it then interrupts the connection.
+ */
+static void watch(struct job *job, grunning_account *account, grt_thread *query)
+{
+	grunning_account *own = grunning_account_enter(account);
+	int result = grt_wait(query, GRT_FOREVER);
+
+	grunning_account_enter(own);
+
+	/* SQLite forgets an interrupt when it starts to parse, and again when it starts to run. */
+	for (; result; result = grt_wait(query, grt_now() + MILLISECOND)) {
+		grt_mutex_lock(&job->lock);
+		if (job->connection)
+			sqlite3_interrupt(job->connection->db);
+		grt_mutex_unlock(&job->lock);
+	}
 }
 
 /* "tenant/what", with the tenant cut short, at a whole character, to fit a thread's name. */
@@ -115,41 +139,41 @@ static int run_in_account(struct job *job, grunning_account *account)
 	};
 	grt_thread *thread;
 
-	name_thread(name, job->backlog->tenant, basename(grunning_account_path(account)));
+	name_thread(name, job->tenant, basename(grunning_account_path(account)));
 
 	int error = grt_spawn(&thread, run_query, job, &opts);
 
 	if (error)
 		return error;
-	limit_watch(&job->limit, account, thread);
+	watch(job, account, thread);
 	cost_add(&job->execution->cost, cost_so_far(thread));
 	return grt_join(thread);
 }
 
 /* Executions of one query run at the same time, so each needs an account of its own for a limit. */
-static int run_with_limit(struct job *job)
+static int run_with_limit(struct job *job, int64_t nanos)
 {
+	struct grunning_budget budget = { .size = sizeof(budget), .limit_ns = nanos };
 	grunning_account *account;
-	int error = limit_open_account(&account, job->backlog->tenant->account,
-				       basename(grunning_account_path(job->query->account)),
-				       job->backlog->cpu_limit_ns);
+	int error = grunning_account_create(&account, job->tenant->account,
+					    basename(grunning_account_path(job->query->account)));
 
 	if (error)
 		return error;
-	error = run_in_account(job, account);
+	error = grunning_account_set_budget(account, &budget) ?: run_in_account(job, account);
 	grunning_account_release(account);
 	return error;
 }
 
-static void run_execution(const struct backlog *backlog, size_t index)
+static void run_execution(const struct tenant *tenant, size_t index)
 {
 	struct job job = {
-		.backlog = backlog,
-		.query = query_of(backlog->tenant, index),
-		.execution = &backlog->tenant->executions[index],
+		.tenant = tenant,
+		.query = query_of(tenant, index),
+		.execution = &tenant->executions[index],
 	};
-	int error = backlog->cpu_limit_ns ? run_with_limit(&job)
-					  : run_in_account(&job, job.query->account);
+	int64_t limit = tenant->workload->cpu_limit_ns;
+	int error = limit ? run_with_limit(&job, limit) : run_in_account(&job, job.query->account);
 
 	if (error)
 		job.execution->error = text_format("cannot start a thread: %s", strerror(-error));
@@ -161,47 +185,47 @@ static void run_execution(const struct backlog *backlog, size_t index)
  */
 static void run_session(void *arg)
 {
-	struct backlog *backlog = arg;
+	struct tenant *tenant = arg;
 	int64_t counted = 0;
 	size_t index;
 
-	while ((index = atomic_fetch_add(&backlog->next, 1)) < backlog->tenant->execution_count) {
+	while ((index = atomic_fetch_add(&tenant->claimed, 1)) < tenant->execution_count) {
 		int64_t waited = cost_so_far(grt_self()).runnable_ns;
 
-		backlog->tenant->executions[index].cost.runnable_ns = waited - counted;
+		tenant->executions[index].cost.runnable_ns = waited - counted;
 		counted = waited;
-		run_execution(backlog, index);
+		run_execution(tenant, index);
 	}
 }
 
-static int start_session(grt_thread **out, struct backlog *backlog)
+static int start_session(grt_thread **out, struct tenant *tenant)
 {
 	char name[GRUNNING_TASK_NAME_MAX + 1];
 	struct grt_spawn_opts opts = { .size = sizeof(opts), .name = name };
-	grunning_account *previous = grunning_account_enter(backlog->tenant->account);
+	grunning_account *previous = grunning_account_enter(tenant->account);
 
-	name_thread(name, backlog->tenant, "session");
+	name_thread(name, tenant, "session");
 
-	int error = grt_spawn(out, run_session, backlog, &opts);
+	int error = grt_spawn(out, run_session, tenant, &opts);
 
 	grunning_account_enter(previous);
 	return error;
 }
 
 /* Tenants take turns, so that none starts behind all the sessions of another. */
-static void run_sessions(struct query_phase *phase)
+static void run_sessions(struct workload *workload)
 {
-	size_t tenants = phase->workload->tenant_count, started = 0;
+	size_t tenants = workload->tenant_count, started = 0;
 	size_t each = min64(SESSIONS_PER_TENANT, SESSIONS_MAX / tenants);
 	grt_thread *sessions[SESSIONS_MAX];
 
-	for (size_t turn = 0; turn < each * tenants && !phase->error; turn++) {
-		struct backlog *backlog = &phase->backlogs[turn % tenants];
+	for (size_t turn = 0; turn < each * tenants && !workload->error; turn++) {
+		struct tenant *tenant = &workload->tenants[turn % tenants];
 
-		if (turn / tenants >= backlog->tenant->execution_count)
+		if (turn / tenants >= tenant->execution_count)
 			continue;
-		phase->error = start_session(&sessions[started], backlog);
-		started += !phase->error;
+		workload->error = start_session(&sessions[started], tenant);
+		started += !workload->error;
 	}
 	for (size_t i = 0; i < started; i++)
 		grt_join(sessions[i]);
@@ -226,11 +250,10 @@ static int64_t process_cpu_time(void)
 
 static void run_phase(void *arg)
 {
-	struct query_phase *phase = arg;
-	struct workload *workload = phase->workload;
+	struct workload *workload = arg;
 	int64_t scheduler = scheduler_cpu_time(), process = process_cpu_time();
 
-	run_sessions(phase);
+	run_sessions(workload);
 	workload->scheduler_cpu_ns = grunning_elapsed(scheduler, scheduler_cpu_time());
 	workload->process_cpu_ns = grunning_elapsed(process, process_cpu_time());
 	for (size_t i = 0; i < workload->tenant_count; i++)
@@ -238,17 +261,9 @@ static void run_phase(void *arg)
 			grunning_account_cpu_time(workload->tenants[i].account);
 }
 
-bool execute(struct workload *workload, struct database *database)
+bool execute(struct workload *workload)
 {
-	struct query_phase phase = { .workload = workload };
-
-	for (size_t i = 0; i < workload->tenant_count; i++) {
-		phase.backlogs[i].tenant = &workload->tenants[i];
-		phase.backlogs[i].database = database;
-		phase.backlogs[i].cpu_limit_ns = workload->cpu_limit_ns;
-	}
-
-	int error = grt_run(run_phase, &phase, NULL) ?: phase.error;
+	int error = grt_run(run_phase, workload, NULL) ?: workload->error;
 
 	if (error)
 		complain("cannot run green threads: %s%s", strerror(-error),

@@ -6,7 +6,6 @@ tools_grunning_sql_SOURCES = \
 	tools/sql/connection.c tools/sql/connection.h \
 	tools/sql/database.c \
 	tools/sql/executor.c \
-	tools/sql/limit.c \
 	tools/sql/main.c \
 	tools/sql/report.c \
 	tools/sql/source.c \
@@ -14,5 +13,6 @@ tools_grunning_sql_SOURCES = \
 	tools/sql/text.c tools/sql/text.h \
 	tools/sql/workload.c tools/sql/workload.h
 tools_grunning_sql_CFLAGS = $(AM_CFLAGS) $(SQL_CFLAGS)
-tools_grunning_sql_LDADD = runtime/libgrunning-rt.la libgrunning/libgrunning.la $(SQL_LIBS)
+tools_grunning_sql_LDADD = \
+	runtime/libgrunning-rt.la libgrunning/libgrunning.la base/libbase.la $(SQL_LIBS)
 endif

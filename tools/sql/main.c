@@ -163,14 +163,12 @@ static void set_weights(const struct sql_options *options, const struct workload
 }
 
 /* Workloads are read first: a misspelt name should not wait for a long script to load. */
-static int run(const struct sql_options *options, struct workload *workload,
-	       struct database *database)
+static int run(const struct sql_options *options, struct workload *workload)
 {
 	if (!workload_load(workload, options->files, options->file_count, options->repeat))
 		return EXIT_FAILURE;
 	set_weights(options, workload);
-	workload->cpu_limit_ns = options->cpu_limit_ns;
-	if (!database_open(database, options->database) || !execute(workload, database))
+	if (!database_open(&workload->database, options->database) || !execute(workload))
 		return EXIT_FAILURE;
 	if (options->json)
 		report_json(workload);
@@ -186,13 +184,13 @@ int main(int argc, char **argv)
 {
 	static struct sql_options options = { .repeat = 1 };
 	static struct workload workload;
-	struct database database = { 0 };
 
 	setlocale(LC_CTYPE, "C.UTF-8"); /* for wcwidth() */
 	parse_options(argc, argv, &options);
+	workload.cpu_limit_ns = options.cpu_limit_ns;
 
-	int status = run(&options, &workload, &database);
+	int status = run(&options, &workload);
 
-	database_close(&database);
+	database_close(&workload.database);
 	return status;
 }

@@ -171,13 +171,16 @@ static void *allocate(size_t size)
 
 static json_t *string_or_null(const char *text)
 {
-	if (!text)
-		return json_null();
+	struct buffer utf8 = { 0 };
 
-	char *utf8 = text_as_utf8(text);
-	json_t *string = json_string(utf8);
+	for (size_t valid; text && *text; text += valid ?: 1) {
+		valid = text_valid_length(text);
+		must_add(&utf8, valid ? text : REPLACEMENT, valid ?: strlen(REPLACEMENT));
+	}
 
-	free(utf8);
+	json_t *string = text ? json_string(buffer_string(&utf8)) : json_null();
+
+	buffer_free(&utf8);
 	return string;
 }
 

@@ -1,33 +1,8 @@
 /* Reading a file of SQL, however an editor saved it. */
-
+#include "base/text.h"
 #include "tools/sql/text.h"
 
-#include <errno.h>
 #include <iconv.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define SOURCE_MAX ((size_t)SOURCE_MAX_MIB << 20)
-
-/* Returns 0 or an errno. A pipe has no size to ask for, so the limit is kept while reading. */
-static int read_all(const char *path, struct buffer *text)
-{
-	FILE *file = fopen(path, "rbe");
-	char block[1 << 16];
-
-	if (!file)
-		return errno;
-	do
-		must_add(text, block, fread(block, 1, sizeof(block), file));
-	while (!feof(file) && !ferror(file) && text->size <= SOURCE_MAX);
-
-	int error = ferror(file) ? errno : 0;
-
-	fclose(file);
-	return text->size > SOURCE_MAX ? EFBIG : error;
-}
 
 static bool convert_utf16(struct buffer *text)
 {
@@ -95,8 +70,9 @@ static bool decode(const char *path, struct buffer *text)
 char *source_read(const char *path)
 {
 	struct buffer text = { 0 };
-	int error = read_all(path, &text);
+	int error = -buffer_read_file(&text, path, (size_t)SOURCE_MAX_MIB << 20);
 
+	must_not_fail(text.failed);
 	if (error == EFBIG)
 		complain("%s: larger than the limit of %d MiB", path, SOURCE_MAX_MIB);
 	else if (error)

@@ -8,8 +8,7 @@
  */
 #include "tools/sql/text.h"
 
-#include <string.h>
-#include <strings.h>
+#include <ctype.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -65,8 +64,7 @@ static char *past_blanks(char *text)
 
 static bool in_word(unsigned char c)
 {
-	return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-	       c == '_' || c == '$' || c >= 0x80;
+	return isalnum(c) || c == '_' || c == '$' || c >= 0x80;
 }
 
 /* A doubled quote reads as two strings side by side, which ends in the same place. */

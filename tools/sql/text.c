@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <wchar.h>
 
-#define REPLACEMENT "\xEF\xBF\xBD"
 #define ELLIPSIS "..."
 #define MESSAGE_COLUMNS 1000
 
@@ -22,31 +21,10 @@ size_t text_valid_length(const char *text)
 	return valid;
 }
 
-static char *room_for_replacements(const char *text)
-{
-	return must(malloc(strlen(text) * strlen(REPLACEMENT) + sizeof(ELLIPSIS)));
-}
-
-char *text_as_utf8(const char *text)
-{
-	char *copy = room_for_replacements(text), *end = copy;
-
-	for (;;) {
-		size_t valid = text_valid_length(text);
-
-		end = mempcpy(end, text, valid);
-		if (!text[valid])
-			break;
-		end = stpcpy(end, REPLACEMENT);
-		text += valid + 1;
-	}
-	*end = '\0';
-	return copy;
-}
-
 char *text_for_terminal(const char *text, int columns, int *width)
 {
-	char *copy = room_for_replacements(text), *end = copy, *cut = copy;
+	char *copy = must(malloc(strlen(text) * strlen(REPLACEMENT) + sizeof(ELLIPSIS)));
+	char *end = copy, *cut = copy;
 	int used = 0, used_at_cut = 0;
 
 	while (*text && used <= columns) {

@@ -4,11 +4,10 @@
 
 #include "base/must.h"
 
+#define REPLACEMENT "\xEF\xBF\xBD" /* U+FFFD, for each byte that is not UTF-8 */
+
 /* The length of the longest prefix that is UTF-8. */
 size_t text_valid_length(const char *text);
-
-/* A copy with U+FFFD for each byte that is not UTF-8. The caller frees it. */
-char *text_as_utf8(const char *text);
 
 /*
  * A copy on one line, with nothing that could command a terminal, cut with "..." to at most

@@ -84,6 +84,7 @@ bool workload_load(struct workload *workload, char *const *paths, size_t count, 
 	while (workload->tenant_count < count) {
 		struct tenant *tenant = &workload->tenants[workload->tenant_count];
 
+		tenant->workload = workload;
 		tenant->path = paths[workload->tenant_count++];
 		tenant->text = source_read(tenant->path);
 		if (!tenant->text || !split_queries(tenant, &queries))

@@ -29,6 +29,7 @@ struct sql_query {
 };
 
 struct tenant {
+	struct workload *workload;
 	const char *path;
 	char *text;		   /* the file, which the statements point into */
 	grunning_account *account; /* its path is the tenant's name */
@@ -36,18 +37,21 @@ struct tenant {
 	size_t query_count;
 	struct execution *executions; /* the file from top to bottom, once for each repeat */
 	size_t execution_count;
+	_Atomic size_t claimed; /* executions that its sessions have taken, in order */
 };
 
 /* Start with all zeros. */
 struct workload {
 	struct tenant tenants[TENANTS_MAX];
 	size_t tenant_count;
+	struct database database;
 	int64_t cpu_limit_ns; /* for each execution; 0 for none */
 
 	/* Over the query phase. */
 	int64_t accounted_cpu_ns;
 	int64_t scheduler_cpu_ns;
 	int64_t process_cpu_ns;
+	int error; /* why a session could not be started */
 };
 
 /* Makes a tenant of each file, or says why not. It lasts until the program exits. */
@@ -75,7 +79,7 @@ static inline const struct sql_query *query_of(const struct tenant *tenant, size
 }
 
 /* Fills in the executions and the totals. False, having said why, if the runtime cannot start. */
-bool execute(struct workload *workload, struct database *database);
+bool execute(struct workload *workload);
 
 /* Both write to standard output, and leave its errors for the caller to find. */
 void report_tables(const struct workload *workload);
