@@ -54,10 +54,10 @@ static inline bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 
 struct proc_mapping {
 	uint64_t start, end, offset;
-	char permissions[5]; /* such as "r-xp" */
 	dev_t device;
-	ino_t inode;	  /* 0 if no file is mapped */
-	const char *path; /* points into the line; may be "" or a name such as "[vdso]" */
+	ino_t inode;	     /* 0 if no file is mapped */
+	const char *path;    /* points into the line; may be "" or a name such as "[vdso]" */
+	char permissions[5]; /* such as "r-xp" */
 };
 
 /* "START-END r-xp OFFSET MAJOR:MINOR INODE   PATH". Cuts the newline off `line`. */

@@ -1,6 +1,6 @@
 /* Threads of ours in someone else's process. */
-#ifndef GRUNNING_PROBES_THREAD_H
-#define GRUNNING_PROBES_THREAD_H
+#ifndef GRUNNING_BASE_THREAD_H
+#define GRUNNING_BASE_THREAD_H
 
 #include <pthread.h>
 #include <signal.h>

@@ -12,10 +12,6 @@
 #include "probes/profiler/export/http.h"
 #include "probes/profiler/format/profile.h"
 
-/*
- * folder.c
- */
-
 struct folder {
 	const struct destination *destination;
 	int64_t next_pruning;
@@ -32,10 +28,7 @@ int folder_encode(const struct destination *destination, const struct profile *p
 enum delivery_status folder_deliver(void *transport, const struct payload *payload,
 				    struct delivery_attempt *attempt);
 
-/*
- * pyroscope.c and otlp.c. Their profiles come from profile_trim().
- */
-
+/* The servers. Their profiles come from profile_trim(). */
 extern const struct http_protocol pyroscope_protocol, otlp_protocol;
 
 int pyroscope_encode(const struct destination *destination, struct profile *profile,

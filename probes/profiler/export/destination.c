@@ -5,7 +5,7 @@
 #include "base/output.h"
 #include "probes/profiler/export/libcurl.h"
 
-#include <inttypes.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -121,32 +121,32 @@ static int read_setting(struct destination *destination, char *text, struct prob
 		    destination->backend == BACKEND_FOLDER ? "folder" : "server", known);
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-	size_t size = strlen(text), end_size = strlen(end);
-
-	return size >= end_size && !strcmp(text + size - end_size, end);
-}
-
-static int read_url(struct destination *destination, CURLU *url, struct problem *why)
+static int read_url(struct destination *destination, struct problem *why)
 {
 	static const CURLUPart secrets[] = { CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY };
 	const char *address = destination->address;
-	char *shown;
+	char *shown = NULL;
 
 	if (strncmp(address, "http://", 7) != 0 && strncmp(address, "https://", 8) != 0)
 		return fail(why, -EINVAL, "a URL must begin with http:// or https://");
+
+	CURLU *url = libcurl.url();
+
+	if (!url)
+		return fail(why, -ENOMEM, "out of memory");
 
 	CURLUcode code = libcurl.url_set(url, CURLUPART_URL, address, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(secrets) && !code; i++)
 		code = libcurl.url_set(url, secrets[i], NULL, 0);
-	if (code || (code = libcurl.url_get(url, CURLUPART_URL, &shown, 0)))
+	code = code ?: libcurl.url_get(url, CURLUPART_URL, &shown, 0);
+	libcurl.url_cleanup(url);
+	if (code)
 		return fail(why, -EINVAL, "the URL is malformed: %s", libcurl.url_strerror(code));
 	snprintf(destination->shown, sizeof(destination->shown), "%s", shown);
-	if (ends_with(shown, "/ingest"))
+	if (fnmatch("*/ingest", shown, 0) == 0)
 		destination->backend = BACKEND_PYROSCOPE;
-	else if (ends_with(shown, "/v1development/profiles"))
+	else if (fnmatch("*/v1development/profiles", shown, 0) == 0)
 		destination->backend = BACKEND_OTLP;
 	libcurl.free(shown);
 	if (destination->backend != BACKEND_FOLDER)
@@ -162,23 +162,13 @@ static int read_address(struct destination *destination, const char *text, struc
 		return fail(why, -EINVAL, "the destination must name a folder or a URL");
 	if (snprintf(destination->address, PATH_MAX, "%s", text) >= PATH_MAX)
 		return fail(why, -EINVAL, "the destination is too long");
-	if (!destination_is_url(text)) {
-		int error = output_absolute(destination->address, text);
+	if (destination_is_url(text))
+		return libcurl_load(why) ?: read_url(destination, why);
 
-		snprintf(destination->shown, sizeof(destination->shown), "%s", text);
-		return error ? fail(why, -EINVAL, "cannot find %s: %s", text, strerror(-error)) : 0;
-	}
+	int error = output_absolute(destination->address, text);
 
-	int error = libcurl_load(why);
-
-	if (error)
-		return error;
-
-	CURLU *url = libcurl.url();
-
-	error = url ? read_url(destination, url, why) : fail(why, -ENOMEM, "out of memory");
-	libcurl.url_cleanup(url);
-	return error;
+	snprintf(destination->shown, sizeof(destination->shown), "%s", text);
+	return error ? fail(why, -EINVAL, "cannot find %s: %s", text, strerror(-error)) : 0;
 }
 
 static void make_word(char word[DESTINATION_WORD_SIZE], const char *text)

@@ -11,13 +11,9 @@ struct profile_exporter {
 	struct http *http; /* NULL for a folder */
 };
 
-static const struct {
-	const struct http_protocol *protocol;
-	int (*encode)(const struct destination *destination, struct profile *trimmed,
-		      struct payload *payload);
-} servers[] = {
-	[BACKEND_PYROSCOPE] = { &pyroscope_protocol, pyroscope_encode },
-	[BACKEND_OTLP] = { &otlp_protocol, otlp_encode },
+static const struct http_protocol *const protocols[] = {
+	[BACKEND_PYROSCOPE] = &pyroscope_protocol,
+	[BACKEND_OTLP] = &otlp_protocol,
 };
 
 static int open_backend(struct profile_exporter *exporter, struct problem *why)
@@ -31,8 +27,7 @@ static int open_backend(struct profile_exporter *exporter, struct problem *why)
 		return folder_open(&exporter->folder, destination, why);
 	}
 
-	int error = http_open(&exporter->http, destination, servers[destination->backend].protocol,
-			      why);
+	int error = http_open(&exporter->http, destination, protocols[destination->backend], why);
 
 	sender->deliver = http_deliver;
 	sender->transport = exporter->http;
@@ -77,7 +72,7 @@ static int encode(const struct destination *destination, const struct profile *p
 
 	if (error)
 		return error;
-	error = servers[destination->backend].encode(destination, trimmed, payload);
+	error = protocols[destination->backend]->encode(destination, trimmed, payload);
 	profile_destroy(trimmed);
 	return error;
 }

@@ -4,12 +4,15 @@
 
 #include "probes/profiler/export/destination.h"
 #include "probes/profiler/export/sender.h"
+#include "probes/profiler/format/profile.h"
 
 #define HTTP_ABANDON_TIMEOUT (10 * SECOND)
 
 /* What sets one protocol apart. */
 struct http_protocol {
 	const char *headers[3]; /* ends with NULL */
+	int (*encode)(const struct destination *destination, struct profile *trimmed,
+		      struct payload *payload);
 
 	/* Appends the server's own words, if any. Returns whether it took nothing back. */
 	bool (*read_reply)(const struct buffer *reply, bool is_success, struct buffer *words);

@@ -289,5 +289,6 @@ static bool read_reply(const struct buffer *reply, bool is_success, struct buffe
 
 const struct http_protocol otlp_protocol = {
 	{ "Content-Type: application/x-protobuf", "Content-Encoding: gzip" },
+	otlp_encode,
 	read_reply,
 };

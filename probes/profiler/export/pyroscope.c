@@ -13,6 +13,7 @@ static bool read_reply(const struct buffer *reply, UNUSED bool is_success, struc
 
 const struct http_protocol pyroscope_protocol = {
 	{ "Content-Type: application/octet-stream" },
+	pyroscope_encode,
 	read_reply,
 };
 

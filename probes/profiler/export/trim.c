@@ -64,11 +64,6 @@ static uint32_t copy_string(struct trimmer *t, uint32_t number)
 	return copy_text(t, text, strlen(text));
 }
 
-static struct profile_type copy_type(struct trimmer *t, struct profile_type type)
-{
-	return (struct profile_type){ copy_string(t, type.name), copy_string(t, type.unit) };
-}
-
 static uint32_t copy_mapping(struct trimmer *t, uint32_t number)
 {
 	struct profile_mapping mapping = *profile_mapping(t->from, number);
@@ -211,7 +206,8 @@ static void copy_heading(struct trimmer *t)
 	for (unsigned i = 0; i < from->type_count; i++)
 		profile_add_type(to, profile_string(from, from->types[i].name),
 				 profile_string(from, from->types[i].unit));
-	to->period_type = copy_type(t, from->period_type);
+	to->period_type = (struct profile_type){ copy_string(t, from->period_type.name),
+						 copy_string(t, from->period_type.unit) };
 	to->period = from->period;
 	to->start_ns = from->start_ns;
 	to->duration_ns = from->duration_ns;
@@ -229,36 +225,29 @@ static int heaviest_first(const void *a, const void *b, void *arg)
 	return (one < other) - (one > other);
 }
 
-static int copy(struct trimmer *t)
-{
-	uint32_t count = t->from->samples.count;
-	uint32_t *order = calloc(count + t->from->locations.count, sizeof(*order));
-
-	if (!order)
-		return -ENOMEM;
-	t->locations = order + count;
-	for (uint32_t i = 0; i < count; i++)
-		order[i] = i;
-	qsort_r(order, count, sizeof(*order), heaviest_first, (void *)t->from);
-	copy_heading(t);
-	for (uint32_t i = 0; i < count; i++)
-		copy_sample(t, profile_sample(t->from, order[i]));
-	free(order);
-	return t->text.failed ? -ENOMEM : t->to->error;
-}
-
 int profile_trim(struct profile **out, const struct profile *profile, unsigned depth)
 {
-	struct trimmer trimmer = { .from = profile, .depth = depth };
-	int error = profile->error;
+	uint32_t count = profile->samples.count;
+	uint32_t *order = calloc(count + profile->locations.count, sizeof(*order));
+	struct trimmer t = { .from = profile, .depth = depth };
+	int error = order ? profile->error ?: profile_create(&t.to, NULL) : -ENOMEM;
 
-	if (error || (error = profile_create(&trimmer.to, NULL)))
-		return error;
-	if ((error = copy(&trimmer)))
-		profile_destroy(trimmer.to);
+	if (!error) {
+		t.locations = order + count;
+		for (uint32_t i = 0; i < count; i++)
+			order[i] = i;
+		qsort_r(order, count, sizeof(*order), heaviest_first, (void *)profile);
+		copy_heading(&t);
+		for (uint32_t i = 0; i < count; i++)
+			copy_sample(&t, profile_sample(profile, order[i]));
+		error = t.text.failed ? -ENOMEM : t.to->error;
+	}
+	if (error)
+		profile_destroy(t.to);
 	else
-		*out = trimmer.to;
-	intern_clear(&trimmer.series);
-	buffer_free(&trimmer.text);
+		*out = t.to;
+	intern_clear(&t.series);
+	buffer_free(&t.text);
+	free(order);
 	return error;
 }

@@ -41,7 +41,7 @@ static int add_site(struct intern *sites, const struct heap_site *site, size_t s
 
 	for (uint32_t i = 0; sites->count > known && i < site->depth; i++)
 		if (site->places[i].image)
-			image_hold(site->places[i].image);
+			site->places[i].image->users++;
 	return index;
 }
 
@@ -52,7 +52,7 @@ static void clear_sites(struct intern *sites)
 
 		for (uint32_t i = 0; i < site->depth; i++)
 			if (site->places[i].image)
-				image_put(site->places[i].image);
+				site->places[i].image->users--;
 	}
 	intern_clear(sites);
 }

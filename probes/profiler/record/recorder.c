@@ -100,8 +100,7 @@ int recorder_start(struct recorder *recorder, const struct recorder_options *opt
 	processes->aggregator = &recorder->aggregator;
 	if (images_create(&processes->images) ||
 	    unwinder_create(&processes->unwinder, options->unwind) ||
-	    aggregator_open(&recorder->aggregator, &recorder->options,
-			    images_kernel(processes->images)))
+	    aggregator_open(&recorder->aggregator, &recorder->options, &processes->images->kernel))
 		error = fail(why, -ENOMEM, "out of memory");
 	if (error || (error = sources_start(&recorder->sources, why))) {
 		sources_stop(&recorder->sources);

@@ -20,7 +20,7 @@ static bool is_followed(const struct sources *sources, int pid)
 	return sources->options->subject != SUBJECT_SELF || pid == sources->options->pid;
 }
 
-static void on_mapped(void *arg, int pid, const struct file_mapping *mapping)
+static void on_mapped(void *arg, int pid, const struct proc_mapping *mapping)
 {
 	struct sources *sources = arg;
 	struct profiled_process *process = process_find(sources->processes, pid);

@@ -245,9 +245,10 @@ static void tell(struct perf_stream *stream, const void *record)
 	switch (task->header.type) {
 	case PERF_RECORD_MMAP2:
 		listener->mapped(listener->arg, (int)map->pid,
-				 &(struct file_mapping){
-					 map->start, map->start + map->size, map->offset,
-					 makedev(map->major, map->minor), map->inode, map->path });
+				 &(struct proc_mapping){ map->start, map->start + map->size,
+							 map->offset,
+							 makedev(map->major, map->minor),
+							 map->inode, map->path, "r-xp" });
 		break;
 	case PERF_RECORD_FORK:
 		if (task->pid != task->parent)

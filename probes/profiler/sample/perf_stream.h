@@ -11,7 +11,7 @@
 
 struct perf_stream_listener {
 	void *arg;
-	void (*mapped)(void *arg, int pid, const struct file_mapping *mapping);
+	void (*mapped)(void *arg, int pid, const struct proc_mapping *mapping);
 	void (*forked)(void *arg, int parent, int child);
 	void (*execed)(void *arg, int pid);
 	void (*sampled)(void *arg, const struct sample *sample);

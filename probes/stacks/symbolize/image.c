@@ -18,15 +18,8 @@
 /* Images that nobody maps any more are kept for the next process, up to this many. */
 #define SPARE_IMAGES 32
 
-struct images {
-	struct image *list; /* most recently used first */
-	uint64_t last_id;
-	struct image kernel;
-};
-
 int images_create(struct images **out)
 {
-	static char kernel_path[] = "[kernel]";
 	struct images *images = calloc(1, sizeof(*images));
 
 	if (!images)
@@ -34,7 +27,7 @@ int images_create(struct images **out)
 	elf_version(EV_CURRENT);
 	images->kernel = (struct image){
 		.id = ++images->last_id,
-		.path = kernel_path,
+		.path = "[kernel]",
 		.text_start = UINT64_C(1) << 63,
 		.text_end = UINT64_MAX,
 		.is_kernel = true,
@@ -51,7 +44,6 @@ static void image_destroy(struct image *image)
 		dwarf_cfi_end(image->cfi);
 	elf_file_close(&image->debug_file);
 	elf_file_close(&image->file);
-	free(image->path);
 	free(image);
 }
 
@@ -67,11 +59,6 @@ void images_destroy(struct images *images)
 	free(images);
 }
 
-struct image *images_kernel(struct images *images)
-{
-	return &images->kernel;
-}
-
 /* Devices are not compared: on btrfs and overlayfs, stat() and the mapping name different ones. */
 static bool open_if_same(struct image *image, const char *path)
 {
@@ -83,7 +70,7 @@ static bool open_if_same(struct image *image, const char *path)
 	return false;
 }
 
-static void open_file(struct image *image, int pid, const struct file_mapping *mapping)
+static void open_file(struct image *image, int pid, const struct proc_mapping *mapping)
 {
 	char path[PATH_MAX + 64];
 
@@ -150,29 +137,27 @@ static bool is_intact(const struct image *image)
 	       now.st_mtim.tv_nsec == image->opened.st_mtim.tv_nsec;
 }
 
-static char *clean_path(const char *path)
+static void clean_path(char clean[PATH_MAX], const char *path)
 {
 	static const char deleted[] = " (deleted)";
 	size_t length = strlen(path), suffix = sizeof(deleted) - 1;
 
-	if (!length || strcmp(path, "//anon") == 0)
-		return strdup("[anonymous]");
 	if (length > suffix && strcmp(path + length - suffix, deleted) == 0)
 		length -= suffix;
-	return strndup(path, length);
+	snprintf(clean, PATH_MAX, "%.*s", (int)length, path);
+	if (!length || strcmp(path, "//anon") == 0)
+		strcpy(clean, "[anonymous]");
 }
 
-static struct image *image_open(struct images *images, int pid, const struct file_mapping *mapping,
-				char *path)
+static struct image *image_open(struct images *images, int pid, const struct proc_mapping *mapping,
+				const char *path)
 {
-	struct image *image = calloc(1, sizeof(*image));
+	struct image *image = calloc(1, sizeof(*image) + strlen(path) + 1);
 
-	if (!image) {
-		free(path);
+	if (!image)
 		return NULL;
-	}
 	image->id = ++images->last_id;
-	image->path = path;
+	image->path = strcpy((char *)(image + 1), path);
 	image->device = mapping->device;
 	image->inode = mapping->inode;
 	image->file.fd = image->debug_file.fd = -1;
@@ -198,13 +183,12 @@ static void drop_spares(struct images *images)
 	}
 }
 
-struct image *images_get(struct images *images, int pid, const struct file_mapping *mapping)
+struct image *images_get(struct images *images, int pid, const struct proc_mapping *mapping)
 {
-	char *path = clean_path(mapping->path);
+	char path[PATH_MAX];
 	struct image **link, *image;
 
-	if (!path)
-		return NULL;
+	clean_path(path, mapping->path);
 	/* Only an open file pins its inode number. */
 	for (link = &images->list; (image = *link); link = &image->next)
 		if (image->inode == mapping->inode && image->device == mapping->device &&
@@ -212,29 +196,17 @@ struct image *images_get(struct images *images, int pid, const struct file_mappi
 		    is_intact(image))
 			break;
 	if (image) {
-		free(path);
 		*link = image->next;
 	} else {
 		drop_spares(images);
 		if (!(image = image_open(images, pid, mapping, path)))
 			return NULL;
 	}
-	image->users++;
 	image->next = images->list;
 	return images->list = image;
 }
 
-void image_hold(struct image *image)
-{
-	image->users++;
-}
-
-void image_put(struct image *image)
-{
-	image->users--;
-}
-
-uint64_t image_bias(const struct image *image, const struct file_mapping *mapping)
+uint64_t image_bias(const struct image *image, const struct proc_mapping *mapping)
 {
 	uint64_t file_start = mapping->start - mapping->offset;
 	uint64_t end_offset = mapping->offset + (mapping->end - mapping->start);

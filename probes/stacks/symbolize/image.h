@@ -7,22 +7,13 @@
 #ifndef GRUNNING_SYMBOLIZE_IMAGE_H
 #define GRUNNING_SYMBOLIZE_IMAGE_H
 
+#include "base/proc.h"
 #include "probes/stacks/symbolize/symtab.h"
 
 #include <elfutils/libdw.h>
 #include <sys/stat.h>
 
 #define BUILD_ID_MAX 32 /* bytes */
-
-/* A file mapping, as /proc/PID/maps and perf describe it. */
-struct file_mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	uint64_t device;
-	uint64_t inode; /* 0 for "[vdso]" and for anonymous memory */
-	const char *path;
-};
 
 struct elf_file {
 	Elf *elf; /* NULL if the file could not be opened, or is not ELF */
@@ -31,7 +22,7 @@ struct elf_file {
 
 struct image {
 	uint64_t id; /* never reused, and never 0 */
-	char *path;
+	const char *path;
 	char build_id[2 * BUILD_ID_MAX + 1]; /* in hex; may be empty */
 
 	/* Its code, at the addresses that the file itself gives. */
@@ -40,9 +31,10 @@ struct image {
 	uint64_t text_offset;
 	uint64_t entry;
 
+	unsigned users; /* while there are none, images_get() may close it */
+
 	/* The rest is private to symbolize/. */
 	struct image *next;
-	unsigned users; /* mappings */
 	uint64_t device;
 	uint64_t inode;
 	struct stat opened;
@@ -58,21 +50,21 @@ struct image {
 };
 
 /* Shared by all the processes of a recording, so that libc is read once. */
-struct images;
+struct images {
+	struct image *list; /* most recently used first */
+	uint64_t last_id;
+	struct image kernel;
+};
 
 /* Pair with images_destroy(), which comes after that of every space. -ENOMEM. */
 int images_create(struct images **out);
 void images_destroy(struct images *images);
 
-/* The image behind a mapping of process `pid`; NULL if memory is short. Pair with image_put(). */
-struct image *images_get(struct images *images, int pid, const struct file_mapping *mapping);
-void image_hold(struct image *image); /* likewise */
-void image_put(struct image *image);
-
-struct image *images_kernel(struct images *images);
+/* The image behind a mapping of process `pid`, or NULL. Count among its users to keep it. */
+struct image *images_get(struct images *images, int pid, const struct proc_mapping *mapping);
 
 /* What to subtract from an address in this mapping to get the file's own address for it. */
-uint64_t image_bias(const struct image *image, const struct file_mapping *mapping);
+uint64_t image_bias(const struct image *image, const struct proc_mapping *mapping);
 
 /* The file's own address for a symbol that it defines, or 0. `name` is a string literal. */
 uint64_t image_symbol(struct image *image, const char *name);

@@ -1,11 +1,11 @@
 /* An address space, as a sorted array of executable mappings. */
 #include "probes/stacks/symbolize/space.h"
 
-#include "base/proc.h"
+#include "base/text.h"
 #include "probes/stacks/symbolize/array.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <sys/param.h>
 
 struct code_region {
 	uint64_t start;
@@ -20,6 +20,7 @@ struct space {
 	struct code_region *regions;
 	size_t count;
 	size_t capacity;
+	bool failed; /* a draft, for lack of memory */
 };
 
 int space_create(struct space **out, struct images *images, int pid)
@@ -33,7 +34,7 @@ int space_create(struct space **out, struct images *images, int pid)
 static void space_clear(struct space *space)
 {
 	for (size_t i = 0; i < space->count; i++)
-		image_put(space->regions[i].image);
+		space->regions[i].image->users--;
 	free(space->regions);
 	*space = (struct space){ .images = space->images, .pid = space->pid };
 }
@@ -45,95 +46,80 @@ void space_destroy(struct space *space)
 	free(space);
 }
 
-static int append(struct space *space, struct code_region region)
+static void append(struct space *draft, struct code_region region)
 {
-	if (!GROW(space->regions, space->count, space->capacity))
-		return -ENOMEM;
+	draft->failed |= !region.image || !GROW(draft->regions, draft->count, draft->capacity);
+	if (draft->failed || region.start >= region.end)
+		return;
 	region.image->users++;
-	space->regions[space->count++] = region;
+	draft->regions[draft->count++] = region;
+}
+
+static void append_mapping(struct space *draft, const struct proc_mapping *mapping)
+{
+	struct image *image = images_get(draft->images, draft->pid, mapping);
+	uint64_t bias = image ? image_bias(image, mapping) : 0;
+
+	append(draft, (struct code_region){ mapping->start, mapping->end, bias, image });
+}
+
+/* Makes `draft` the space's contents, unless it has failed. */
+static int commit(struct space *space, struct space *draft)
+{
+	if (draft->failed) {
+		space_clear(draft);
+		return -ENOMEM;
+	}
+	SORT_RANGES(draft->regions, draft->count);
+	space_clear(space);
+	*space = *draft;
 	return 0;
 }
 
-static int append_mapping(struct space *space, const struct file_mapping *mapping)
-{
-	struct image *image = images_get(space->images, space->pid, mapping);
-
-	if (!image)
-		return -ENOMEM;
-
-	int error = append(space, (struct code_region){ mapping->start, mapping->end,
-							image_bias(image, mapping), image });
-
-	image_put(image);
-	return error;
-}
-
-/* Makes `draft` the space's contents, unless there was an error in building it. */
-static int commit(struct space *space, struct space *draft, int error)
-{
-	space_clear(error ? draft : space);
-	if (!error) {
-		SORT_RANGES(draft->regions, draft->count);
-		*space = *draft;
-	}
-	return error;
-}
-
-int space_map(struct space *space, const struct file_mapping *mapping)
+int space_map(struct space *space, const struct proc_mapping *mapping)
 {
 	struct space draft = { .images = space->images, .pid = space->pid };
-	int error = append_mapping(&draft, mapping);
 
-	for (size_t i = 0; !error && i < space->count; i++) {
+	append_mapping(&draft, mapping);
+	for (size_t i = 0; i < space->count; i++) {
 		struct code_region below = space->regions[i], above = below;
 
-		if (below.end > mapping->start)
-			below.end = mapping->start;
-		if (above.start < mapping->end)
-			above.start = mapping->end;
-		if (below.start < below.end)
-			error = append(&draft, below);
-		if (!error && above.start < above.end)
-			error = append(&draft, above);
+		below.end = MIN(below.end, mapping->start);
+		above.start = MAX(above.start, mapping->end);
+		append(&draft, below);
+		append(&draft, above);
 	}
-	return commit(space, &draft, error);
+	return commit(space, &draft);
 }
 
 int space_inherit(struct space *child, const struct space *parent)
 {
 	struct space draft = { .images = child->images, .pid = child->pid };
-	int error = 0;
 
-	for (size_t i = 0; !error && i < parent->count; i++)
-		error = append(&draft, parent->regions[i]);
-	return commit(child, &draft, error);
+	for (size_t i = 0; i < parent->count; i++)
+		append(&draft, parent->regions[i]);
+	return commit(child, &draft);
 }
 
 int space_refresh(struct space *space)
 {
 	struct space draft = { .images = space->images, .pid = space->pid };
-	struct proc_mapping m;
-	char path[32], *line = NULL;
-	size_t size = 0;
-	int error = 0;
+	struct proc_mapping mapping;
+	struct buffer maps = { 0 };
+	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", space->pid);
 
-	FILE *maps = fopen(path, "re");
+	int error = buffer_read_file(&maps, path, SIZE_MAX);
 
-	if (!maps)
-		return errno == ENOENT ? -ESRCH : -errno;
-	while (!error && getline(&line, &size, maps) > 0)
-		if (proc_parse_mapping(line, &m) && m.permissions[2] == 'x')
-			error = append_mapping(&draft,
-					       &(struct file_mapping){ m.start, m.end, m.offset,
-								       m.device, m.inode, m.path });
-	if (!error && !feof(maps) && errno == ENOMEM)
-		error = -ENOMEM;
-	free(line);
-	fclose(maps);
+	for (char *line, *rest = maps.bytes; !error && (line = strsep(&rest, "\n"));)
+		if (proc_parse_mapping(line, &mapping) && mapping.permissions[2] == 'x')
+			append_mapping(&draft, &mapping);
+	buffer_free(&maps);
 	/* A process that has exited has an empty list, and its last samples need the old one. */
-	return commit(space, &draft, error || draft.count ? error : -ESRCH);
+	if (draft.count || draft.failed)
+		return commit(space, &draft);
+	return error && error != -ENOENT ? error : -ESRCH;
 }
 
 struct code_place space_locate(const struct space *space, uint64_t address)

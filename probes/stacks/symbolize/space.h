@@ -20,7 +20,7 @@ void space_destroy(struct space *space);
 int space_refresh(struct space *space);
 
 /* Follows the process step by step: mmap, which replaces what it overlaps, and fork. */
-int space_map(struct space *space, const struct file_mapping *mapping);
+int space_map(struct space *space, const struct proc_mapping *mapping);
 int space_inherit(struct space *child, const struct space *parent);
 
 struct code_place space_locate(const struct space *space, uint64_t address);

@@ -25,22 +25,17 @@ const char *symbolize_function(struct code_place place)
 unsigned symbolize(struct code_place place, struct source_frame frames[INLINE_DEPTH_MAX])
 {
 	struct image *image = place.image;
-	unsigned count = 0;
+	const char *symbol = symbolize_function(place);
+	unsigned count = 1;
 
 	frames[0] = (struct source_frame){ 0 };
-	if (!image)
-		return 1;
-	image_load_names(image);
-	if (image->source)
-		count = source_index_find(image->source, place.address, frames);
-	if (!count)
-		count = 1;
+	if (image && image->source)
+		count = source_index_find(image->source, place.address, frames) ?: 1;
 
 	/*
 	 * The symbol is the name that callers wrote (malloc), and in C++ it has the scope. But
 	 * DWARF knows that "parse.cold" and "parse.constprop.0" are both parse.
 	 */
-	const char *symbol = symbolize_function(place);
 	struct source_frame *outermost = &frames[count - 1];
 
 	if (symbol && (!outermost->function || !strpbrk(symbol, ".@") ||

@@ -10,59 +10,51 @@
 /* kallsyms gives no sizes. Code further than this from a symbol belongs to something unlisted. */
 #define KERNEL_FUNCTION_MAX (64 * 1024)
 
-typedef bool symbol_visitor(const GElf_Sym *symbol, const char *name, void *arg);
+/* A place in .symtab or .dynsym. Starts as all zeros. */
+struct symbol_cursor {
+	Elf_Scn *section;
+	GElf_Shdr header;
+	int index;
+	GElf_Sym symbol;
+};
 
-static void visit_symbols(Elf *elf, symbol_visitor *visit, void *arg)
+/* Moves to the next defined symbol and returns its name; or NULL at the end. */
+static const char *next_symbol(Elf *elf, struct symbol_cursor *at)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
+	do {
+		while ((at->header.sh_type == SHT_SYMTAB || at->header.sh_type == SHT_DYNSYM) &&
+		       gelf_getsym(elf_getdata(at->section, NULL), at->index++, &at->symbol)) {
+			const char *name = elf_strptr(elf, at->header.sh_link, at->symbol.st_name);
 
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-
-		Elf_Data *data = elf_getdata(section, NULL);
-
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			if (symbol.st_shndx == SHN_UNDEF)
-				continue;
-
-			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-			if (name && *name && !visit(&symbol, name, arg))
-				return;
+			if (name && *name && at->symbol.st_shndx != SHN_UNDEF)
+				return name;
 		}
-	}
+		*at = (struct symbol_cursor){ .section = elf_nextscn(elf, at->section) };
+		gelf_getshdr(at->section, &at->header);
+	} while (at->section);
+	return NULL;
 }
 
-static bool add(struct symtab *table, uint64_t start, uint64_t size, const char *name, bool local)
+static void add(struct symtab *table, uint64_t start, uint64_t size, const char *name, bool local)
 {
-	if (!GROW(table->symbols, table->count, table->capacity))
-		return false;
-	table->symbols[table->count++] = (struct symbol){
-		.start = start,
-		.end = start + size,
-		.name = name,
-		/* malloc, rather than __libc_malloc or __GI___libc_malloc */
-		.rank = 2 * strspn(name, "_") + local,
-	};
-	return true;
-}
+	/* malloc, rather than __libc_malloc or __GI___libc_malloc */
+	unsigned rank = 2 * strspn(name, "_") + local;
 
-static bool add_function(const GElf_Sym *symbol, const char *name, void *table)
-{
-	int type = GELF_ST_TYPE(symbol->st_info);
-
-	if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !symbol->st_size)
-		return true;
-	return add(table, symbol->st_value, symbol->st_size, name,
-		   GELF_ST_BIND(symbol->st_info) == STB_LOCAL);
+	if (size && GROW(table->symbols, table->count, table->capacity))
+		table->symbols[table->count++] = (struct symbol){ start, start + size, name, rank };
 }
 
 void symtab_add_elf(struct symtab *table, Elf *elf)
 {
-	visit_symbols(elf, add_function, table);
+	struct symbol_cursor at = { 0 };
+
+	for (const char *name; (name = next_symbol(elf, &at));) {
+		int type = GELF_ST_TYPE(at.symbol.st_info);
+
+		if (type == STT_FUNC || type == STT_GNU_IFUNC)
+			add(table, at.symbol.st_value, at.symbol.st_size, name,
+			    GELF_ST_BIND(at.symbol.st_info) == STB_LOCAL);
+	}
 }
 
 void symtab_add_kernel(struct symtab *table)
@@ -76,11 +68,11 @@ void symtab_add_kernel(struct symtab *table)
 		if (!start || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || !line[2])
 			continue;
 		line[strcspn(line, "\t")] = '\0';
-		if (!add(table, start, KERNEL_FUNCTION_MAX, line + 3, line[1] == 't'))
-			return;
+		add(table, start, KERNEL_FUNCTION_MAX, line + 3, line[1] == 't');
 	}
 }
 
+/* A search finds the last of those that start together, so the best name goes last. */
 static int by_address_then_rank(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
@@ -88,21 +80,14 @@ static int by_address_then_rank(const void *left, const void *right)
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
 	if (a->rank != b->rank)
-		return a->rank < b->rank ? -1 : 1;
-	return strcmp(a->name, b->name);
+		return a->rank > b->rank ? -1 : 1;
+	return strcmp(b->name, a->name);
 }
 
 void symtab_sort(struct symtab *table)
 {
-	size_t kept = 0;
-
-	if (!table->count)
-		return;
-	qsort(table->symbols, table->count, sizeof(*table->symbols), by_address_then_rank);
-	for (size_t i = 0; i < table->count; i++)
-		if (!kept || table->symbols[i].start != table->symbols[kept - 1].start)
-			table->symbols[kept++] = table->symbols[i];
-	table->count = kept;
+	if (table->count)
+		qsort(table->symbols, table->count, sizeof(struct symbol), by_address_then_rank);
 }
 
 const char *symtab_find(const struct symtab *table, uint64_t address)
@@ -119,19 +104,12 @@ void symtab_clear(struct symtab *table)
 	*table = (struct symtab){ 0 };
 }
 
-static bool match_name(const GElf_Sym *symbol, const char *name, void *arg)
+uint64_t elf_symbol_value(Elf *elf, const char *wanted)
 {
-	struct symbol *wanted = arg;
+	struct symbol_cursor at = { 0 };
 
-	if (strcmp(name, wanted->name) == 0)
-		wanted->start = symbol->st_value;
-	return !wanted->start;
-}
-
-uint64_t elf_symbol_value(Elf *elf, const char *name)
-{
-	struct symbol wanted = { .name = name };
-
-	visit_symbols(elf, match_name, &wanted);
-	return wanted.start;
+	for (const char *name; (name = next_symbol(elf, &at));)
+		if (at.symbol.st_value && strcmp(name, wanted) == 0)
+			return at.symbol.st_value;
+	return 0;
 }

@@ -37,6 +37,6 @@ const char *symtab_find(const struct symtab *table, uint64_t address);
 void symtab_clear(struct symtab *table);
 
 /* The value of a defined symbol of any type, or 0. */
-uint64_t elf_symbol_value(Elf *elf, const char *name);
+uint64_t elf_symbol_value(Elf *elf, const char *wanted);
 
 #endif

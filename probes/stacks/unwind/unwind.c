@@ -193,7 +193,8 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct r
 	bool is_leaf = true;
 
 	out->depth = 0;
-	out->complete = out->through_signal = false;
+	out->complete = true;
+	out->through_signal = false;
 	out->unmapped = !place.image;
 	for (;;) {
 		struct registers caller = { 0 };
@@ -204,33 +205,27 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct r
 			rule = find_rule(unwinder, place);
 
 		if (!rule && !is_leaf && unwinder->method == UNWIND_EH_FRAME &&
-		    (is_entry_code(place) || is_planted(unwinder, &out->places[out->depth - 1]))) {
-			out->complete = true;
+		    (is_entry_code(place) || is_planted(unwinder, &out->places[out->depth - 1])))
 			return;
-		}
 
 		enum unwind_step step = rule ? step_by_rule(rule, &frame, memory, &caller)
 					     : step_by_frame_pointer(&frame, memory, &caller);
 		uint64_t pc = caller.value[REGISTER_PC] & CODE_ADDRESS_MASK;
 
-		if (step == STEP_OUTERMOST || (step == STEP_TO_CALLER && rule && !pc)) {
-			out->complete = true;
+		if (step == STEP_OUTERMOST || (step == STEP_TO_CALLER && rule && !pc))
 			return;
-		}
 		if (step == STEP_FAILED || !makes_progress(&frame, &caller, step, is_leaf))
 			break;
 		is_leaf = step == STEP_TO_INTERRUPTED;
 		out->through_signal |= is_leaf;
 		place = space_locate(space, is_leaf ? pc : pc - 1);
-		if (!place.image) {
-			out->unmapped = true;
+		out->unmapped |= !place.image;
+		if (!place.image || out->depth == STACK_DEPTH_MAX)
 			break;
-		}
-		if (out->depth == STACK_DEPTH_MAX)
-			return;
 		frame = caller;
 		frame.value[REGISTER_PC] = pc;
 	}
 	/* Not every coroutine library marks its first frame, so go by where it is. */
-	out->complete = is_at_base(memory, frame.value[REGISTER_SP]);
+	out->complete =
+		out->depth < STACK_DEPTH_MAX && is_at_base(memory, frame.value[REGISTER_SP]);
 }

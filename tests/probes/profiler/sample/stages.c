@@ -82,8 +82,9 @@ Test(stages, a_mapping_replaces_only_what_it_overlaps)
 	struct space *space;
 
 	cr_assert(!images_create(&images) && !space_create(&space, images, getpid()));
-	space_map(space, &(struct file_mapping){ 0x1000, 0x9000, 0, 1, 1, "/old" });
-	space_map(space, &(struct file_mapping){ 0x3000, 0x4000, 0x100, 1, 2, "/new (deleted)" });
+	space_map(space, &(struct proc_mapping){ 0x1000, 0x9000, 0, 1, 1, "/old", "r-xp" });
+	space_map(space,
+		  &(struct proc_mapping){ 0x3000, 0x4000, 0x100, 1, 2, "/new (deleted)", "r-xp" });
 	cr_assert_str_eq(space_locate(space, 0x2fff).image->path, "/old");
 	cr_assert_str_eq(space_locate(space, 0x3000).image->path, "/new");
 	cr_assert_eq(space_locate(space, 0x3010).address, 0x110);
