@@ -17,7 +17,6 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/attach.c \
 	libgrunning/ledger/cell.c \
 	libgrunning/ledger/companion.c libgrunning/ledger/companion.h \
-	libgrunning/ledger/debug.h \
 	libgrunning/ledger/globals.c \
 	libgrunning/ledger/histogram.h \
 	libgrunning/ledger/hooks.h \

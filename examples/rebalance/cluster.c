@@ -72,7 +72,7 @@ static void start_node(struct node *node)
 		if (node == nodes)
 			setpriority(PRIO_PROCESS, 0,
 				    getpriority(PRIO_PROCESS, 0) + FIRST_NODE_NICENESS);
-		run_node(listener);
+		run_node(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
 		exit(0);
 	}
 	close(listener);

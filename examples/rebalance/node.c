@@ -13,12 +13,11 @@
 	"  (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 600)"    \
 	"  SELECT id, id * 7919 % 1000 AS price FROM n"
 #define QUERY "SELECT max(price) > avg(price) FROM orders"
-#define ADD_COUNT "UPDATE served SET queries = queries + ?"
-#define READ_COUNT "SELECT queries FROM served"
+#define ADD_COUNT "UPDATE served SET queries = queries + ? RETURNING queries"
 
 struct shard {
 	sqlite3 *db; /* NULL unless it is here */
-	sqlite3_stmt *query, *add_count, *read_count;
+	sqlite3_stmt *query, *add_count;
 };
 
 static struct shard shards[SHARDS];
@@ -97,14 +96,12 @@ static void open_shard(struct shard *shard, unsigned char *image, int64_t size)
 		check_sql(shard, sqlite3_exec(shard->db, SCHEMA, NULL, NULL, NULL), SQLITE_OK);
 	shard->query = prepare(shard, QUERY);
 	shard->add_count = prepare(shard, ADD_COUNT);
-	shard->read_count = prepare(shard, READ_COUNT);
 }
 
 static void close_shard(struct shard *shard)
 {
 	sqlite3_finalize(shard->query);
 	sqlite3_finalize(shard->add_count);
-	sqlite3_finalize(shard->read_count);
 	sqlite3_close(shard->db);
 	*shard = (struct shard){ 0 };
 }
@@ -142,8 +139,7 @@ static void serve(struct node_message *message)
 			grt_checkpoint();
 		}
 		sqlite3_bind_int64(shard->add_count, 1, answers);
-		execute(shard, shard->add_count);
-		message->queries[key] = execute(shard, shard->read_count);
+		message->queries[key] = execute(shard, shard->add_count);
 	}
 }
 
@@ -225,17 +221,14 @@ static void handle(struct node_message *message)
 static void node_main(void *fd)
 {
 	struct node_message message;
-	grt_io *listener;
 
-	check(grt_io_open(&listener, *(int *)fd), "listen");
-	check(grt_accept(&controller, listener, NULL, NULL, GRT_FOREVER), "accept");
-	grt_io_close(listener);
+	check(grt_io_open(&controller, *(int *)fd), "connection");
 	while (receive(&message, sizeof(message)))
 		handle(&message);
 	grt_io_close(controller);
 }
 
-void run_node(int listener)
+void run_node(int connection)
 {
 	struct grunning_load_opts window = {
 		.size = sizeof(window),
@@ -246,7 +239,7 @@ void run_node(int listener)
 
 	for (int signal = 0; signal < SIGNALS; signal++)
 		check(grunning_load_create(&loads[signal], &window), "load");
-	check(grt_run(node_main, &listener, &opts), "runtime");
+	check(grt_run(node_main, &connection, &opts), "runtime");
 	for (int key = 0; key < SHARDS; key++)
 		close_shard(&shards[key]);
 	for (int signal = 0; signal < SIGNALS; signal++)

@@ -58,7 +58,7 @@ struct node_message {
 	};
 };
 
-/* Serves the first connection to `listener` until it ends. Exits the process on an error. */
-void run_node(int listener);
+/* Serves the connection until it ends. Exits the process on an error. */
+void run_node(int connection);
 
 #endif

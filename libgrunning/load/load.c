@@ -256,41 +256,18 @@ EXPORT int64_t grunning_load_total(grunning_load *tracker)
 	return total;
 }
 
-/* The slots' entries at one instant. A key's upper bound is `floor` plus those of its entries. */
-struct copy {
-	struct entry *entries;
-	size_t count;
-	int64_t floor;
-	int64_t span;
-};
-
-static void copy_entries(grunning_load *tracker, struct copy *copy)
+/* Returns how many. A key's upper bound is `floor` plus those of its entries. */
+static size_t copy_entries(const grunning_load *tracker, struct entry *entries, int64_t *floor)
 {
-	begin(tracker);
+	size_t count = 0;
+
 	for (const struct summary *slot = tracker->slots; slot < tracker->slots + SLOTS; slot++) {
 		for (uint32_t i = 0; i < slot->count; i++) {
-			copy->entries[copy->count] = slot->entries[i];
-			copy->entries[copy->count++].sum.high -= slot->floor;
+			entries[count] = slot->entries[i];
+			entries[count++].sum.high -= slot->floor;
 		}
-		copy->floor = add_saturating(copy->floor, slot->floor);
+		*floor = add_saturating(*floor, slot->floor);
 	}
-	copy->span = span_of(tracker);
-	end(tracker);
-}
-
-static int rank_entries(const struct copy *copy, struct summary *keys,
-			struct grunning_load_entry *out, size_t max)
-{
-	int count = 0;
-
-	keys->floor = copy->floor;
-	for (size_t i = 0; i < copy->count; i++)
-		bounds_add(gr_summary_open(keys, copy->entries[i].key), copy->entries[i].sum);
-	if (max > keys->count)
-		max = keys->count;
-	gr_summary_rank(keys, max);
-	for (const struct entry *entry = keys->entries; count < (int)max && entry->sum.low; entry++)
-		out[count++] = to_rates(entry->key, entry->sum, copy->span);
 	return count;
 }
 
@@ -300,18 +277,30 @@ EXPORT int grunning_load_top(grunning_load *tracker, struct grunning_load_entry 
 	if (!tracker || (!out && max))
 		return -EINVAL;
 
-	struct copy copy = { .entries =
-				     malloc(sizeof(struct entry) * SLOTS * tracker->slots->room) };
+	struct entry *entries = malloc(sizeof(*entries) * SLOTS * tracker->slots->room);
 	struct summary keys;
+	int64_t floor = 0;
 	int count = -ENOMEM;
 
-	if (!copy.entries)
+	if (!entries)
 		return -ENOMEM;
-	copy_entries(tracker, &copy);
-	if (gr_summary_init(&keys, copy.count / 2 + 1, tracker->slots->seed))
-		count = rank_entries(&copy, &keys, out, max);
+	begin(tracker);
+	size_t copied = copy_entries(tracker, entries, &floor);
+	int64_t span = span_of(tracker);
+
+	end(tracker);
+	if (gr_summary_init(&keys, copied / 2 + 1, tracker->slots->seed)) {
+		keys.floor = floor;
+		for (size_t i = 0; i < copied; i++)
+			bounds_add(gr_summary_open(&keys, entries[i].key), entries[i].sum);
+		max = max < keys.count ? max : keys.count;
+		gr_summary_rank(&keys, max);
+		for (count = 0; count < (int)max && keys.entries[count].sum.low; count++)
+			out[count] =
+				to_rates(keys.entries[count].key, keys.entries[count].sum, span);
+	}
 	gr_summary_free(&keys);
-	free(copy.entries);
+	free(entries);
 	return count;
 }
 

@@ -65,14 +65,16 @@ static bool answer(struct client *client, struct scraper scraper)
 	return ready;
 }
 
-static bool read_request(struct client *client, struct scraper scraper)
+static bool receive(struct client *client, struct scraper scraper)
 {
-	ssize_t got =
-		recv(client->fd, client->request + client->done, REQUEST_MAX - client->done, 0);
+	size_t kept = client->phase == READING ? client->done : 0;
+	ssize_t got = recv(client->fd, client->request + kept, REQUEST_MAX - kept, 0);
 
 	if (got <= 0)
 		return got < 0 && would_block();
 	client->done += got;
+	if (client->phase == DRAINING)
+		return client->done < DRAIN_MAX;
 	if (memmem(client->request, client->done, "\n\r\n", 3) ||
 	    memmem(client->request, client->done, "\n\n", 2))
 		return answer(client, scraper);
@@ -98,21 +100,9 @@ static bool write_response(struct client *client)
 	return shutdown(client->fd, SHUT_WR) == 0;
 }
 
-static bool drain(struct client *client)
-{
-	ssize_t got = recv(client->fd, client->request, REQUEST_MAX, 0);
-
-	if (got <= 0)
-		return got < 0 && would_block();
-	client->done += got;
-	return client->done < DRAIN_MAX;
-}
-
 bool gr_client_proceed(struct client *client, struct scraper scraper)
 {
-	if (client->phase == DRAINING)
-		return drain(client);
-	if (client->phase == READING && !read_request(client, scraper))
+	if (client->phase != WRITING && !receive(client, scraper))
 		return false;
 	return client->phase != WRITING || write_response(client);
 }

@@ -27,9 +27,8 @@ char *gr_label_escape(char *out, const char *text)
 			out = mempcpy(out, in, length);
 			in += length;
 		} else { /* The format has no escape for it, so the value itself gets \xHH. */
-			out = stpcpy(out, "\\\\x");
-			*out++ = "0123456789abcdef"[*in >> 4];
-			*out++ = "0123456789abcdef"[*in++ & 0xf];
+			*out++ = '\\';
+			out = escape_hex(out, 'x', *in++, 2);
 		}
 	}
 	*out = '\0';
