@@ -42,6 +42,7 @@ include base/local.mk
 include libgrunning/local.mk
 include runtime/local.mk
 include adapters/local.mk
+include adapters/postgresql/local.mk
 include probes/local.mk
 include tools/local.mk
 include stress/local.mk

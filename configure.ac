@@ -30,6 +30,7 @@ AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
 GRUNNING_ADAPTERS
+GRUNNING_POSTGRESQL
 GRUNNING_PROBES
 GRUNNING_MAN
 GRUNNING_PART([sql], [SQL], [the grunning-sql executor], [sqlite3 jansson])

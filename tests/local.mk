@@ -9,6 +9,7 @@ include tests/probes/profiler/sample/local.mk
 include tests/probes/profiler/alloc/local.mk
 include tests/adapters/local.mk
 include tests/adapters/clock/local.mk
+include tests/adapters/postgresql/local.mk
 include tests/libgrunning/metrics/local.mk
 include tests/probes/trace/local.mk
 include tests/install/local.mk
