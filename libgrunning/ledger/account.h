@@ -94,8 +94,7 @@ static ALWAYS_INLINE void cell_charge(struct cell *cell, ticks_t running, ticks_
 	} while ((cell = cell->parent));
 }
 
-/* A task's waits are charged outside any write of the worker, so a signal handler may charge too.
- */
+/* A task's waits are charged outside the worker's writes, so a handler may be charging too. */
 static inline void cell_charge_off_cpu(struct cell *cell, unsigned state, ticks_t ticks)
 {
 	__atomic_thread_fence(__ATOMIC_RELEASE); /* Pairs with usage_add(). */

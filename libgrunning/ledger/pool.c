@@ -104,8 +104,7 @@ void gr_pool_give(struct pool *pool, void *const *objects, unsigned count)
 	busy_unlock(&pool->lock);
 }
 
-/* If a thread was halfway through a change, no slab is trusted to be full, empty or to have room.
- */
+/* If a thread was in mid-change, no slab is trusted to be full, to be empty or to have room. */
 void gr_pool_after_fork(struct pool *pool)
 {
 	if (!pool->lock.held)

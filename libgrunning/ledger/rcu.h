@@ -39,8 +39,7 @@ static inline void read_section_end(void)
 	busy_end();
 }
 
-/* Under the list's lock. Unlike liburcu's functions for this, they use atomics that TSan can see.
- */
+/* Under the list's lock. Unlike liburcu's own, these use atomics that TSan can see. */
 static inline void rcu_list_append(struct cds_list_head *link, struct cds_list_head *list)
 {
 	*link = (struct cds_list_head){ .next = list, .prev = list->prev };

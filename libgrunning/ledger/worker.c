@@ -30,8 +30,7 @@ void gr_worker_apply(struct worker *worker, struct lapse lapse)
 	}
 	cpu_commit(&worker->cpu, lapse);
 
-	/* A switch may add the slice next. ledger_closed_cpu() must not see it without `off_cpu`.
-	 */
+	/* A switch may add its slice next, which observers must not see without `off_cpu`. */
 	__atomic_thread_fence(__ATOMIC_RELEASE);
 }
 

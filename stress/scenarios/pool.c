@@ -1,5 +1,4 @@
-/* A thread pool: plain pthreads that come and go, and bill each request to an account of its own.
- */
+/* Plain pthreads that come and go, and bill each request to an account of its own. */
 #include "base/time.h"
 #include "stress/harness/scenario.h"
 

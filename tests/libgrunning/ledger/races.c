@@ -1,5 +1,4 @@
-/* Races too narrow for the stress program to hit. Each test holds one side still at the bad moment.
- */
+/* Races too narrow for the stress program. Each test holds one side still at the bad moment. */
 #include "libgrunning/ledger/task.h"
 #include "tests/libgrunning/ledger/machine.h"
 
