@@ -103,6 +103,7 @@ static clockid_t own_clock_id(void)
 static void restart(struct cpu_clock *clock, ticks_t written_off)
 {
 	store(clock->id, own_clock_id());
+	clock->fork_count = gr_page_fork_count();
 	store(clock->written_off, written_off);
 	clock->debt = clock->run_delay_ns = clock->preemptions = clock->switches_at_review = 0;
 	clock->looks = clock->long_gaps = 0;
@@ -139,9 +140,15 @@ void gr_cpu_after_fork_parent(struct cpu_clock *clock)
 	watch(clock, clock->page);
 }
 
-void gr_cpu_after_fork_child(struct cpu_clock *clock)
+/* Our clock goes on from its last reading, without a page. */
+static COLD void restart_in_child(struct cpu_clock *clock)
 {
 	restart(clock, to_ticks(gr_cpu_ask_kernel()) - (clock->last - clock->offset));
+}
+
+void gr_cpu_after_fork_child(struct cpu_clock *clock)
+{
+	restart_in_child(clock);
 	gr_cpu_keep_page(clock, clock->keeps_page);
 }
 
@@ -215,6 +222,9 @@ static struct lapse settle(struct cpu_clock *clock, ticks_t floor, bool may_leap
 
 struct lapse gr_cpu_measure(struct cpu_clock *clock, ticks_t floor, bool may_leap)
 {
+	/* _Fork() and clone() run no handlers. They take longer than `gap`, and so lead here. */
+	if (unlikely(clock->fork_count != gr_page_fork_count()))
+		restart_in_child(clock);
 	if (unlikely(is_due_for_review(clock)))
 		review_page(clock);
 

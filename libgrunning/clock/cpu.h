@@ -26,6 +26,7 @@ struct cpu_clock {
 	ticks_t offset;	      /* wall less CPU */
 
 	ticks_t due;	      /* the wall time at which to settle regardless */
+	unsigned fork_count;  /* of the process for which all this holds */
 	ticks_t debt;	      /* how far ahead of the kernel's clock we are known to be */
 	ticks_t written_off;  /* the kernel's clock less ours */
 	ticks_t narrow_until; /* while short absences are common, `gap` is shorter */

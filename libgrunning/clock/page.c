@@ -33,11 +33,33 @@ static int mapped;
 /* The background test has begun; it holds a page, so that others open quickly. */
 static bool has_tester, has_open_event;
 
+/* It points into a page that the kernel wipes in a child, where that can be arranged. */
+static unsigned forks, *forks_until_wiped = &forks;
+
+static void watch_for_forks(void)
+{
+	long page = raw_syscall(SYS_mmap, 0, page_size, PROT_READ | PROT_WRITE,
+				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page < 0)
+		return;
+	raw_syscall3(SYS_madvise, page, page_size, MADV_WIPEONFORK);
+	forks_until_wiped = (unsigned *)page;
+}
+
+unsigned gr_page_fork_count(void)
+{
+	if (unlikely(!load(*forks_until_wiped)))
+		compare_exchange(*forks_until_wiped, &(unsigned){ 0 }, add_fetch(forks, 1));
+	return load(*forks_until_wiped);
+}
+
 int gr_page_init(void)
 {
 	const char *choice = getenv("GRUNNING_CPU_CLOCK");
 
 	page_size = getpagesize();
+	watch_for_forks();
 	is_forced = choice && !strcmp(choice, "perf");
 	if ((choice && !strcmp(choice, "threshold")) || uses_fake_clock())
 		store(support, FAILS);

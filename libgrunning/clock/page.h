@@ -27,6 +27,9 @@ struct perf_event_mmap_page *gr_page_map_quickly(void);
 void *gr_page_close(struct perf_event_mmap_page *page);
 void gr_page_unmap(void *page);
 
+/* A number that changes in the child of any fork, even one that ran no handlers. */
+unsigned gr_page_fork_count(void);
+
 /* In the child of a fork, which inherits no page. */
 void gr_page_after_fork(void);
 

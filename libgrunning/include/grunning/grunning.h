@@ -19,7 +19,8 @@ extern "C" {
 
 /*
  * Clocks. They cost one counter read on any thread, with no set-up. Neither ever goes back or calls
- * malloc(), and a signal handler may read them whatever it interrupted.
+ * malloc(), and a signal handler may read them whatever it interrupted. In the child of a fork they
+ * go on from where they were.
  */
 
 /* Wall time that the calling green thread has spent running. On a plain pthread, its CPU time. */

@@ -140,6 +140,25 @@ Test(safety, a_plain_pthreads_clock_goes_on_across_a_fork)
 		assert_child_succeeds(is_no_earlier, &(int64_t){ grunning_cpu_time() });
 }
 
+Test(safety, the_clock_goes_on_in_a_child_for_which_no_fork_handler_ran)
+{
+	int status;
+
+	assert_equal(grunning_worker_attach(), 0); /* for a page, which the child lacks */
+	burn(50 * MILLISECOND);
+
+	int64_t in_parent = grunning_cpu_time();
+	pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+	if (!child) {
+		int64_t before = grunning_cpu_time(), truth = burn(20 * MILLISECOND);
+
+		_exit(before < in_parent || !is_near(grunning_cpu_time() - before, truth));
+	}
+	assert_equal(waitpid(child, &status, 0), child);
+	assert_equal(status, 0);
+}
+
 /* The filter comes after the library has started, as a sandbox's does. */
 static int work_under_a_filter(UNUSED void *arg)
 {
