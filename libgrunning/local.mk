@@ -32,7 +32,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/rcu.h \
 	libgrunning/ledger/self.c libgrunning/ledger/self.h \
 	libgrunning/ledger/stats.c \
-	libgrunning/ledger/stopwatch.c \
+	libgrunning/ledger/stopwatch.c libgrunning/ledger/stopwatch.h \
 	libgrunning/ledger/switch.c \
 	libgrunning/ledger/task.c libgrunning/ledger/task.h \
 	libgrunning/ledger/thread.h \

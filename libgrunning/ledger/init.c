@@ -20,6 +20,7 @@ struct grunning_debug grunning_debug = {
 	.init = gr_init,
 	.cookie = GRUNNING_DEBUG_COOKIE,
 	.offsets = LEDGER_OFFSETS,
+	.stopwatches = &gr_stopwatches,
 	.root_path = &gr_root_path,
 };
 

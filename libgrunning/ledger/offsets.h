@@ -3,7 +3,7 @@
 #define GRUNNING_OFFSETS_H
 
 #include "libgrunning/ledger/path.h"
-#include "libgrunning/ledger/task.h"
+#include "libgrunning/ledger/stopwatch.h"
 
 _Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates all of gr_self");
 
@@ -91,6 +91,10 @@ _Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates al
 	.totals.cpu = offsetof(struct path_totals, usage.cpu), \
 	.totals.off_cpu = offsetof(struct path_totals, usage.off_cpu), \
 	.totals.cpu_histogram = offsetof(struct path_totals, cpu_histogram), \
+	.stopwatch.list = offsetof(struct grunning_debug, stopwatches), \
+	.stopwatch.next = offsetof(grunning_stopwatch, next), \
+	.stopwatch.name = offsetof(grunning_stopwatch, name), \
+	.stopwatch.times = offsetof(grunning_stopwatch, total.laps), \
 }
 /* clang-format on */
 

@@ -1,15 +1,11 @@
 /* Stopwatches: a stack of laps on each green thread, from which exclusive time follows. */
-#include "base/sized.h"
-#include "libgrunning/ledger/self.h"
-#include "libgrunning/ledger/task.h"
+#include "libgrunning/ledger/stopwatch.h"
 
-struct grunning_stopwatch {
-	bool running;
-	grunning_stopwatch *parent; /* in this lap */
-	struct times started;
-	struct times children; /* their laps within this one */
-	struct grunning_stopwatch_times total;
-};
+#include "base/sized.h"
+
+grunning_stopwatch *gr_stopwatches;
+
+static struct stopwatch_name names[GRUNNING_STOPWATCH_NAMES_MAX];
 
 static grunning_stopwatch **innermost(void)
 {
@@ -26,11 +22,58 @@ EXPORT int grunning_stopwatch_create(grunning_stopwatch **out)
 	return *out ? 0 : -ENOMEM;
 }
 
+/* The caller holds the lock. NULL if the table is full. */
+static struct stopwatch_name *find_name(const char *text)
+{
+	for (struct stopwatch_name *name = names; name < names + ARRAY_SIZE(names); name++) {
+		if (!name->text[0])
+			memcpy(name->text, text, strlen(text));
+		if (!strcmp(name->text, text))
+			return name;
+	}
+	return NULL;
+}
+
+EXPORT int grunning_stopwatch_create_named(grunning_stopwatch **out, const char *name)
+{
+	if (!out || !name || !*name)
+		return -EINVAL;
+	if (strnlen(name, GRUNNING_STOPWATCH_NAME_MAX + 1) > GRUNNING_STOPWATCH_NAME_MAX)
+		return -ENAMETOOLONG;
+	busy_lock(&gr_accounts_lock);
+
+	struct stopwatch_name *known = find_name(name);
+	grunning_stopwatch *watch = known ? known->spare : NULL;
+
+	if (watch)
+		known->spare = watch->next_spare;
+	busy_unlock(&gr_accounts_lock);
+	if (!known)
+		return -ENOSPC;
+	if (!watch) {
+		if (!(watch = calloc(1, sizeof(*watch))))
+			return -ENOMEM;
+		watch->name = known;
+		busy_lock(&gr_accounts_lock);
+		watch->next = gr_stopwatches;
+		store_release(gr_stopwatches, watch);
+		busy_unlock(&gr_accounts_lock);
+	}
+	watch->inherited = watch->total;
+	*out = watch;
+	return 0;
+}
+
 EXPORT void grunning_stopwatch_destroy(grunning_stopwatch *watch)
 {
 	if (watch && watch->running)
 		misuse("a stopwatch was destroyed while it runs");
-	free(watch);
+	if (!watch || !watch->name)
+		return free(watch);
+	busy_lock(&gr_accounts_lock);
+	watch->next_spare = watch->name->spare;
+	watch->name->spare = watch;
+	busy_unlock(&gr_accounts_lock);
 }
 
 EXPORT int grunning_stopwatch_start(grunning_stopwatch *watch)
@@ -77,5 +120,15 @@ EXPORT int grunning_stopwatch_stop(grunning_stopwatch *watch)
 EXPORT int grunning_stopwatch_read(const grunning_stopwatch *watch,
 				   struct grunning_stopwatch_times *out)
 {
-	return watch ? sized_write(out, &watch->total, sizeof(watch->total)) : -EINVAL;
+	if (!watch)
+		return -EINVAL;
+
+	struct grunning_stopwatch_times own = watch->total;
+
+	own.laps -= watch->inherited.laps;
+	own.inclusive_ns -= watch->inherited.inclusive_ns;
+	own.exclusive_ns -= watch->inherited.exclusive_ns;
+	own.inclusive_cpu_ns -= watch->inherited.inclusive_cpu_ns;
+	own.exclusive_cpu_ns -= watch->inherited.exclusive_cpu_ns;
+	return sized_write(out, &own, sizeof(own));
 }

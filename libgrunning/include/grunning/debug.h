@@ -188,6 +188,14 @@ struct grunning_offsets {
 		uint32_t off_cpu;	/* GRUNNING_STATES of them */
 		uint32_t cpu_histogram; /* GRUNNING_BUCKETS of them */
 	} totals;
+
+	/* Stopwatches with names, in a list that only grows. Their times are in nanoseconds. */
+	struct {
+		uint32_t list; /* in struct grunning_debug: `stopwatches` */
+		uint32_t next;
+		uint32_t name;	/* points at GRUNNING_STOPWATCH_NAME_MAX bytes and a NUL */
+		uint32_t times; /* a struct grunning_stopwatch_times, without its `size` */
+	} stopwatch;
 };
 
 /*
@@ -230,6 +238,9 @@ struct grunning_debug {
 	uint64_t cookie;
 	const struct path *root_path;
 	struct grunning_offsets offsets;
+
+	/* These move as the table grows, so it has their offsets. */
+	grunning_stopwatch *const *stopwatches;
 };
 
 extern __attribute__((visibility("default"))) struct grunning_debug grunning_debug;

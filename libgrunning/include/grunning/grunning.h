@@ -129,6 +129,16 @@ struct grunning_stopwatch_times {
 int grunning_stopwatch_create(grunning_stopwatch **out);
 void grunning_stopwatch_destroy(grunning_stopwatch *watch);
 
+#define GRUNNING_STOPWATCH_NAME_MAX 63
+#define GRUNNING_STOPWATCH_NAMES_MAX 256
+
+/*
+ * The same, for one that `grunning top` shows. All that have had one name are added up there, so a
+ * name is for a kind of work, such as "hash join". A process can use GRUNNING_STOPWATCH_NAMES_MAX
+ * of them. -EINVAL, -ENAMETOOLONG, -ENOSPC (too many names), -ENOMEM.
+ */
+int grunning_stopwatch_create_named(grunning_stopwatch **out, const char *name);
+
 /* -EBUSY if it is running. */
 int grunning_stopwatch_start(grunning_stopwatch *watch);
 

@@ -96,3 +96,38 @@ Test(stopwatches, laps_must_nest)
 	assert_equal(grunning_stopwatch_stop(inner), 0);
 	assert_equal(grunning_stopwatch_stop(outer), 0);
 }
+
+Test(stopwatches, one_with_a_name_starts_from_zero_whoever_had_that_before)
+{
+	grunning_stopwatch *watch, *other;
+
+	for (int round = 1; round <= 3; round++) {
+		assert_equal(grunning_stopwatch_create_named(&watch, "join"), 0);
+		assert_equal(grunning_stopwatch_create_named(&other, "join"), 0);
+		grunning_stopwatch_start(watch);
+		advance(round);
+		grunning_stopwatch_stop(watch);
+		assert_equal(times_of(watch).laps, 1);
+		assert_equal(times_of(watch).exclusive_ns, round);
+		assert_equal(times_of(other).laps, 0);
+		grunning_stopwatch_destroy(watch);
+		grunning_stopwatch_destroy(other);
+	}
+}
+
+Test(stopwatches, names_are_limited_in_length_and_number)
+{
+	char name[GRUNNING_STOPWATCH_NAME_MAX + 2] = "";
+	grunning_stopwatch *watch;
+
+	assert_equal(grunning_stopwatch_create_named(&watch, name), -EINVAL);
+	memset(name, 'x', sizeof(name) - 1);
+	assert_equal(grunning_stopwatch_create_named(&watch, name), -ENAMETOOLONG);
+	for (int i = 0; i <= GRUNNING_STOPWATCH_NAMES_MAX; i++) {
+		snprintf(name, sizeof(name), "%063d", i);
+		assert_equal(grunning_stopwatch_create_named(&watch, name),
+			     i < GRUNNING_STOPWATCH_NAMES_MAX ? 0 : -ENOSPC);
+	}
+	snprintf(name, sizeof(name), "%063d", 0);
+	assert_equal(grunning_stopwatch_create_named(&watch, name), 0);
+}
