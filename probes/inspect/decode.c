@@ -56,6 +56,8 @@ static const struct copied_field clock_fields[] = {
 }, task_usage_fields[] = {
 	COPIED_AS(task_usage, task, off_cpu), COPIED_AS(task_usage, task, settled_cpu),
 	COPIED_AS(task_usage, task, charged), { 0 }
+}, stopwatch_fields[] = {
+	COPIED(stopwatch, next), COPIED(stopwatch, name), COPIED(stopwatch, times), { 0 }
 }, slab_fields[] = {
 	COPIED(slab, next), COPIED(slab, carved), { 0 }
 };
@@ -93,6 +95,9 @@ bool offsets_are_usable(const struct grunning_offsets *offsets)
 					     fits(offsets, totals_fields, offsets->totals.size) &&
 					     fits(offsets, cell_usage_fields, offsets->cell.size) &&
 					     cpu_fields(offsets) == task_usage_fields))
+		return false;
+	if (offsets->stopwatch.list != GRUNNING_NO_FIELD &&
+	    !fits(offsets, stopwatch_fields, STRUCT_BYTES_MAX))
 		return false;
 	return fits(offsets, clock_fields, STRUCT_BYTES_MAX) &&
 	       fits(offsets, worker_fields, offsets->worker.size) &&
@@ -153,6 +158,11 @@ int copy_totals(const struct target *target, uintptr_t address, struct totals_co
 int copy_account(const struct target *target, uintptr_t address, struct account_copy *out)
 {
 	return copy(target, account_fields, address, out);
+}
+
+int copy_stopwatch(const struct target *target, uintptr_t address, struct stopwatch_copy *out)
+{
+	return copy(target, stopwatch_fields, address, out);
 }
 
 int copy_slab(const struct target *target, uintptr_t address, struct slab_copy *out)

@@ -59,6 +59,11 @@ struct task_copy {
 	char name[GRUNNING_TASK_NAME_MAX]; /* not terminated if it is full */
 };
 
+struct stopwatch_copy {
+	uintptr_t next, name;
+	struct target_stopwatch times;
+};
+
 struct slab_copy {
 	uintptr_t next;
 	uint32_t carved;
@@ -80,6 +85,7 @@ int copy_account(const struct target *target, uintptr_t address, struct account_
 int copy_path(const struct target *target, uintptr_t address, struct path_copy *out);
 int copy_totals(const struct target *target, uintptr_t address, struct totals_copy *out);
 int copy_task(const struct target *target, uintptr_t address, struct task_copy *out);
+int copy_stopwatch(const struct target *target, uintptr_t address, struct stopwatch_copy *out);
 int copy_slab(const struct target *target, uintptr_t address, struct slab_copy *out);
 
 /* As copy_task(), from `offsets.task.size` bytes that have been read already. */

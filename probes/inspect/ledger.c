@@ -40,6 +40,8 @@ static int read_all(struct ledger_reader *reader, enum target_scope scope)
 		error = read_accounts(reader);
 	if (!error && scope >= TARGET_PATHS)
 		error = add_live_accounts(reader) ?: read_tasks(reader, scope == TARGET_TASKS);
+	if (!error && scope == TARGET_TASKS)
+		error = read_stopwatches(reader);
 	return error;
 }
 
@@ -84,6 +86,7 @@ void target_ledger_free(struct target_ledger *ledger)
 	free(ledger->accounts);
 	free(ledger->tasks);
 	free(ledger->paths);
+	intern_clear(&ledger->stopwatches);
 	intern_clear(&ledger->names);
 	*ledger = (struct target_ledger){ 0 };
 }
@@ -94,11 +97,4 @@ const struct target_account *target_find_account(const struct target_ledger *led
 		return NULL;
 	return bsearch(&id, ledger->accounts, ledger->account_count, sizeof(*ledger->accounts),
 		       compare_ids);
-}
-
-const struct target_task *target_find_task(const struct target_ledger *ledger, uint64_t id)
-{
-	if (!ledger->task_count)
-		return NULL;
-	return bsearch(&id, ledger->tasks, ledger->task_count, sizeof(*ledger->tasks), compare_ids);
 }

@@ -8,6 +8,7 @@ probes_libstages_la_SOURCES += \
 	probes/inspect/paths.c \
 	probes/inspect/process.c probes/inspect/process.h \
 	probes/inspect/reader.h \
+	probes/inspect/stopwatches.c \
 	probes/inspect/target.c probes/inspect/target.h \
 	probes/inspect/tasks.c \
 	probes/inspect/workers.c

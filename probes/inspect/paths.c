@@ -194,7 +194,10 @@ int add_live_accounts(struct ledger_reader *reader)
 
 		struct target_path *path = &ledger->paths[index];
 
-		path->live++;
+		if (!path->live++) {
+			path->account_id = account->id;
+			path->terms = account->terms;
+		}
 		add_ns(&path->usage.running_ns, account->running_ns);
 		add_ns(&path->usage.cpu_ns, account->cpu_ns);
 		for (int state = 0; state < GRUNNING_STATES; state++)
@@ -216,6 +219,11 @@ const struct target_path *target_find_path(const struct target_ledger *ledger, c
 	return find_path(ledger, path);
 }
 
+static bool is_same(const struct target_path *a, const struct target_path *b)
+{
+	return b && (!a->id || !b->id || a->id == b->id);
+}
+
 /* All zeros for a path that began since. */
 static const struct path_usage *usage_then(const struct target_path *path,
 					   const struct target_ledger *earlier)
@@ -223,7 +231,7 @@ static const struct path_usage *usage_then(const struct target_path *path,
 	static const struct path_usage nothing;
 	const struct target_path *then = find_path(earlier, path->path);
 
-	return then && (!then->id || !path->id || then->id == path->id) ? &then->usage : &nothing;
+	return is_same(path, then) ? &then->usage : &nothing;
 }
 
 static void follow_version_1(struct target_ledger *later, const struct target_ledger *earlier)
@@ -242,10 +250,32 @@ static void follow_version_1(struct target_ledger *later, const struct target_le
 	}
 }
 
+/* A dropped path takes all its time to its parent's TARGET_OTHER, and only some of that is new. */
+static void note_dropped(struct target_ledger *later, const struct target_ledger *earlier)
+{
+	for (size_t i = 1; i < earlier->path_count; i++) {
+		const struct target_path *then = &earlier->paths[i],
+					 *parent = &earlier->paths[then->parent];
+		char name[PATH_BYTES_MAX + sizeof("/" TARGET_OTHER)];
+
+		if (is_same(then, find_path(later, then->path)) ||
+		    !is_same(parent, find_path(later, parent->path)))
+			continue;
+		snprintf(name, sizeof(name), "%s%s" TARGET_OTHER, parent->path,
+			 then->parent ? "/" : "");
+
+		struct target_path *other = find_path(later, name);
+
+		for (size_t at = 0; other && at < FIGURES; at++)
+			add_ns((int64_t *)&other->moved + at, ((const int64_t *)&then->usage)[at]);
+	}
+}
+
 void target_ledger_follow(struct target_ledger *later, const struct target_ledger *earlier)
 {
 	if (!later->has_ended_accounts)
 		return follow_version_1(later, earlier);
+	note_dropped(later, earlier);
 	for (struct target_path *path = later->paths; path < later->paths + later->path_count;
 	     path++) {
 		const int64_t *then = (const int64_t *)usage_then(path, earlier);
@@ -260,9 +290,10 @@ struct path_usage target_path_gain(const struct target_path *path,
 				   const struct target_ledger *earlier)
 {
 	const int64_t *then = (const int64_t *)usage_then(path, earlier);
+	const int64_t *moved = (const int64_t *)&path->moved;
 	struct path_usage gain = path->usage;
 
 	for (size_t i = 0; i < FIGURES; i++)
-		((int64_t *)&gain)[i] = max64(((int64_t *)&gain)[i] - then[i], 0);
+		((int64_t *)&gain)[i] = max64(((int64_t *)&gain)[i] - then[i] - moved[i], 0);
 	return gain;
 }

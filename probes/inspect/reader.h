@@ -34,6 +34,7 @@ int read_ended(struct ledger_reader *reader);
 int read_accounts(struct ledger_reader *reader);
 int add_live_accounts(struct ledger_reader *reader);
 int read_tasks(struct ledger_reader *reader, bool lists_them);
+int read_stopwatches(struct ledger_reader *reader);
 
 #define PATH_BYTES_MAX (GRUNNING_ACCOUNT_DEPTH_MAX * (3 * GRUNNING_ACCOUNT_NAME_MAX + 1))
 #define PATHS_MEMORY_MAX ((size_t)1 << 30)

@@ -27,11 +27,20 @@ void target_close(struct target *target);
 pid_t target_pid(const struct target *target);
 const char *target_command(const struct target *target);
 
+/* The policy that an account was given itself. 0 means none, and so does a release that lacks it.
+ */
+struct target_terms {
+	int64_t rate_ns, limit_ns;
+	uint32_t weight;
+	int32_t priority;
+};
+
 /* Times include the slice in flight. Its CPU part can lag by a kernel tick. */
 struct target_account {
 	uint64_t id; /* the root's is 0 */
 	uintptr_t address;
 	const char *path;
+	struct target_terms terms;
 	int64_t running_ns; /* with descendants */
 	int64_t cpu_ns;
 	int64_t off_cpu_ns[GRUNNING_STATES]; /* without the waits of tasks that are still inside */
@@ -61,8 +70,12 @@ struct target_path {
 	const char *path;
 	uint64_t id;   /* changes if the target drops the path and starts it again; 0 if unknown */
 	size_t parent; /* an index; the root's is its own */
-	size_t live;   /* accounts */
+	uint64_t account_id;	   /* of the oldest live account */
+	struct target_terms terms; /* likewise */
+	size_t live;		   /* accounts */
 	struct path_usage usage;
+	struct path_usage
+		moved; /* to a TARGET_OTHER, what dropped paths had at the reading before */
 };
 
 struct target_task {
@@ -91,20 +104,28 @@ struct target_worker {
 	int64_t idle_ns;
 };
 
+/* The finished laps of all stopwatches that have had one name. */
+struct target_stopwatch {
+	int64_t laps, inclusive_ns, exclusive_ns, inclusive_cpu_ns, exclusive_cpu_ns;
+};
+
 struct target_ledger {
 	int64_t taken_ns;	       /* our CLOCK_MONOTONIC */
 	int64_t scheduler_cpu_ns;      /* used by workers outside any task */
 	const char *clock;	       /* as in struct grunning_stats */
 	struct target_worker *workers; /* oldest first */
 	size_t worker_count;
+	unsigned processors; /* how many workers may run tasks at once; 0 if the runtime does not
+				say */
 	struct target_account *accounts; /* by id, so the root is first and parents precede */
 	size_t account_count;
 	struct target_task *tasks; /* by id */
 	size_t task_count;
 	struct target_path *paths; /* the root is first, and parents precede */
 	size_t path_count;
-	bool has_ended_accounts; /* false for version 1 */
-	struct intern names;	 /* of paths, each with its index plus 1 */
+	struct intern stopwatches; /* by name; with TARGET_TASKS */
+	bool has_ended_accounts;   /* false for version 1 */
+	struct intern names;	   /* of paths, each with its index plus 1 */
 };
 
 enum target_scope {
@@ -124,7 +145,6 @@ void target_ledger_free(struct target_ledger *ledger);
 
 /* NULL if there is none with that id. */
 const struct target_account *target_find_account(const struct target_ledger *ledger, uint64_t id);
-const struct target_task *target_find_task(const struct target_ledger *ledger, uint64_t id);
 const struct target_path *target_find_path(const struct target_ledger *ledger, const char *path);
 
 /*

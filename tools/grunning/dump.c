@@ -1,5 +1,5 @@
 /* `grunning dump`: every green thread of a process, with its ledger and its stack. */
-#include "tools/grunning/activity.h"
+#include "tools/grunning/top/activity.h"
 
 #include "base/compiler.h"
 #include "base/text.h"
@@ -14,18 +14,48 @@
 
 static const char help[] =
 	"Usage: grunning dump -p PID [OPTION]...\n"
-	"List the green threads of a process: name, account, state, times and stack. A thread\n"
-	"that is on a CPU is stopped while its stack is copied. Only the process's own user and\n"
-	"root can do this.\n"
+	"List the green threads of a process, with those that have the same state and stack as\n"
+	"one group. A thread that is on a CPU is stopped while its stack is copied. Only the\n"
+	"process's own user and root can do this.\n"
 	"\n"
 	"  -p, --pid PID       the process\n"
 	"      --account PATH  only threads in this account, or below it\n"
+	"      --all           list each thread by itself\n"
 	"      --json          print JSON\n"
 	"\n"
 	"Examples:\n"
 	"  grunning dump -p 4242 | less\n"
 	"  grunning dump -p 4242 --account tenant-a/q17\n"
 	"  grunning dump -p 4242 --json | jq '.threads[] | select(.state == \"wait:mutex\")'\n";
+
+#define EXAMPLES_MAX 5
+
+/* Only `depth` of the places are part of the key. */
+struct stack_key {
+	const char *excuse; /* for having no stack */
+	uint16_t state;
+	uint16_t is_truncated;
+	uint32_t depth;
+	struct code_place places[ARRAY_SIZE((struct backtrace){ 0 }.places)];
+};
+
+struct known_stack {
+	const struct stack_key *key;
+	json_t *frames;
+	struct thread_group *group;
+};
+
+struct thread_group {
+	struct known_stack common; /* the part of their stacks that is the same */
+	struct buffer members;	   /* of indexes of tasks, as size_t */
+};
+
+struct dump {
+	struct target *target;
+	struct target_ledger ledger;
+	struct intern stacks, groups;
+	struct known_stack **stack_of; /* by task */
+};
 
 static json_t *text_or_null(const char *text)
 {
@@ -55,17 +85,17 @@ static json_t *name_place(struct code_place place)
 }
 
 /* Thousands of threads wait in the same few places, so `known` keeps the frames of each. */
-static json_t *name_stack(const struct backtrace *backtrace)
+static json_t *name_stack(const struct stack_key *key)
 {
 	static struct intern known = { .value_size = sizeof(json_t *) };
 	json_t *stack = json_array();
 
-	for (unsigned i = 0; i < backtrace->depth; i++) {
-		json_t **frames = intern_value(&known, must_intern(&known, &backtrace->places[i],
-								   sizeof(struct code_place)));
+	for (unsigned i = 0; i < key->depth; i++) {
+		json_t **frames = intern_value(
+			&known, must_intern(&known, &key->places[i], sizeof(struct code_place)));
 
 		if (!*frames)
-			*frames = name_place(backtrace->places[i]);
+			*frames = name_place(key->places[i]);
 		must_not_fail(json_array_extend(stack, *frames));
 	}
 	return stack;
@@ -120,31 +150,236 @@ static void print_heading(const struct target_task *task)
 	putchar('\n');
 }
 
-/* Appends to `threads`, or prints if that is NULL. */
-static void dump_task(struct stacks *stacks, struct target_task *task, json_t *threads)
+static void print_stack(const struct known_stack *stack)
 {
-	const char *excuse;
-	const struct backtrace *backtrace = stacks_take(stacks, task, &excuse);
-	json_t *stack = backtrace ? name_stack(backtrace) : json_array();
-	bool truncated = backtrace && !backtrace->complete;
-
-	if (threads) {
-		json_t *thread = task_json(task);
-
-		json_put(thread, "stack", stack);
-		json_put(thread, "truncated", json_boolean(truncated));
-		json_put(thread, "no_stack", text_or_null(excuse));
-		json_push(threads, thread);
-		return;
-	}
-	print_heading(task);
-	for (size_t i = 0; i < json_array_size(stack); i++)
-		print_frame(json_array_get(stack, i));
-	if (truncated)
+	for (size_t i = 0; i < json_array_size(stack->frames); i++)
+		print_frame(json_array_get(stack->frames, i));
+	if (stack->key->is_truncated)
 		puts("    [truncated]");
-	if (excuse)
-		printf("    no stack: %s\n", excuse);
-	json_decref(stack);
+	if (stack->key->excuse)
+		printf("    no stack: %s\n", stack->key->excuse);
+}
+
+static size_t size_of(const struct thread_group *group)
+{
+	return group->members.size / sizeof(size_t);
+}
+
+static const struct target_task *member(const struct dump *dump, const struct thread_group *group,
+					size_t index)
+{
+	return &dump->ledger.tasks[((const size_t *)group->members.bytes)[index]];
+}
+
+/* Prints the commonest texts in a table whose values count them, and clears it. */
+static void print_commonest(const char *title, struct intern *texts)
+{
+	printf("  %s:", title);
+	for (uint32_t shown = 0; shown < texts->count && shown < EXAMPLES_MAX; shown++) {
+		uint32_t best = 0;
+
+		for (uint32_t i = 1; i < texts->count; i++)
+			best = *(size_t *)intern_value(texts, i) >
+					       *(size_t *)intern_value(texts, best)
+				       ? i
+				       : best;
+
+		const char *text = intern_key(texts, best);
+
+		fputs(shown ? ", " : " ", stdout);
+		cli_print_text(stdout, *text ? text : "-");
+		printf(" (%zu)", *(size_t *)intern_value(texts, best));
+		*(size_t *)intern_value(texts, best) = 0;
+	}
+	if (texts->count > EXAMPLES_MAX)
+		printf(", and %u more", texts->count - EXAMPLES_MAX);
+	putchar('\n');
+	intern_clear(texts);
+}
+
+static void count_text(struct intern *texts, const char *text)
+{
+	++*(size_t *)intern_value(texts, must_intern(texts, text, strlen(text)));
+}
+
+static void print_group_heading(const struct dump *dump, const struct thread_group *group)
+{
+	struct intern names = { .value_size = sizeof(size_t) }, accounts = names;
+	int64_t shortest = INT64_MAX, longest = 0;
+	__int128 cpu = 0;
+
+	for (size_t i = 0; i < size_of(group); i++) {
+		const struct target_task *task = member(dump, group, i);
+
+		shortest = min64(shortest, task->since_ns);
+		longest = max64(longest, task->since_ns);
+		cpu += task->cpu_ns;
+		count_text(&names, task->name);
+		count_text(&accounts, task->account);
+	}
+	printf("\n%s%zu threads%s [%s for %s to %s]\n  cpu %s; ids", cli_style(stdout, STYLE_BOLD),
+	       size_of(group), cli_style(stdout, STYLE_PLAIN),
+	       grunning_state_name(group->common.key->state), format_time(shortest).text,
+	       format_time(longest).text, format_time(cpu).text);
+	for (size_t i = 0; i < size_of(group) && i < EXAMPLES_MAX; i++)
+		printf("%s %" PRIu64, i ? "," : "", member(dump, group, i)->id);
+	puts(size_of(group) > EXAMPLES_MAX ? ", ..." : "");
+	print_commonest("names", &names);
+	print_commonest("accounts", &accounts);
+}
+
+static int larger_first(const void *left, const void *right)
+{
+	const struct thread_group *a = left, *b = right;
+
+	if (size_of(a) != size_of(b))
+		return size_of(a) < size_of(b) ? 1 : -1;
+	return *(const size_t *)a->members.bytes < *(const size_t *)b->members.bytes ? -1 : 1;
+}
+
+/* The caller frees them. */
+static struct thread_group *ranked_groups(const struct dump *dump)
+{
+	struct thread_group *groups = must_array(dump->groups.count, struct thread_group);
+
+	for (uint32_t i = 0; i < dump->groups.count; i++)
+		groups[i] = *(struct thread_group *)intern_value(&dump->groups, i);
+	qsort(groups, dump->groups.count, sizeof(*groups), larger_first);
+	return groups;
+}
+
+static void print_text(const struct dump *dump, bool lists_all)
+{
+	size_t count = dump->ledger.task_count;
+	struct thread_group *groups = ranked_groups(dump);
+
+	printf("Process %d has %zu green thread%s: ", target_pid(dump->target), count,
+	       count == 1 ? "" : "s");
+	cli_print_text(stdout, target_command(dump->target));
+	putchar('\n');
+	for (size_t i = 0; i < (lists_all ? count : dump->groups.count) && !ferror(stdout); i++) {
+		if (lists_all || size_of(&groups[i]) == 1) {
+			size_t task = lists_all ? i
+						: (size_t)(member(dump, &groups[i], 0) -
+							   dump->ledger.tasks);
+
+			print_heading(&dump->ledger.tasks[task]);
+			print_stack(dump->stack_of[task]);
+		} else {
+			print_group_heading(dump, &groups[i]);
+			print_stack(&groups[i].common);
+		}
+	}
+	free(groups);
+}
+
+static void emit_stack(struct emitter *out, const struct known_stack *stack)
+{
+	emit_json(out, "stack", json_incref(stack->frames));
+	emit_json(out, "truncated", json_boolean(stack->key->is_truncated));
+	emit_text(out, "no_stack", stack->key->excuse);
+}
+
+static void print_json(const struct dump *dump)
+{
+	struct thread_group *groups = ranked_groups(dump);
+	struct emitter out = { .stream = stdout };
+
+	emit_open(&out, NULL, '{');
+	emit_integer(&out, "pid", target_pid(dump->target));
+	emit_text(&out, "command", target_command(dump->target));
+	emit_open(&out, "groups", '[');
+	for (const struct thread_group *group = groups; group < groups + dump->groups.count;
+	     group++) {
+		emit_open(&out, NULL, '{');
+		emit_text(&out, "state", grunning_state_name(group->common.key->state));
+		emit_integer(&out, "count", size_of(group));
+		emit_open(&out, "ids", '[');
+		for (size_t i = 0; i < size_of(group); i++)
+			emit_integer(&out, NULL, member(dump, group, i)->id);
+		emit_close(&out, ']');
+		emit_stack(&out, &group->common);
+		emit_close(&out, '}');
+	}
+	emit_close(&out, ']');
+	emit_open(&out, "threads", '[');
+	for (size_t i = 0; i < dump->ledger.task_count; i++) {
+		emit_open(&out, NULL, '{');
+		emit_task(&out, &dump->ledger.tasks[i]);
+		emit_stack(&out, dump->stack_of[i]);
+		emit_close(&out, '}');
+	}
+	emit_close(&out, ']');
+	emit_end(&out);
+	free(groups);
+}
+
+/* Threads that wait in one call of our runtime may have left the CPU by different ways inside it.
+ */
+static size_t first_common_frame(const struct known_stack *stack)
+{
+	for (size_t i = 0;
+	     i < json_array_size(stack->frames) && state_is_waiting(stack->key->state); i++)
+		if (!strncmp(field(json_array_get(stack->frames, i), "function"), "grt_", 4))
+			return i;
+	return 0;
+}
+
+static struct thread_group *find_group(struct dump *dump, const struct known_stack *stack)
+{
+	size_t first = first_common_frame(stack);
+	json_t *frames = json_array();
+	struct buffer key = { 0 };
+
+	must_add(&key, stack->key, offsetof(struct stack_key, depth));
+	for (size_t i = first; i < json_array_size(stack->frames); i++) {
+		json_t *frame = json_array_get(stack->frames, i);
+		const char *function = field(frame, "function"),
+			   *where = field(frame, "file") ?: field(frame, "address");
+		json_int_t line = json_integer_value(json_object_get(frame, "line"));
+
+		json_push(frames, json_incref(frame));
+		must_add(&key, function, strlen(function) + 1);
+		if (first && i == first)
+			continue;
+		must_add(&key, where, strlen(where) + 1);
+		must_add(&key, &line, sizeof(line));
+	}
+
+	struct thread_group *group =
+		intern_value(&dump->groups, must_intern(&dump->groups, key.bytes, key.size));
+
+	if (group->common.key)
+		json_decref(frames);
+	else
+		group->common = (struct known_stack){ stack->key, frames, group };
+	buffer_free(&key);
+	return group;
+}
+
+static void take_stack(struct dump *dump, struct stacks *stacks, size_t index)
+{
+	static struct stack_key key;
+	struct target_task *task = &dump->ledger.tasks[index];
+	const struct backtrace *backtrace = stacks_take(stacks, task, &key.excuse);
+
+	key.state = task->state;
+	key.is_truncated = backtrace && !backtrace->complete;
+	key.depth = backtrace ? backtrace->depth : 0;
+	if (backtrace)
+		memcpy(key.places, backtrace->places, key.depth * sizeof(*key.places));
+
+	uint32_t number =
+		must_intern(&dump->stacks, &key, (char *)&key.places[key.depth] - (char *)&key);
+	struct known_stack *stack = intern_value(&dump->stacks, number);
+
+	if (!stack->key) {
+		*stack = (struct known_stack){ intern_key(&dump->stacks, number), name_stack(&key),
+					       NULL };
+		stack->group = find_group(dump, stack);
+	}
+	must_add(&stack->group->members, &index, sizeof(index));
+	dump->stack_of[index] = stack;
 }
 
 static void keep_account(struct target_ledger *ledger, const char *account)
@@ -157,53 +392,40 @@ static void keep_account(struct target_ledger *ledger, const char *account)
 	ledger->task_count = kept;
 }
 
-static void dump(struct target *target, struct target_ledger *ledger, struct stacks *stacks,
-		 bool json)
-{
-	json_t *threads = json ? must(json_array()) : NULL;
-
-	if (!json) {
-		printf("Process %d has %zu green thread%s: ", target_pid(target),
-		       ledger->task_count, ledger->task_count == 1 ? "" : "s");
-		cli_print_text(stdout, target_command(target));
-		putchar('\n');
-	}
-	for (size_t i = 0; i < ledger->task_count && !ferror(stdout); i++) {
-		if (json && i % 4096 == 4095)
-			cli_progress("%zu of %zu threads", i, ledger->task_count);
-		dump_task(stacks, &ledger->tasks[i], threads);
-	}
-	cli_progress_end();
-	if (json)
-		json_print(json_pack("{si so so}", "pid", target_pid(target), "command",
-				     json_text(target_command(target)), "threads", threads));
-}
-
 int command_dump(int argc, char **argv)
 {
 	const char *account = "";
 	int64_t pid = 0;
-	bool json = false;
+	bool json = false, lists_all = false;
 	const struct cli_option options[] = {
 		{ "--pid", 'p', &pid, take_pid },
-		{ "--account", 0, &account, take_text },
+		{ "--account", 0, &account, take_path },
+		{ "--all", .into = &lists_all },
 		{ "--json", .into = &json },
 		{ 0 },
 	};
-	struct target_ledger ledger;
-	struct target *target;
+	static struct dump dump = { .stacks.value_size = sizeof(struct known_stack),
+				    .groups.value_size = sizeof(struct thread_group) };
 	struct stacks *stacks;
 	struct problem why;
 
 	cli_parse_for_process(argc, argv, options, help);
-	if (target_open(&target, (pid_t)pid, &why) ||
-	    target_read_ledger(target, TARGET_TASKS, &ledger, &why) ||
-	    stacks_open(&stacks, target, &why))
+	if (target_open(&dump.target, (pid_t)pid, &why) ||
+	    target_read_ledger(dump.target, TARGET_TASKS, &dump.ledger, &why) ||
+	    stacks_open(&stacks, dump.target, &why))
 		cli_die("%s", why.text);
-	keep_account(&ledger, account);
-	dump(target, &ledger, stacks, json);
+	keep_account(&dump.ledger, account);
+	dump.stack_of = must_array(dump.ledger.task_count, struct known_stack *);
+	for (size_t i = 0; i < dump.ledger.task_count; i++) {
+		if (i % 4096 == 4095)
+			cli_progress("%zu of %zu threads", i, dump.ledger.task_count);
+		take_stack(&dump, stacks, i);
+	}
+	cli_progress_end();
 	stacks_close(stacks);
-	target_ledger_free(&ledger);
-	target_close(target);
+	if (json)
+		print_json(&dump);
+	else
+		print_text(&dump, lists_all);
 	return EXIT_SUCCESS;
 }

@@ -1,10 +1,11 @@
 bin_PROGRAMS += grunning
 grunning_SOURCES = \
-	tools/grunning/activity.c tools/grunning/activity.h \
 	tools/grunning/cli/format.c tools/grunning/cli/format.h \
+	tools/grunning/cli/moment.c tools/grunning/cli/moment.h \
 	tools/grunning/cli/options.c tools/grunning/cli/options.h \
 	tools/grunning/cli/table.c tools/grunning/cli/table.h \
 	tools/grunning/cli/terminal.c tools/grunning/cli/terminal.h \
+	tools/grunning/cli/usage.c tools/grunning/cli/usage.h \
 	tools/grunning/commands.h \
 	tools/grunning/doctor.c \
 	tools/grunning/dump.c \
@@ -12,14 +13,18 @@ grunning_SOURCES = \
 	tools/grunning/main.c \
 	tools/grunning/record.c \
 	tools/grunning/record_options.c tools/grunning/record_options.h \
-	tools/grunning/screen.c \
-	tools/grunning/top.c \
+	tools/grunning/cli/emit.c tools/grunning/cli/emit.h \
+	tools/grunning/top/activity.c tools/grunning/top/activity.h \
+	tools/grunning/top/json.c \
+	tools/grunning/top/screen.c \
+	tools/grunning/top/tables.c \
+	tools/grunning/top/top.c \
 	tools/grunning/trace_record.c
 grunning_CPPFLAGS = $(AM_CPPFLAGS) -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DBIN_TO_PKGLIB='"$(bin_to_pkglib)"'
 bin_to_pkglib = $(shell realpath -ms --relative-to='$(bindir)' '$(pkglibdir)')
 grunning_CFLAGS = $(AM_CFLAGS) $(PROBES_CFLAGS) $(URCU_CFLAGS)
-grunning_LDADD = probes/libstages.la libgrunning/libgrunning.la $(JANSSON_LIBS) $(CURSES_LIBS)
+grunning_LDADD = probes/libstages.la libgrunning/libgrunning.la $(JANSSON_LIBS) $(CURSES_LIBS) -lm
 
 include tools/grunning/report/local.mk
 include tools/grunning/trace/local.mk

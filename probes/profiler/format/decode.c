@@ -143,7 +143,9 @@ static void define(struct pprof_decoder *d, struct intern *ids, const char *what
 static uint32_t look_up(struct pprof_decoder *d, const struct intern *ids, const char *what,
 			uint64_t id)
 {
-	int index = intern_find(ids, &id, sizeof(id));
+	/* Nearly all writers number from 1, in order. */
+	bool is_in_order = id - 1 < ids->count && *(const uint64_t *)intern_key(ids, id - 1) == id;
+	int index = is_in_order ? (int)id - 1 : intern_find(ids, &id, sizeof(id));
 
 	if (index >= 0)
 		return *(const uint32_t *)intern_value(ids, index);

@@ -285,6 +285,19 @@ static int take_dropped(struct trace_reader *reader, const struct trace_record *
 	return 0;
 }
 
+static int take_processors(struct trace_reader *reader, const struct trace_record *record)
+{
+	struct trace_process *process = process_at(reader->trace, reader->process);
+	uint64_t count;
+
+	if (!parse_count(record->message, &count) || count > UINT16_MAX)
+		return reader_fail(reader, "'%.*s' is not a count of processors",
+				   QUOTE(record->message));
+	if (reader->process)
+		process->processors = max64(process->processors, count);
+	return 0;
+}
+
 /* Later releases may add to these without a new version, so the unknown ones are skipped. */
 static int take_context(struct trace_reader *reader, const struct trace_record *record)
 {
@@ -296,6 +309,8 @@ static int take_context(struct trace_reader *reader, const struct trace_record *
 		end_process(
 			process_at(reader->trace, add_process(reader, record->uid, record->time)),
 			record->time);
+	else if (field_is(&record->event, "trace_processors"))
+		return take_processors(reader, record);
 	else if (field_is(&record->event, "trace_dropped"))
 		return take_dropped(reader, record);
 	return 0;

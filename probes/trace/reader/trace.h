@@ -64,8 +64,9 @@ struct entity {
 struct trace_process {
 	int64_t end; /* open states last until here */
 	uint32_t segment;
-	uint32_t tag;	  /* in `tags`: its partition id, made unique */
-	uint32_t program; /* a message */
+	uint32_t tag;	     /* in `tags`: its partition id, made unique */
+	uint32_t program;    /* a message */
+	uint16_t processors; /* the most that its runtime had; 0 if that did not say */
 	bool ended;
 };
 

@@ -80,6 +80,23 @@ Test(views, utilization_accounts_for_all_of_a_workers_time)
 		     40000);
 }
 
+Test(views, spare_workers_do_not_count_as_idle_processors)
+{
+	put("t", OUR_HEADER "0,trace_processors,,1\n"
+			    "0,trace_source,worker.0,10\n0,scheduler,worker.0,\n1,running,thread.1,"
+			    "\n9,dead,thread.1,\n9,idle,worker.0,\n"
+			    "0,trace_source,worker.1,11\n0,idle,worker.1,\n"
+			    "0,trace_source,worker.2,12\n0,idle,worker.2,\n10,END,,\n");
+	assert_has(output(run(TRACE "utilization t | tr -s ' '")),
+		   "\nprocessors (1) 8.00s 80.0% 1.00s 10.0% 1.00s 10.0% 10.0s\n");
+
+	json_t *all = parsed(run(TRACE "utilization --json t"));
+
+	cr_assert_eq(nanos(json_object_get(all, "processors"), "idle"), SECOND);
+	cr_assert_eq(nanos(all, "idle"), 21 * SECOND);
+	assert_has(output(run(TRACE "utilization --uid worker.1 t")), "\nall ");
+}
+
 Test(views, without_workers_a_range_says_what_running_is)
 {
 	json_t *usage =

@@ -5,7 +5,9 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static struct buffer texts, values; /* of pointers, to be freed when the test ends */
@@ -20,6 +22,7 @@ void set_up(void)
 	cr_assert(asprintf(&path, "%s:%s", TOP_BUILDDIR, getenv("PATH")) > 0);
 	setenv("PATH", path, 1);
 	setenv("LC_ALL", "C.UTF-8", 1);
+	setenv("TZ", "UTC", 1);
 	unsetenv("NO_COLOR");
 	free(path);
 }
@@ -179,6 +182,22 @@ void save(struct profile *profile, const char *path)
 
 	cr_assert_eq(pprof_write(profile, path, &why), 0, "%s", why.text);
 	profile_destroy(profile);
+}
+
+void save_window(struct profile *profile, const char *folder, int64_t start, int process)
+{
+	char date[32], path[256];
+	struct tm parts;
+
+	mkdir(folder, 0700);
+	strftime(date, sizeof(date), "%Y%m%dT%H%M%S",
+		 gmtime_r(&(time_t){ start / SECOND }, &parts));
+	snprintf(path, sizeof(path), "%s/%s-%s.%06dZ-%d.pb.gz", folder,
+		 profile_string(profile, profile->kind), date, (int)(start % SECOND / MICROSECOND),
+		 process);
+	profile->start_ns = start;
+	profile->duration_ns = WINDOW;
+	save(profile, path);
 }
 
 struct profile *shop_profile(void)

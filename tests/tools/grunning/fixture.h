@@ -65,6 +65,12 @@ void add_samples(struct profile *profile, const char *account, const char *threa
 /* Writes the profile and destroys it. */
 void save(struct profile *profile, const char *path);
 
+#define AT_14_05 (1699970700 * SECOND) /* on 2023-11-14, in UTC, which is the tests' zone */
+#define WINDOW (10 * SECOND)
+
+/* The same, as continuous profiling would into a folder. */
+void save_window(struct profile *profile, const char *folder, int64_t start, int process);
+
 /*
  * 1 s, 3 samples lost:
  *

@@ -144,7 +144,7 @@ Test(format, the_wrong_file_is_called_what_it_is)
 		{ "(cat p; echo) >f", "stray bytes" },
 		{ "(head -c -8 p; printf 12345678) >f", "damaged gzip data" },
 		{ "head -c 99 /dev/zero >f", "not a pprof profile" },
-		{ "mkdir f", "f: Is a directory" },
+		{ "mkdir f", "f: the folder has no files" },
 		{ "true", "f: No such file" },
 	};
 

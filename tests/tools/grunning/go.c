@@ -57,6 +57,26 @@ Test(go, pprof_and_grunning_read_each_other)
 	cr_assert_eq(number(account, "total"), 1200 * MILLISECOND);
 	cr_assert(json_is_null(json_object_get(account, "exact")));
 
+	/* Both add up the same windows to the same figures, and we read pprof's own difference. */
+	for (int i = 0; i < 3; i++) {
+		struct profile *window = shop_profile();
+
+		add_samples(window, "c", "scan", 5, "main;step", 7 + i);
+		save_window(window, "f", AT_14_05 + i * WINDOW, 7);
+	}
+
+	json_t *windows = parsed(run("grunning report f --json"));
+
+	top = pprof("-top -unit=ms f/*");
+	assert_has(top, "100% of 3240ms total");
+	assert_has(top, "\n 2340ms 72.22% 72.22% 2340ms 72.22% step\n");
+	cr_assert_eq(number(windows, "total"), 3240 * MILLISECOND);
+	cr_assert_eq(number(find(windows, "functions", "name", "step"), "self"),
+		     2340 * MILLISECOND);
+	pprof("-proto -output less -diff_base merged p");
+	assert_has(output(run("grunning report less --by function | tr -s ' '")),
+		   "\n 1.40s 700ms -700ms -35.0% -700ms step\n");
+
 	output(run(GO "run " TOP_SRCDIR "/tests/tools/grunning/profiled.go"));
 
 	json_t *cpu = parsed(run("grunning report cpu.pb.gz --json"));

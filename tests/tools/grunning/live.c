@@ -232,9 +232,66 @@ Test(live, threads_that_never_stop_switching_have_stacks)
 
 Test(live, a_crowd_is_listed_whole)
 {
-	cr_assert_str_eq(output(run("grunning dump -p %d | grep -c '^    sleep_for_ever'",
+	cr_assert_str_eq(output(run("grunning dump -p %d --all | grep -c '^    sleep_for_ever'",
 				    start(SUBJECT " crowd"))),
 			 "5000\n");
+}
+
+Test(live, threads_with_one_state_and_stack_are_one_group)
+{
+	pid_t pid = start_quiet(SUBJECT " crowd");
+	const char *text = output(run("grunning dump -p %d", pid));
+	json_t *groups = json_object_get(dump(pid), "groups");
+
+	assert_has(text, "\n5000 threads [wait:sleep for ");
+	assert_has(text, "\n  names: sleeper (5000)\n  accounts: tenant (5000)\n");
+	cr_assert_null(strstr(strstr(text, "sleep_for_ever") + 1, "sleep_for_ever"));
+	cr_assert_eq(json_array_size(groups), 1);
+	cr_assert_eq(json_array_size(json_object_get(json_array_get(groups, 0), "ids")), 5000);
+	assert_in(json_array_get(groups, 0), "sleep_for_ever");
+	cr_assert_eq(
+		json_array_size(json_object_get(dump(start_quiet(SUBJECT " quiet")), "groups")), 3);
+}
+
+Test(live, the_time_of_brief_accounts_stays_with_their_path)
+{
+	pid_t pid = start(SUBJECT " requests");
+	json_t *seen = top(pid), *path = find(seen, "accounts", "path", "tenant/request");
+	json_t *idle = json_object_get(find(seen, "accounts", "path", "idle"), "interval");
+	int64_t executions = number(path, "executions");
+
+	cr_assert_gt(executions, 0);
+	cr_assert_geq(number(path, "cpu_ns"), executions * MILLISECOND);
+	cr_assert_geq(number(path, "mean_cpu_ns"), MILLISECOND);
+	cr_assert_geq(number(path, "waiting_ns"), executions * MILLISECOND / 2);
+	cr_assert(number(idle, "cpu_ns") < MILLISECOND && number(idle, "waiting_ns") > 0);
+	assert_has(output(run("grunning top -p %d -i 10ms", pid)),
+		   "OS  QUEUED  THROTTLED  WAITING  ENDED  LIVE");
+}
+
+Test(live, top_keeps_to_an_account_and_a_depth)
+{
+	pid_t pid = start(SUBJECT " requests");
+	json_t *seen = parsed(
+		run("grunning top -p %d --once --json -i 10ms --account tenant --depth 1", pid));
+
+	cr_assert_eq(json_array_size(json_object_get(seen, "accounts")), 1);
+	cr_assert_eq(json_array_size(json_object_get(seen, "threads")), 1);
+	cr_assert_geq(number(find(seen, "accounts", "path", "tenant"), "cpu_ns"), MILLISECOND);
+	find(seen, "threads", "name", "server");
+	assert_has(run("grunning top -p %d -i 10ms --account ten", pid).err, "no account 'ten'");
+}
+
+Test(live, stopwatches_are_added_up_by_name)
+{
+	pid_t pid = start(SUBJECT " requests");
+	json_t *seen = top(pid), *outer = find(seen, "stopwatches", "name", "join");
+	json_t *inner = find(seen, "stopwatches", "name", HOSTILE_IN_JSON);
+
+	cr_assert_gt(number(inner, "laps"), 0);
+	cr_assert_geq(number(inner, "exclusive_cpu_ns"), (number(inner, "laps") - 1) * MILLISECOND);
+	cr_assert_lt(number(outer, "exclusive_cpu_ns"), number(outer, "inclusive_cpu_ns"));
+	assert_has(output(run("grunning top -p %d -i 10ms", pid)), "  " HOSTILE_ON_A_TERMINAL "\n");
 }
 
 Test(live, a_stopped_process_can_be_read_and_stays_stopped)

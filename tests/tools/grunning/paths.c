@@ -95,6 +95,32 @@ Test(paths, dropped_children_are_in_the_other_row)
 	target_ledger_free(&ledger);
 }
 
+Test(paths, time_that_moves_to_the_other_row_is_no_gain)
+{
+	grunning_account *tenant = account(NULL, "tenant");
+	struct target_ledger before = { 0 };
+	char name[32];
+
+	for (int round = 0; round < 3; round++) {
+		int64_t gained = 0;
+
+		for (int i = 0; i < 1500; i++) {
+			snprintf(name, sizeof(name), "request-%d-%d", round, i);
+			request(tenant, name, 0);
+		}
+
+		struct target_ledger after = read_process(getpid());
+
+		target_ledger_follow(&after, &before);
+		for (size_t i = 0; i < after.path_count; i++)
+			gained += target_path_gain(&after.paths[i], &before).executions;
+		cr_assert_eq(gained, 1500);
+		target_ledger_free(&before);
+		before = after;
+	}
+	target_ledger_free(&before);
+}
+
 static int64_t begun;
 static bool is_done;
 

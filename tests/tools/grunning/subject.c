@@ -108,6 +108,41 @@ static NOINLINE void churn_accounts(void *arg UNUSED)
 	}
 }
 
+/* Each request has an account of its own, and two stopwatches of which one is inside the other. */
+static NOINLINE void serve_requests(void *arg UNUSED)
+{
+	grunning_account *tenant = grunning_account_current();
+
+	for (unsigned i = 0; forever; i++) {
+		grunning_account *request = account(tenant, "request");
+		grunning_stopwatch *outer, *inner;
+
+		must(grunning_stopwatch_create_named(&outer, "join") ||
+		     grunning_stopwatch_create_named(&inner, HOSTILE));
+		grunning_account_enter(request);
+		must(grunning_stopwatch_start(outer) || grunning_stopwatch_start(inner));
+		for (int64_t end = grunning_cpu_time() + MILLISECOND; grunning_cpu_time() < end;)
+			continue;
+		must(grunning_stopwatch_stop(inner) || grunning_stopwatch_stop(outer));
+		grt_sleep(MILLISECOND);
+		grunning_account_enter(tenant);
+		grunning_account_release(request);
+		grunning_stopwatch_destroy(outer);
+		grunning_stopwatch_destroy(inner);
+		if (!i)
+			arrive();
+	}
+}
+
+/* Each leaves a spare worker behind. */
+static NOINLINE void block_briefly(void *arg UNUSED)
+{
+	grt_blocking_begin();
+	usleep(200000);
+	grt_blocking_end();
+	arrive();
+}
+
 static void set_scene(void *name)
 {
 	grunning_account *tenant = account(NULL, "tenant");
@@ -124,8 +159,25 @@ static void set_scene(void *name)
 		expected = 3;
 		for (int i = 0; i < expected; i++)
 			spawn(strcmp(name, "hogs") ? yield_for_ever : spin_for_ever, name, tenant);
-	} else if (!strcmp(name, "crowd")) {
-		expected = 5000;
+	} else if (!strcmp(name, "requests")) {
+		expected = 2;
+		spawn(serve_requests, "server", tenant);
+		spawn(sleep_for_ever, "sleeper", account(NULL, "idle"));
+	} else if (!strcmp(name, "saturated")) {
+		expected = 11;
+		for (int i = 0; i < 10; i++)
+			spawn(block_briefly, "caller", NULL);
+		spawn(yield_for_ever, "spinner", tenant);
+	} else if (!strcmp(name, "budget")) {
+		expected = 1;
+		must(grunning_account_set_weight(tenant, 3));
+		must(grunning_account_set_budget(
+			tenant, &(struct grunning_budget){ .size = sizeof(struct grunning_budget),
+							   .rate_ns = 10 * MILLISECOND,
+							   .burst_ns = MILLISECOND }));
+		spawn(yield_for_ever, "spinner", tenant);
+	} else if (!strcmp(name, "crowd") || !strcmp(name, "multitude")) {
+		expected = strcmp(name, "crowd") ? 200000 : 5000;
 		for (int i = 0; i < expected; i++)
 			spawn(sleep_for_ever, "sleeper", tenant);
 	} else {

@@ -2,6 +2,7 @@
 #include "tools/grunning/cli/format.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Three significant digits, in the largest of `units` that leaves a whole part. */
 static struct words format_scaled(__int128 number, double step, const char *const *units)
@@ -44,6 +45,22 @@ struct words format_percent(__int128 part, __int128 whole)
 struct words format_integer(int64_t number)
 {
 	return format_fixed(number, 0);
+}
+
+struct words format_value(__int128 value, const char *unit)
+{
+	if (!strcmp(unit, "nanoseconds"))
+		return format_time(value);
+	return strcmp(unit, "bytes") ? format_fixed(value, 0) : format_bytes((int64_t)value);
+}
+
+struct words format_change(__int128 value, const char *unit)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%s%.46s", value > 0 ? "+" : "",
+		 format_value(value, unit).text);
+	return words;
 }
 
 struct words format_fixed(__int128 number, int decimals)

@@ -14,6 +14,10 @@ struct words format_bytes(int64_t bytes);		    /* "1.5MiB" */
 struct words format_percent(__int128 part, __int128 whole); /* "12.5%", or "-" of nothing */
 struct words format_integer(int64_t number);
 
+/* A profile's value, in pprof's `unit`; and a difference of two, with its sign. */
+struct words format_value(__int128 value, const char *unit);
+struct words format_change(__int128 value, const char *unit);
+
 /* number / 10^decimals, exactly. */
 struct words format_fixed(__int128 number, int decimals);
 

@@ -74,6 +74,8 @@ const char *table_format_row(const struct table *table, const char *cells, struc
 			pad(line, width, table->column[i].width);
 		buffer_add_string(line, "  ");
 	}
+	while (line->size && line->bytes[line->size - 1] == ' ') /* before an empty last cell */
+		line->bytes[--line->size] = '\0';
 	return cells;
 }
 

@@ -31,10 +31,9 @@ struct page {
 	struct view *view;
 	struct buffer html;
 	struct buffer scratch;
-	struct tree calls;
-	uint32_t *leaves; /* by sample, its node in `calls` */
-	uint32_t *shown;  /* by node: its number in the page, or that of its nearest shown caller */
-	int64_t merged;	  /* the heaviest call that is not shown */
+	int64_t *totals; /* by call, with callees, of both sides together */
+	uint32_t *shown; /* by node: its number in the page, or that of its nearest shown caller */
+	int64_t merged;	 /* the heaviest call that is not shown */
 	struct intern names; /* those of the view's that the page uses */
 };
 
@@ -89,42 +88,28 @@ static void put_name(struct page *page, uint32_t name)
 	put_number(page, must_intern(&page->names, &name, sizeof(name)));
 }
 
-static int64_t merge_threshold(struct page *page)
-{
-	uint32_t count = page->calls.nodes.count;
-
-	if (count <= CALLS_MAX)
-		return 0;
-
-	int64_t *totals = must_array(count, int64_t);
-
-	for (uint32_t node = 0; node < count; node++)
-		totals[node] = tree_node(&page->calls, node)->total;
-
-	int64_t threshold = nth_largest(totals, count, CALLS_MAX);
-
-	free(totals);
-	return threshold;
-}
-
 static void gather_calls(struct page *page)
 {
-	struct view *view = page->view;
+	const struct tree *calls = &page->view->calls;
+	uint32_t count = calls->nodes.count;
 
-	page->leaves = must_array(view->sample_count, uint32_t);
-	tree_init(&page->calls);
-	for (size_t i = 0; i < view->sample_count; i++) {
-		if (view->samples[i].value < 0) /* as in the difference of two profiles */
-			continue;
-		page->leaves[i] = view_add_stack(view, &page->calls, 0, &view->samples[i]);
+	page->shown = must_array(count, uint32_t);
+	page->totals = must_array(count, int64_t);
+	for (uint32_t node = count; node-- > 1;) {
+		const struct amount *of = tree_node(calls, node)->of;
+		int64_t *total = &page->totals[node],
+			*above = &page->totals[tree_key(calls, node)->parent];
 
-		struct node *leaf = tree_node(&page->calls, page->leaves[i]);
-
-		leaf->self = value_sum(leaf->self, view->samples[i].value);
+		*total = value_sum(*total, value_sum(of[NEW].self, of[BASE].self));
+		*above = value_sum(*above, *total);
 	}
-	tree_sum(&page->calls);
-	page->merged = merge_threshold(page);
-	page->shown = must_array(page->calls.nodes.count, uint32_t);
+	if (count > CALLS_MAX) {
+		int64_t *ranked =
+			memcpy(must_array(count, int64_t), page->totals, count * sizeof(*ranked));
+
+		page->merged = nth_largest(ranked, count, CALLS_MAX);
+		free(ranked);
+	}
 }
 
 static void put_calls(struct page *page)
@@ -132,11 +117,11 @@ static void put_calls(struct page *page)
 	uint32_t count = 1;
 
 	put(page, "\"calls\":[0,0,");
-	for (uint32_t node = 1; node < page->calls.nodes.count; node++) {
-		const struct node_key *key = tree_key(&page->calls, node);
+	for (uint32_t node = 1; node < page->view->calls.nodes.count; node++) {
+		const struct node_key *key = tree_key(&page->view->calls, node);
 
 		page->shown[node] = page->shown[key->parent];
-		if (tree_node(&page->calls, node)->total <= page->merged)
+		if (page->totals[node] <= page->merged)
 			continue;
 		put_number(page, page->shown[node]);
 		put_name(page, key->name);
@@ -151,29 +136,31 @@ static void put_accounts(struct page *page)
 
 	put(page, "\"accounts\":[");
 	for (uint32_t node = 0; node < tree->nodes.count; node++) {
-		const struct profile_account *exact = tree_node(tree, node)->exact;
+		const struct exact_usage *exact = tree_node(tree, node)->exact;
 
 		put_number(page, node ? tree_key(tree, node)->parent : 0);
 		put_name(page, tree_key(tree, node)->name);
-		put_number(page, exact ? exact->cpu_ns : -1);
+		put_number(page, exact && exact->is_known ? exact->usage.cpu_ns : -1);
 		put_number(page, exact && exact->partial);
 	}
 	close_list(page, "],");
 }
 
-/* Samples that differ only in addresses, lines or thread ids are one to the page. */
+/* Samples that differ only in calls that are not shown are one to the page. */
 static void put_samples(struct page *page)
 {
 	const struct view *view = page->view;
-	struct intern merged = { .value_size = sizeof(int64_t) };
+	struct intern merged = { .value_size = SIDES * sizeof(int64_t) };
 
-	for (size_t i = 0; i < view->sample_count; i++) {
-		const struct view_sample *sample = &view->samples[i];
-		uint32_t key[] = { page->shown[page->leaves[i]], sample->account, sample->thread,
+	for (uint32_t i = 0; i < view->samples.count; i++) {
+		const struct view_sample *sample = intern_key(&view->samples, i);
+		const struct amount *of = intern_value(&view->samples, i);
+		uint32_t key[] = { page->shown[sample->call], sample->account, sample->thread,
 				   sample->reason };
-		int64_t *value = intern_value(&merged, must_intern(&merged, key, sizeof(key)));
+		int64_t *values = intern_value(&merged, must_intern(&merged, key, sizeof(key)));
 
-		*value = value_sum(*value, max64(sample->value, 0));
+		for (int side = 0; side < SIDES; side++)
+			values[side] = value_sum(values[side], of[side].self);
 	}
 	put(page, "\"samples\":[");
 	for (uint32_t i = 0; i < merged.count; i++) {
@@ -186,27 +173,32 @@ static void put_samples(struct page *page)
 		put_number(page, *(const int64_t *)intern_value(&merged, i));
 	}
 	close_list(page, "],");
+	put(page, "\"base\":[");
+	for (uint32_t i = 0; i < merged.count && view->has_base; i++)
+		put_number(page,
+			   view_scaled(view, ((const int64_t *)intern_value(&merged, i))[BASE]));
+	close_list(page, "],");
 	intern_clear(&merged);
 }
 
 static void put_data(struct page *page, enum grouping grouping, const char *title)
 {
 	const struct view *view = page->view;
-	const struct profile *profile = view->profile;
+	const struct view_side *new = &view->sides[NEW];
 	const char *const strings[][2] = {
 		{ "title", title },
-		{ "type", profile_string(profile, profile->types[view->type].name) },
+		{ "type", view->type },
 		{ "unit", view->unit },
-		{ "sampler", profile_string(profile, profile->sampler) },
+		{ "sampler", view->sampler },
 		{ "grouping", grouping_names[grouping] },
 	};
 	const struct {
 		const char *key;
 		int64_t value;
 	} numbers[] = {
-		{ "start", profile->start_ns },	  { "duration", profile->duration_ns },
-		{ "taken", view->taken },	  { "lost", (int64_t)view->lost },
-		{ "truncated", view->truncated }, { "merged", page->merged },
+		{ "start", new->start_ns },	 { "duration", new->duration_ns },
+		{ "taken", new->taken },	 { "lost", new->lost },
+		{ "truncated", new->truncated }, { "merged", page->merged },
 	};
 
 	put(page, "{");

@@ -22,6 +22,7 @@
  * @property {number[]} calls parent, name
  * @property {number[]} accounts parent, name, exact CPU time or -1, whether that is a lower bound
  * @property {number[]} samples call, account, thread's name, reason's name, value
+ * @property {number[]} base in a comparison, each sample's value in the base
  */
 
 /**

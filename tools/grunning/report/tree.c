@@ -6,31 +6,34 @@
 void tree_init(struct tree *tree)
 {
 	*tree = (struct tree){ .nodes.value_size = sizeof(struct node) };
-	tree_child(tree, UINT32_MAX, 0);
+	must_intern(&tree->nodes, &(struct node_key){ UINT32_MAX, 0 }, sizeof(struct node_key));
 }
 
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t name)
 {
 	struct node_key key = { parent, name };
+	uint32_t fresh = tree->nodes.count, node = must_intern(&tree->nodes, &key, sizeof(key));
 
-	if (tree->nodes.count == NODES_MAX)
+	if (node == NODES_MAX)
 		cli_die(TOO_LARGE);
-	return must_intern(&tree->nodes, &key, sizeof(key));
+	if (node == fresh) {
+		tree_node(tree, node)->depth = tree_node(tree, parent)->depth + 1;
+		tree_node(tree, parent)->children++;
+	}
+	return node;
 }
 
 void tree_sum(struct tree *tree)
 {
 	for (uint32_t i = tree->nodes.count; i-- > 0;) {
-		struct node *node = tree_node(tree, i);
+		for (int side = 0; side < SIDES; side++) {
+			struct amount *own = &tree_node(tree, i)->of[side];
 
-		node->total = value_sum(node->total, node->self);
-		if (!i)
-			break;
-
-		struct node *parent = tree_node(tree, tree_key(tree, i)->parent);
-
-		parent->total = value_sum(parent->total, node->total);
-		parent->samples = value_sum(parent->samples, node->samples);
+			own->total = value_sum(own->total, own->self);
+			if (i)
+				amount_add(&tree_node(tree, tree_key(tree, i)->parent)->of[side],
+					   (struct amount){ 0, own->total, own->samples });
+		}
 	}
 }
 

@@ -1,5 +1,4 @@
 /* `grunning trace concurrency`: how many ranges were open, over time. */
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
 

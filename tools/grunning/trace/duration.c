@@ -1,5 +1,4 @@
 /* `grunning trace duration`: how long at least one range was open. */
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
 
 static const char help[] =
@@ -18,6 +17,7 @@ static void print_json(const struct trace *trace, const struct ranges *ranges,
 		       const struct range_totals *totals)
 {
 	struct emitter out = { .stream = stdout };
+	static struct buffer label;
 
 	emit_begin(&out, trace);
 	emit_seconds(&out, "duration", totals->covered);
@@ -27,7 +27,7 @@ static void print_json(const struct trace *trace, const struct ranges *ranges,
 	emit_open(&out, "ranges", '[');
 	for (size_t i = 0; i < ranges->count; i++) {
 		emit_open(&out, NULL, '{');
-		emit_text(&out, "uid", trace_label(trace, ranges->all[i].entity, &out.label));
+		emit_text(&out, "uid", trace_label(trace, ranges->all[i].entity, &label));
 		emit_seconds(&out, "start", ranges->all[i].start);
 		emit_seconds(&out, "end", ranges->all[i].end);
 		emit_close(&out, '}');

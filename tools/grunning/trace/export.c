@@ -5,7 +5,6 @@
  * share one more. An entity is a track, a state is a slice, and any other event is an instant.
  */
 #include "probes/trace/analysis/intervals.h"
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/request.h"
 
 #include <sys/mman.h>

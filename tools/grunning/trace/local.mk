@@ -1,7 +1,6 @@
 grunning_SOURCES += $(trace_read_sources) $(trace_measure_sources) \
 	tools/grunning/trace/concurrency.c \
 	tools/grunning/trace/duration.c \
-	tools/grunning/trace/emit.c tools/grunning/trace/emit.h \
 	tools/grunning/trace/export.c \
 	tools/grunning/trace/plot.c tools/grunning/trace/plot.h \
 	tools/grunning/trace/request_ranges.c \

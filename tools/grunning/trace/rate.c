@@ -1,5 +1,4 @@
 /* `grunning trace rate`: events a second, over time. */
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
 

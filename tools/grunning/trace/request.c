@@ -180,3 +180,24 @@ void save_bytes(const char *path, const void *bytes, size_t size)
 	else if (output_write(path, bytes, size, &why))
 		cli_die("%s", why.text);
 }
+
+void emit_entity(struct emitter *out, const struct trace *trace, uint32_t entity)
+{
+	uint32_t title = entity_at(trace, entity)->title;
+	static struct buffer label;
+
+	emit_text(out, "uid", trace_label(trace, entity, &label));
+	if (title)
+		emit_text(out, "name", text_at(&trace->messages, title));
+}
+
+void emit_begin(struct emitter *out, const struct trace *trace)
+{
+	emit_open(out, NULL, '{');
+	emit_text(out, "origin", format_fixed(trace->origin, 9).text);
+	emit_fixed(out, "dropped", trace->dropped, 0);
+	emit_open(out, "warnings", '[');
+	for (size_t at = 0; at < trace->notes.size; at += strlen(trace->notes.bytes + at) + 1)
+		emit_text(out, NULL, trace->notes.bytes + at);
+	emit_close(out, ']');
+}

@@ -5,6 +5,7 @@
 #include "probes/trace/analysis/bins.h"
 #include "probes/trace/analysis/ranges.h"
 #include "probes/trace/reader/trace.h"
+#include "tools/grunning/cli/emit.h"
 #include "tools/grunning/cli/format.h"
 #include "tools/grunning/cli/table.h"
 #include "tools/grunning/cli/terminal.h"
@@ -68,6 +69,12 @@ struct bins request_bins(const struct trace_request *request, int64_t start, int
 
 /* Whether to print a table or JSON: not if the plot goes to standard output. */
 bool request_wants_text(const struct trace_request *request);
+
+/* "uid", and "name" if it has one. */
+void emit_entity(struct emitter *out, const struct trace *trace, uint32_t entity);
+
+/* Opens the top object of a command's answer, with what every answer says of its trace. */
+void emit_begin(struct emitter *out, const struct trace *trace);
 
 /* Writes all or nothing; the path "-" is standard output. */
 void save_bytes(const char *path, const void *bytes, size_t size);

@@ -1,6 +1,5 @@
 /* `grunning trace summary`: what is in a trace, and where its time went. */
 #include "probes/trace/analysis/intervals.h"
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
 

@@ -1,6 +1,5 @@
 /* `grunning trace utilization`: what each worker spent its time on. */
 #include "probes/trace/analysis/intervals.h"
-#include "tools/grunning/trace/emit.h"
 #include "tools/grunning/trace/plot.h"
 #include "tools/grunning/trace/request.h"
 
@@ -11,6 +10,7 @@
 static const char help[] =
 	"Usage: grunning trace utilization [OPTION]... FILE...\n"
 	"Show how long each worker ran threads, was in the scheduler, and was idle.\n"
+	"The last row is for the processors, which spare workers do not add to.\n"
 	"With a range, each entity counts as a worker: running inside its ranges, and\n"
 	"idle outside them. That suits traces that have no workers, such as RADICAL's.\n"
 	"\n" HELP_RANGE HELP_ENTITIES HELP_STEP HELP_JSON HELP_SVG HELP_END "\n"
@@ -21,6 +21,7 @@ struct worker_row {
 	const struct trace *trace; /* for qsort() */
 	uint32_t entity;
 	int64_t nanos[ACTIVITIES];
+	int64_t start, end;
 	double *shares; /* of each bin, activity after activity; NULL if it is not drawn */
 };
 
@@ -34,6 +35,10 @@ struct utilization {
 	int64_t start, end;
 	__int128 totals[ACTIVITIES], total;
 	struct bins bins;
+
+	/* If every process says how many it has, and no workers were left out. */
+	size_t processors;
+	__int128 of_processors[ACTIVITIES], capacity;
 };
 
 static void walk_ranges(struct utilization *usage, worker_visitor *visit)
@@ -79,13 +84,15 @@ static void add_to_totals(void *context, const struct worker_interval *interval)
 		return;
 	if (!*index) {
 		struct worker_row worker = { .trace = &usage->request->trace,
-					     .entity = interval->worker };
+					     .entity = interval->worker,
+					     .start = interval->start };
 
 		must_add(&usage->list, &worker, sizeof(worker));
 		usage->workers = (struct worker_row *)usage->list.bytes;
 		*index = ++usage->count;
 	}
 	usage->workers[*index - 1].nanos[interval->activity] += interval->end - interval->start;
+	usage->workers[*index - 1].end = interval->end;
 	usage->totals[interval->activity] += interval->end - interval->start;
 	usage->total += interval->end - interval->start;
 	usage->start = min64(usage->start, interval->start);
@@ -117,6 +124,42 @@ static int by_uid(const void *left, const void *right)
 				     text_at(&trace->entities, b->entity));
 }
 
+/*
+ * A worker that is idle or in a blocking call holds no processor. So the processors of a process
+ * are idle for whatever time none of its workers ran or scheduled, while it had any.
+ */
+static void count_processors(struct utilization *usage)
+{
+	const struct trace *trace = &usage->request->trace;
+	const struct worker_row *worker = usage->workers, *last = worker + usage->count;
+
+	while (worker < last) {
+		uint32_t process = entity_at(trace, worker->entity)->process;
+		unsigned count = process_at(trace, process)->processors;
+		int64_t start = INT64_MAX, end = 0;
+
+		if (!count) {
+			usage->processors = 0;
+			return;
+		}
+		for (; worker < last && entity_at(trace, worker->entity)->process == process;
+		     worker++) {
+			start = min64(start, worker->start);
+			end = max64(end, worker->end);
+		}
+		usage->processors += count;
+		usage->capacity += (__int128)count * (end - start);
+	}
+
+	static const int busy[] = { ACTIVITY_RUNNING, ACTIVITY_SCHEDULER, ACTIVITY_LOST };
+	__int128 left = usage->capacity;
+
+	for (size_t i = 0; i < ARRAY_SIZE(busy); i++)
+		left -= usage->of_processors[busy[i]] =
+			usage->totals[busy[i]] < left ? usage->totals[busy[i]] : left;
+	usage->of_processors[ACTIVITY_IDLE] = left;
+}
+
 static void measure(struct utilization *usage)
 {
 	const struct trace_request *request = usage->request;
@@ -132,6 +175,8 @@ static void measure(struct utilization *usage)
 	qsort(usage->workers, usage->count, sizeof(*usage->workers), by_uid);
 	for (size_t i = 0; i < usage->count; i++)
 		usage->of_entity[usage->workers[i].entity] = i + 1;
+	if (!usage->ranges.count && !request->uids.count && !request->types.count)
+		count_processors(usage);
 }
 
 static bool is_shown(const struct utilization *usage, int activity)
@@ -177,12 +222,18 @@ static void print_table(const struct utilization *usage)
 					format_percent(worker->nanos[i], total_of(worker)).text);
 		table_cells(&table, format_time(total_of(worker)).text);
 	}
-	table_cells(&table, "all");
+
+	const __int128 *sums = usage->processors ? usage->of_processors : usage->totals;
+	__int128 whole = usage->processors ? usage->capacity : usage->total;
+	char name[48];
+
+	snprintf(name, sizeof(name), "processors (%zu)", usage->processors);
+	table_cells(&table, usage->processors ? name : "all");
 	for (int i = 0; i < ACTIVITIES; i++)
 		if (is_shown(usage, i))
-			table_cells(&table, format_time(usage->totals[i]).text,
-				    format_percent(usage->totals[i], usage->total).text);
-	table_cells(&table, format_time(usage->total).text);
+			table_cells(&table, format_time(sums[i]).text,
+				    format_percent(sums[i], whole).text);
+	table_cells(&table, format_time(whole).text);
 	table_print(&table, stdout);
 	buffer_free(&space);
 }
@@ -195,6 +246,14 @@ static void print_json(const struct utilization *usage)
 	for (int i = 0; i < ACTIVITIES; i++)
 		emit_seconds(&out, activity_names[i], usage->totals[i]);
 	emit_seconds(&out, "total", usage->total);
+	if (usage->processors) {
+		emit_open(&out, "processors", '{');
+		emit_integer(&out, "count", usage->processors);
+		for (int i = 0; i < ACTIVITIES; i++)
+			emit_seconds(&out, activity_names[i], usage->of_processors[i]);
+		emit_seconds(&out, "total", usage->capacity);
+		emit_close(&out, '}');
+	}
 	emit_open(&out, "workers", '[');
 	for (size_t row = 0; row < usage->count; row++) {
 		const struct worker_row *worker = &usage->workers[row];
@@ -244,8 +303,11 @@ static void draw(struct utilization *usage)
 			  usage->ranges.count ? "Utilization by " : "Utilization of workers");
 	request_describe_range(usage->request, &title);
 	snprintf(subtitle, sizeof(subtitle), "%s running; %zu of %zu shown, in steps of %s",
-		 format_percent(usage->totals[ACTIVITY_RUNNING], usage->total).text, lanes,
-		 usage->count, format_time(usage->bins.step).text);
+		 (usage->processors
+			  ? format_percent(usage->of_processors[ACTIVITY_RUNNING], usage->capacity)
+			  : format_percent(usage->totals[ACTIVITY_RUNNING], usage->total))
+			 .text,
+		 lanes, usage->count, format_time(usage->bins.step).text);
 	plot_title(&plot, cli_string(&title), subtitle);
 	plot_legend(&plot, series, list_series(usage, usage->workers, series));
 	for (struct worker_row *worker = usage->workers; worker < usage->workers + lanes;

@@ -1,5 +1,5 @@
 /* The live screen of `grunning top`. */
-#include "tools/grunning/activity.h"
+#include "tools/grunning/top/activity.h"
 
 #include "base/text.h"
 #include "base/time.h"
@@ -14,9 +14,10 @@
 #define HEADING_COLORS 1
 
 enum panes {
-	BOTH,
+	ALL,
 	ACCOUNTS_ONLY,
 	THREADS_ONLY,
+	STOPWATCHES_ONLY, /* if there are any */
 	PANES
 };
 
@@ -75,8 +76,11 @@ static int draw_table(const struct screen *screen, int y, struct table *table)
 static void draw(struct screen *screen)
 {
 	const struct activity *activity = screen->activity;
-	bool lower_is_accounts = screen->panes == ACCOUNTS_ONLY;
-	struct table upper = { 0 }, lower = { 0 };
+	table_filler *const fillers[] = { activity_threads, activity_accounts, activity_threads,
+					  activity_stopwatches };
+	const size_t counts[] = { activity->thread_count, activity->path_count,
+				  activity->thread_count, activity->stopwatch_count };
+	struct table upper = { 0 }, middle = { 0 }, lower = { 0 };
 	struct buffer line = { 0 };
 	char keys[128];
 	int y;
@@ -88,18 +92,19 @@ static void draw(struct screen *screen)
 	}
 	buffer_free(&line);
 	y++;
-	if (screen->panes == BOTH) {
+	if (screen->panes == ALL) {
 		activity_accounts(activity, 0, max64(1, (LINES - y - 4) * 2 / 5), &upper);
 		y = draw_table(screen, y, &upper) + 1;
 	}
+	if (screen->panes == ALL && activity->stopwatch_count) {
+		activity_stopwatches(activity, 0, max64(1, (LINES - y - 4) / 3), &middle);
+		y = draw_table(screen, y, &middle) + 1;
+	}
 
-	int64_t room = max64(0, LINES - y - 2);
-	int64_t rows =
-		lower_is_accounts ? activity->ledger.account_count : activity->ledger.task_count;
+	int64_t room = max64(0, LINES - y - 2), rows = (int64_t)counts[screen->panes];
 
 	screen->first_row = max64(0, min64(screen->first_row, rows - room));
-	(lower_is_accounts ? activity_accounts : activity_threads)(activity, screen->first_row,
-								   room, &lower);
+	fillers[screen->panes](activity, screen->first_row, room, &lower);
 	draw_table(screen, y, &lower);
 	snprintf(keys, sizeof(keys), "q quit  Tab view  s sort by %s  p %s  arrows scroll",
 		 activity->by_total ? "CPU" : "total",
@@ -115,7 +120,7 @@ static bool press(struct screen *screen, int key)
 	case 'q':
 		return false;
 	case '\t':
-		screen->panes = (screen->panes + 1) % PANES;
+		screen->panes = (screen->panes + 1) % (PANES - !screen->activity->stopwatch_count);
 		screen->first_row = 0;
 		break;
 	case 's':

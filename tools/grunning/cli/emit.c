@@ -1,5 +1,5 @@
 /* The output is ASCII, so that no control character of Unicode reaches a terminal. */
-#include "tools/grunning/trace/emit.h"
+#include "tools/grunning/cli/emit.h"
 
 #include "base/text.h"
 #include "tools/grunning/cli/format.h"
@@ -43,6 +43,8 @@ void emit_close(struct emitter *out, char bracket)
 void emit_text(struct emitter *out, const char *key, const char *text)
 {
 	begin_value(out, key);
+	if (!text)
+		return buffer_add_string(&out->pending, "null");
 	buffer_add(&out->pending, "\"", 1);
 	text_escape_json(&out->pending, text, strlen(text));
 	buffer_add(&out->pending, "\"", 1);
@@ -54,6 +56,16 @@ void emit_fixed(struct emitter *out, const char *key, __int128 number, int decim
 	buffer_add_string(&out->pending, format_fixed(number, decimals).text);
 }
 
+void emit_json(struct emitter *out, const char *key, json_t *value)
+{
+	char *text = must(json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_ENSURE_ASCII));
+
+	begin_value(out, key);
+	buffer_add_string(&out->pending, text);
+	free(text);
+	json_decref(value);
+}
+
 void emit_real(struct emitter *out, const char *key, double number)
 {
 	char text[32];
@@ -63,30 +75,9 @@ void emit_real(struct emitter *out, const char *key, double number)
 	buffer_add_string(&out->pending, text);
 }
 
-void emit_entity(struct emitter *out, const struct trace *trace, uint32_t entity)
-{
-	uint32_t title = entity_at(trace, entity)->title;
-
-	emit_text(out, "uid", trace_label(trace, entity, &out->label));
-	if (title)
-		emit_text(out, "name", text_at(&trace->messages, title));
-}
-
-void emit_begin(struct emitter *out, const struct trace *trace)
-{
-	emit_open(out, NULL, '{');
-	emit_text(out, "origin", format_fixed(trace->origin, 9).text);
-	emit_fixed(out, "dropped", trace->dropped, 0);
-	emit_open(out, "warnings", '[');
-	for (size_t at = 0; at < trace->notes.size; at += strlen(trace->notes.bytes + at) + 1)
-		emit_text(out, NULL, trace->notes.bytes + at);
-	emit_close(out, ']');
-}
-
 void emit_end(struct emitter *out)
 {
 	buffer_add_string(&out->pending, "}\n");
 	flush(out);
 	buffer_free(&out->pending);
-	buffer_free(&out->label);
 }
