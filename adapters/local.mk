@@ -20,3 +20,4 @@ EXTRA_adapters_libgrunning_st_la_DEPENDENCIES = adapters/st/libgrunning-st.map
 endif
 
 include adapters/clock/local.mk
+include adapters/asio/local.mk

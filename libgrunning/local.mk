@@ -3,6 +3,7 @@ pkgconfig_DATA += libgrunning/grunning.pc
 grunninginclude_HEADERS += \
 	libgrunning/include/grunning/embed.h \
 	libgrunning/include/grunning/grunning.h \
+	libgrunning/include/grunning/grunning.hpp \
 	libgrunning/include/grunning/load.h \
 	libgrunning/include/grunning/metrics.h
 EXTRA_DIST += libgrunning/libgrunning.map

@@ -10,6 +10,9 @@ include tests/probes/profiler/alloc/local.mk
 include tests/adapters/local.mk
 include tests/adapters/clock/local.mk
 include tests/adapters/postgresql/local.mk
+include tests/adapters/asio/local.mk
+include tests/bindings/local.mk
+include tests/libgrunning/cxx/local.mk
 include tests/libgrunning/metrics/local.mk
 include tests/probes/trace/local.mk
 include tests/install/local.mk

@@ -12,20 +12,21 @@ awk '/^```(c|cpp)$/ {
 	file { print >file }' "$top/README.md" "$top"/docs/*.md
 
 for example in examples/*; do
-	compiler=cc wanted=(grunning) missing=
-	[[ $example == *.c ]] || compiler=c++
+	compiler=(cc) wanted=(grunning) missing=
+	[[ $example == *.c ]] || compiler=(c++ -std=c++20)
+	command -v "${compiler[0]}" >/dev/null || missing=${compiler[0]}
 
 	# <grunning/NAME.h> belongs to the module grunning-NAME, if there is one.
 	while read -r header; do
 		module=grunning-$(tr _ - <<<"${header%.*}")
-		[[ $(find "$top"/*/ -maxdepth 1 -name "$module.pc.in") ]] || continue
+		[[ $(find "$top"/*/ -maxdepth 2 -name "$module.pc.in") ]] || continue
 		if has_module "$module"; then wanted+=("$module"); else missing=$module; fi
 	done < <(sed -n 's|^#include <grunning/\(.*\)>|\1|p' "$example")
 
 	if [[ ! $missing ]]; then
 		read -ra flags <<<"$(pkg-config --cflags --libs "${wanted[@]}")"
 		grep -q '^int main(' "$example" || flags+=(-c)
-		"$compiler" -Wall -Werror "$example" "${flags[@]}" -o example || fail "$example"
+		"${compiler[@]}" -Wall -Werror "$example" "${flags[@]}" -o example || fail "$example"
 	fi
 	echo "ok - $example compiles${missing:+ # SKIP $missing is not installed}"
 done
