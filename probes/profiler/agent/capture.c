@@ -90,14 +90,23 @@ struct sample *capture_begin(const struct sample_ring *ring, const struct regist
 	sample->flags = flags;
 	sample->registers = *registers;
 	sample->stack_top = top;
+	sample->stack_start = sp;
 	sample->stack_size = size ? copy_readable(sample->stack, sp, size) : 0;
 	label(sample, offsets, task, account);
 	return sample;
 }
 
+void capture_second_piece(struct sample *sample, uint64_t start, size_t size)
+{
+	sample->second_start = start;
+	if (size)
+		sample->second_size =
+			copy_readable(sample->stack + sample->stack_size, start, size);
+}
+
 void capture_end(const struct sample_ring *ring, struct sample *sample)
 {
-	ring_commit(ring, sample, sizeof(*sample) + sample->stack_size + sample->base_size);
+	ring_commit(ring, sample, sizeof(*sample) + sample->stack_size + sample->second_size);
 }
 
 static void read_registers(const mcontext_t *context, struct registers *registers)
@@ -119,34 +128,55 @@ static void read_registers(const mcontext_t *context, struct registers *register
 }
 
 /* Thread pointer, worker, account: this is how a sample gets its account. */
-struct sample *capture_current(const struct sample_ring *ring, const struct registers *registers)
+static struct sample *begin_current(const struct sample_ring *ring,
+				    const struct registers *registers, size_t extra)
 {
 	const struct grunning_debug *debug = initialized_ledger(ring);
 	struct grunning_offsets offsets;
 
 	if (!debug || !layout_read(&offsets, debug))
-		return capture_begin(ring, registers, NULL, NULL, NULL, 0);
+		return capture_begin(ring, registers, NULL, NULL, NULL, extra);
 
 	const void *worker = FIELD(void *, __builtin_thread_pointer(), debug->worker_tls_offset);
 	const grunning_task *task = FIELD(grunning_task *, worker, offsets.worker.task);
 	const grunning_account *account = FIELD(grunning_account *, worker, offsets.worker.account);
-	struct sample *sample = capture_begin(ring, registers, &offsets, task, account, 0);
+	struct sample *sample = capture_begin(ring, registers, &offsets, task, account, extra);
 
 	if (sample && !task && worker_is_attached(FIELD(uint32_t, worker, offsets.worker.state)))
 		sample->thread = THREAD_SCHEDULER;
 	return sample;
 }
 
+struct sample *capture_current(const struct sample_ring *ring, const struct registers *registers)
+{
+	return begin_current(ring, registers, 0);
+}
+
+__attribute__((no_sanitize("address", "thread"))) static __u64 word_at(__u64 address)
+{
+	return *(volatile __u64 *)address;
+}
+
+/* In a handler on a signal stack, the thread's own stack is the first piece. */
 void capture_interrupted(const struct sample_ring *ring, const ucontext_t *context, uint64_t weight)
 {
 	struct registers registers;
 
 	read_registers(&context->uc_mcontext, &registers);
 
-	struct sample *sample = capture_current(ring, &registers);
+	uint64_t sp = registers.value[REGISTER_SP], low = (uintptr_t)context->uc_stack.ss_sp;
+	uint64_t high = low + context->uc_stack.ss_size;
+	uint64_t outer_sp = interrupted_sp(sp, low, high, word_at);
+	size_t extra = outer_sp ? min64((int64_t)(high - sp), SAMPLE_SECOND_MAX) : 0;
+
+	registers.value[REGISTER_SP] = outer_sp ?: sp;
+
+	struct sample *sample = begin_current(ring, &registers, extra);
 
 	if (!sample)
 		return;
+	sample->registers.value[REGISTER_SP] = sp;
+	capture_second_piece(sample, sp, extra);
 	sample->weight = weight;
 	capture_end(ring, sample);
 }

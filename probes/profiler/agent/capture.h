@@ -44,4 +44,7 @@ struct sample *capture_current(const struct sample_ring *ring, const struct regi
 /* Copies up to the first byte that is not mapped, and returns how many that was. */
 size_t copy_readable(void *out, uint64_t address, size_t size);
 
+/* Adds a second piece of stack, for which capture_begin() was given `extra` room. */
+void capture_second_piece(struct sample *sample, uint64_t start, size_t size);
+
 #endif

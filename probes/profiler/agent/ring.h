@@ -28,7 +28,7 @@ struct closed_account {
 	char path[];
 };
 
-#define RECORD_SIZE_MAX (sizeof(struct sample) + SAMPLE_STACK_MAX)
+#define RECORD_SIZE_MAX (sizeof(struct sample) + SAMPLE_STACK_MAX + SAMPLE_SECOND_MAX)
 
 enum agent_mode {
 	AGENT_ACCOUNTS, /* only report closed accounts: any CPU samples are taken from outside */

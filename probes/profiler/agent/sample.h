@@ -10,6 +10,7 @@
 #define SAMPLE_KERNEL_DEPTH 64
 #define SAMPLE_STACK_MAX 131072
 #define SIGNAL_STACK_MAX 16384
+#define SAMPLE_SECOND_MAX 32768
 
 enum sample_thread {
 	THREAD_PLAIN, /* a kernel thread that runs no green threads */
@@ -35,8 +36,11 @@ struct sample {
 	__u8 flags;
 	__u8 reason; /* of a wait: an enum grunning_state */
 	__u8 kernel_depth;
-	__u32 stack_size; /* bytes from the stack pointer up */
-	__u32 base_size;  /* more bytes after those, which end at `stack_top` */
+
+	/* Up to two pieces of stack, end to end, for a chain of calls that changes stacks. */
+	__u32 stack_size, second_size;
+	__u64 stack_start, second_start;
+
 	struct registers registers;
 	union {
 		__u64 kernel_stack[SAMPLE_KERNEL_DEPTH];
@@ -70,6 +74,33 @@ static inline __u64 stack_size(__u64 sp, __u64 low, __u64 high, __u8 *flags, __u
 		return guess < SIGNAL_STACK_MAX ? guess : SIGNAL_STACK_MAX;
 	}
 	return high - sp < SAMPLE_STACK_MAX ? high - sp : SAMPLE_STACK_MAX;
+}
+
+#if defined(__x86_64__) || defined(BPF_FOR_x86_64)
+#define UCONTEXT_SP 160
+#else
+#define UCONTEXT_SP 432
+#endif
+
+/*
+ * If `sp` is on the signal stack from `low` to `high`, the stack pointer of the code that was
+ * interrupted; or else 0. The kernel's ucontext_t lies under a save area whose size depends on the
+ * CPU, and is known by its uc_stack, which describes this very stack.
+ */
+static inline __attribute__((always_inline)) __u64 interrupted_sp(__u64 sp, __u64 low, __u64 high,
+								  __u64 (*word_at)(__u64 address))
+{
+	if (sp <= low || sp > high)
+		return 0;
+	for (__u64 depth = UCONTEXT_SP + 16; depth < SIGNAL_STACK_MAX; depth += 16) {
+		__u64 context = (high & ~15ULL) - depth;
+
+		if (context < sp)
+			break;
+		if (word_at(context + 16) == low && word_at(context + 32) == high - low)
+			return word_at(context + UCONTEXT_SP);
+	}
+	return 0;
 }
 
 #endif

@@ -145,9 +145,7 @@ static NOINLINE void take(const struct sample_ring *ring, const grunning_task *t
 	if (was_noted)
 		memcpy(sample->stack, switch_point->tip,
 		       min64((int64_t)switch_point->tip_size, sample->stack_size));
-	if (base && copy_readable(sample->stack + sample->stack_size, sample->stack_top - base,
-				  base) == base)
-		sample->base_size = base;
+	capture_second_piece(sample, sample->stack_top - base, base);
 	if (was_noted || reason == GRUNNING_SYSCALL)
 		sample->flags |= SAMPLE_IN_HOOK;
 	sample->reason = reason;

@@ -133,17 +133,16 @@ void process_flush_accounts(struct process_table *table, struct profiled_process
 		account_times_flush(&process->times, aggregate);
 }
 
-/* A wait in a signal handler comes with two pieces of stack; the second ends at the top. */
 static bool read_stack(const struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
 	const struct sample *sample = container_of(memory->bytes, struct sample, stack);
-	struct stack_memory base = {
+	struct stack_memory second = {
 		.bytes = sample->stack + sample->stack_size,
-		.start = sample->stack_top - sample->base_size,
-		.size = sample->base_size,
+		.start = sample->second_start,
+		.size = sample->second_size,
 	};
 
-	return stack_copy_read(memory, address, word) || stack_copy_read(&base, address, word);
+	return stack_copy_read(memory, address, word) || stack_copy_read(&second, address, word);
 }
 
 /* Unless the kernel reports mappings, this is how we learn of dlopen(). */
@@ -168,7 +167,7 @@ void process_add_sample(struct process_table *table, struct profiled_process *pr
 		.read = read_stack,
 		.top = sample->stack_top,
 		.bytes = sample->stack,
-		.start = sample->registers.value[REGISTER_SP],
+		.start = sample->stack_start,
 		.size = sample->stack_size,
 	};
 
@@ -197,7 +196,7 @@ static bool make_safe(struct sample *sample, size_t size)
 	sample->name[sizeof(sample->name) - 1] = '\0';
 	sample->account[sizeof(sample->account) - 1] = '\0';
 	sample->kernel_depth = 0;
-	return size == sizeof(*sample) + (size_t)sample->stack_size + sample->base_size;
+	return size == sizeof(*sample) + (size_t)sample->stack_size + sample->second_size;
 }
 
 bool process_drain(struct process_table *table, struct profiled_process *process, bool writers_gone)

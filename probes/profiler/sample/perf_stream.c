@@ -231,6 +231,7 @@ static void tell_sample(struct perf_stream *stream, const struct sample_record *
 			register_set(&sample->registers, DWARF_NUMBER(i), record->registers[i]);
 		if (record->room)
 			sample->stack_size = *(const uint64_t *)(record->stack + record->room);
+		sample->stack_start = sample->registers.value[REGISTER_SP];
 		memcpy(sample->stack, record->stack, sample->stack_size);
 	}
 	stream->listener.sampled(stream->listener.arg, sample);

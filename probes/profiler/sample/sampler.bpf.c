@@ -8,6 +8,8 @@
 #include <bpf/bpf_helpers.h>
 
 #define PAGE 4096
+#define PIECES_MAX (SAMPLE_STACK_MAX + SAMPLE_SECOND_MAX)
+#define FRAME_LINKS_MAX 24
 #define PID_LEVELS_MAX 32
 
 /* The kernel lets only GPL-compatible programs read memory. */
@@ -49,6 +51,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct thread_struct thread;
+	unsigned long sas_ss_sp, sas_ss_size;
 };
 #pragma clang attribute pop
 
@@ -63,7 +66,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(key_size, 4);
-	__uint(value_size, sizeof(struct sample) + SAMPLE_STACK_MAX + PAGE); /* see copy_stack() */
+	__uint(value_size, sizeof(struct sample) + PIECES_MAX + PAGE); /* see copy_stack() */
 } scratch SEC(".maps");
 
 /* From a process to the address of its grunning_debug. */
@@ -196,22 +199,21 @@ static __always_inline __u64 label(const struct bpf_settings *set, struct sample
 	sample->stack_top = user_word(task + offsets[FIELD_TASK_STACK_HIGH]);
 	bpf_probe_read_user(sample->name, sizeof(sample->name),
 			    (void *)(task + offsets[FIELD_TASK_NAME]));
-	return stack_size(sample->registers.value[REGISTER_SP],
-			  user_word(task + offsets[FIELD_TASK_STACK_LOW]), sample->stack_top,
-			  &sample->flags, guess);
+	return stack_size(sample->stack_start, user_word(task + offsets[FIELD_TASK_STACK_LOW]),
+			  sample->stack_top, &sample->flags, guess);
 }
 
 /*
  * By the page, since a read fails whole. A page that fails may be a part of a large frame that was
  * never touched, so go on. Not inlined, so that the verifier goes through the loop once.
  */
-__noinline int copy_stack(__u32 cpu, __u64 sp, __u64 size)
+__noinline __u32 copy_stack(__u32 cpu, __u64 offset, __u64 sp, __u64 size)
 {
 	struct sample *draft = bpf_map_lookup_elem(&scratch, &cpu);
+	__u32 copied = 0;
 
 	if (!draft)
 		return 0;
-	draft->stack_size = 0;
 	for (__u64 page = 0; page <= SAMPLE_STACK_MAX / PAGE; page++) {
 		__u64 end = (sp / PAGE + page + 1) * PAGE - sp;
 		__u64 start = page ? end - PAGE : 0;
@@ -221,14 +223,34 @@ __noinline int copy_stack(__u32 cpu, __u64 sp, __u64 size)
 		if (end > size)
 			end = size;
 
-		__u64 length = end - start;
+		__u64 to = offset + start, length = end - start;
 
 		/* Keeps the compiler from proving away the checks that the verifier needs. */
-		asm volatile("" : "+r"(start), "+r"(length));
-		if (start > SAMPLE_STACK_MAX || length > PAGE)
+		asm volatile("" : "+r"(to), "+r"(length));
+		if (to > PIECES_MAX || length > PAGE)
 			break;
-		if (!bpf_probe_read_user(draft->stack + start, length, (void *)(sp + start)))
-			draft->stack_size = end;
+		if (!bpf_probe_read_user(draft->stack + to, length, (void *)(sp + start)))
+			copied = end;
+	}
+	return copied;
+}
+
+__noinline __u64 find_interrupted_sp(__u64 sp, __u64 low, __u64 size)
+{
+	return interrupted_sp(sp, low, low + size, user_word);
+}
+
+/*
+ * Where the chain of frame pointers goes on, if it soon leaves this piece for another stack, as
+ * Go's does from its system stack; or else 0. Code without frame pointers fails the first step.
+ */
+__noinline __u64 find_other_stack(__u64 frame, __u64 start, __u64 size)
+{
+	for (int link = 0; link < FRAME_LINKS_MAX && frame - start < size; link++) {
+		frame = user_word(frame);
+		if (frame - start >= size)
+			return frame && user_word(frame) - frame - 1 < SAMPLE_SECOND_MAX ? frame
+											 : 0;
 	}
 	return 0;
 }
@@ -257,19 +279,32 @@ int take_sample(void *context)
 	long kernel_bytes =
 		bpf_get_stack(context, sample->kernel_stack, sizeof(sample->kernel_stack), 0);
 	__u64 sp = sample->registers.value[REGISTER_SP], tp = thread_pointer(task);
-	__u64 size = stack_size_guess(sp, tp, BPF_CORE_READ(task, mm, start_stack));
+	__u64 signal_low = BPF_CORE_READ(task, sas_ss_sp);
+	__u64 signal_size = BPF_CORE_READ(task, sas_ss_size);
+	__u64 outer_sp = find_interrupted_sp(sp, signal_low, signal_size);
+	__u64 start = sample->stack_start = outer_sp ?: sp;
+	__u64 size = stack_size_guess(start, tp, BPF_CORE_READ(task, mm, start_stack));
 
 	sample->kernel_depth = kernel_bytes > 0 ? (__u64)kernel_bytes / 8 : 0;
-	copy_stack(cpu, sp, label(set, sample, tp, size));
+	size = sample->stack_size = copy_stack(cpu, 0, start, label(set, sample, tp, size));
+	sample->second_start =
+		outer_sp ? sp : find_other_stack(sample->registers.value[REGISTER_FP], start, size);
+	if (sample->second_start) {
+		__u64 rest = outer_sp ? signal_low + signal_size - sp : SAMPLE_SECOND_MAX;
+
+		sample->second_size =
+			copy_stack(cpu, size, sample->second_start,
+				   rest < SAMPLE_SECOND_MAX ? rest : SAMPLE_SECOND_MAX);
+	}
 
 	/* The recorder comes by on its own; waking it for each sample would double the cost. */
 	__u64 flags = bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) > set->wake_at
 			      ? BPF_RB_FORCE_WAKEUP
 			      : BPF_RB_NO_WAKEUP;
 
-	size = sample->stack_size;
+	size += sample->second_size;
 	asm volatile("" : "+r"(size));
-	if (size > SAMPLE_STACK_MAX ||
+	if (size > PIECES_MAX ||
 	    bpf_ringbuf_output(&samples, sample, sizeof(*sample) + size, flags))
 		__sync_fetch_and_add(&set->lost, 1);
 	return 0;
