@@ -13,6 +13,7 @@
 #define FALSE_ALARMS 0.01 /* in a report, at most */
 #define SHARE_MIN 0.05	  /* of the time that threads wanted a CPU, for what was taken from them */
 #define SPREAD_MIN 0.1 /* of the cost of one execution; the histogram is too coarse to see less */
+#define TOTAL_SHARE_MIN 0.001 /* of all CPU time, where there are no runs to judge chance by */
 
 /* A wider subject must explain clearly more than a narrower one to come before it. */
 #define WEIGHT_OF_ALL 0.7
@@ -234,7 +235,8 @@ static void judge_total(struct changes *changes, const struct view *view,
 				*base = row_usage(subject->row, BASE);
 	double now = (double)new->cpu_ns, then = view->scale *(double)base->cpu_ns;
 
-	if (!new->executions && !base->executions && is_large(now, then))
+	if (!new->executions && !base->executions && is_large(now, then) &&
+	    fabs(now - then) >= TOTAL_SHARE_MIN *(double)view->sides[NEW].total)
 		offer(changes, subject, CAUSE_TOTAL, now - then, "%s used %s of CPU, from %s (%s)",
 		      who, format_time((__int128)now).text, format_time((__int128)then).text,
 		      format_effect(now - then).text);

@@ -136,6 +136,9 @@ int command_report(int argc, char **argv)
 	if (report.by == BY_STATE && !view->has_details)
 		cli_die("the profiles have no times by state; those of CPU time from grunning 0.2 "
 			"on do");
+	if (view->sides[NEW].files > 1 && !strncmp(view->type, "inuse_", strlen("inuse_")))
+		cli_note("each file has the whole heap, so this is the sum of %zu heaps",
+			 view->sides[NEW].files);
 	if (view->has_base)
 		changes_find(&report.changes, view);
 	if (options.html)

@@ -188,6 +188,7 @@ static const char *outermost_frame(const struct builder *b, const struct profile
 {
 	uint32_t frame = b->first_frame[sample->stack[sample->depth - 1]];
 
+	assume(b->frames.bytes); /* The empty location has a frame. */
 	return view_name(b->view, ((const uint32_t *)b->frames.bytes)[frame]);
 }
 
