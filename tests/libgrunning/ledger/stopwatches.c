@@ -1,6 +1,8 @@
 /* Stopwatches: inclusive and exclusive time of nested laps. */
 #include "tests/libgrunning/ledger/fixture.h"
 
+#include <stdio.h>
+
 static grunning_stopwatch *outer, *inner;
 
 static void make_watches(void)
