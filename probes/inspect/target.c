@@ -94,7 +94,7 @@ static bool is_ledger(const struct target *target)
 }
 
 /* A static program that has a shared libgrunning loaded too uses only one of the two. */
-static void consider(struct debug_search *search, uintptr_t address)
+static void consider(struct debug_search *search, uintptr_t address, bool has_symbol)
 {
 	struct target found = { .process = search->target->process, .debug_address = address };
 	uintptr_t first_worker;
@@ -102,8 +102,12 @@ static void consider(struct debug_search *search, uintptr_t address)
 	if (search->settled || copy_debug(&found.process, address, &found.debug))
 		return;
 	if (!layout_read(&found.offsets, &found.debug) || !offsets_are_usable(&found.offsets)) {
-		search->unreadable = true;
-		search->version = found.debug.version;
+		/* What looked like version 1 in the data may have been any counter, and have moved
+		 * on. */
+		if (has_symbol || found.debug.cookie == GRUNNING_DEBUG_COOKIE) {
+			search->unreadable = true;
+			search->version = found.debug.version;
+		}
 		return;
 	}
 	if (!is_ledger(&found) ||
@@ -126,7 +130,7 @@ static void try_symbol(struct debug_search *search, const struct proc_mapping *m
 	uintptr_t value = elf ? elf_symbol_value(elf, "grunning_debug") : 0;
 
 	if (value)
-		consider(search, mapping->start + value - link_base(elf));
+		consider(search, mapping->start + value - link_base(elf), true);
 	elf_end(elf);
 	close(fd);
 }
@@ -151,7 +155,7 @@ static void try_data(struct debug_search *search, const struct proc_mapping *map
 		if ((debug->version == 1 || debug->cookie == GRUNNING_DEBUG_COOKIE) &&
 		    is_near(debug->tasks, address) && is_near(debug->root, address) &&
 		    is_near(debug->clock, address))
-			consider(search, address);
+			consider(search, address, false);
 	}
 	free(data);
 }

@@ -176,6 +176,16 @@ Test(live, a_table_of_offsets_that_does_not_fit_its_structs_is_refused)
 		     "table of offsets");
 }
 
+Test(live, a_counter_that_passes_through_1_is_not_another_release)
+{
+	pid_t pid = start(TOP_BUILDDIR "/tests/tools/grunning/decoy");
+	struct target *target;
+	struct problem why;
+
+	for (int round = 0; round < 20; round++)
+		cr_assert_eq(target_open(&target, pid, &why), -ENOENT, "%s", why.text);
+}
+
 Test(live, each_refusal_names_its_cause)
 {
 	const char *plain = geteuid() ? "" : "setpriv --bounding-set -sys_ptrace";

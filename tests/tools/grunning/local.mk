@@ -23,7 +23,8 @@ tests_tools_grunning_subject_SOURCES = tests/tools/grunning/subject.c
 tests_tools_grunning_subject_LDADD = runtime/libgrunning-rt.la libgrunning/libgrunning.la
 tests_tools_grunning_subject_LDFLAGS = -no-install
 
-check_PROGRAMS += tests/tools/grunning/server
+check_PROGRAMS += tests/tools/grunning/decoy tests/tools/grunning/server
+tests_tools_grunning_decoy_SOURCES = tests/tools/grunning/decoy.c
 EXTRA_DIST += tests/tools/grunning/incidents
 tests_tools_grunning_server_SOURCES = tests/tools/grunning/server.c
 tests_tools_grunning_server_LDADD = $(tests_tools_grunning_subject_LDADD)
