@@ -1,0 +1,3 @@
+module grunning
+
+go 1.19
