@@ -12,7 +12,7 @@ trips=600000
 race $trips "stock Go" "./go-ours-stock round-trip $trips" \
 	"patched Go" "./go-ours-patched round-trip $trips" \
 	overlay "./go-ours round-trip $trips" \
-	"overlay, in one account" "./go-ours round-trip-within $trips" \
-	"overlay, across tenants" "./go-ours round-trip-across $trips"
+	"overlay in one account" "./go-ours round-trip-within $trips" \
+	"overlay across tenants" "./go-ours round-trip-across $trips"
 ratio overlay "stock Go" '<=' 1.25
-ratio "overlay, in one account" "stock Go" '<=' 1.25
+ratio "overlay in one account" "stock Go" '<=' 1.25

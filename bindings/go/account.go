@@ -30,7 +30,7 @@ const (
 type Account struct {
 	node     node
 	series   *series
-	path     string
+	path     *string // most often that of series
 	depth    uint8
 	counted  bool // in series, which is not so below an account that is in otherName
 	released atomic.Bool
@@ -58,12 +58,13 @@ func NewAccount(parent *Account, name string) (*Account, error) {
 			atomic.StoreUint32(&parent.node.Interior, 1)
 		}
 	}
-	if a.series.name != otherName {
+	if !a.series.other {
 		a.series, a.counted = table.acquire(a.series, name), true
 	}
 	a.node.Series = unsafe.Pointer(&a.series.node)
-	if a.path = a.series.path; a.series.name == otherName {
-		a.path = joinPath(parent.Path(), name)
+	if a.path = &a.series.path; a.series.other {
+		path := joinPath(parent.Path(), name)
+		a.path = &path
 	}
 	return a, nil
 }
@@ -85,7 +86,7 @@ func (a *Account) Path() string {
 	if a == nil {
 		return ""
 	}
-	return a.path
+	return *a.path
 }
 
 func (a *Account) ledgerNode() *node {
@@ -152,10 +153,10 @@ func (a *Account) labels(ctx context.Context) context.Context {
 		return true
 	})
 	if a != nil {
-		if pairs == nil && a.series.name != otherName {
+		if pairs == nil && !a.series.other {
 			return a.series.labels
 		}
-		pairs = append(pairs, accountLabel, a.path)
+		pairs = append(pairs, accountLabel, *a.path)
 	}
 	return labelsOnly(pairs...)
 }

@@ -240,8 +240,16 @@ func TestGoroutinesLabelFollowsItsAccount(t *testing.T) {
 	outer, inner := newTenant(t), newTenant(t)
 	check := func(a *grunning.Account, want bool) {
 		t.Helper()
+		// Go 1.19 leaves out the labels of the goroutine that takes the profile.
 		var profile bytes.Buffer
-		pprof.Lookup("goroutine").WriteTo(&profile, 1)
+		done := make(chan error)
+		go func() {
+			pprof.SetGoroutineLabels(background)
+			done <- pprof.Lookup("goroutine").WriteTo(&profile, 1)
+		}()
+		if err := <-done; err != nil {
+			t.Fatal(err)
+		}
 		if got := strings.Contains(profile.String(), fmt.Sprintf(`"account":%q`, a.Path())); got != want {
 			t.Errorf("a goroutine has the label %s: %v, want %v", a.Path(), got, want)
 		}
@@ -278,13 +286,12 @@ func TestReportOpensTheProfileByTenant(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
-		t.Logf("%s", out)
 		return string(out)
 	}
-	if !regexp.MustCompile(`(?s)large.*scan.*small(%2F|/)shop`).MatchString(report("--by", "account")) {
-		t.Error("want both tenants, the larger first")
+	if out := report("--by", "account"); !regexp.MustCompile(`(?s)large.*scan.*small(%2F|/)shop`).MatchString(out) {
+		t.Errorf("want both tenants, the larger first:\n%s", out)
 	}
-	if !strings.Contains(report("--account", "large", "--by", "function"), "burn") {
-		t.Error("want the functions of one tenant")
+	if out := report("--account", "large", "--by", "function"); !strings.Contains(out, "burn") {
+		t.Errorf("want the functions of one tenant:\n%s", out)
 	}
 }

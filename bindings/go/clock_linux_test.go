@@ -208,6 +208,46 @@ func TestBusyNeighbourIsNotBilled(t *testing.T) {
 	})
 }
 
+// The scheduler sleeps for only a few microseconds, while cat answers on the
+// same CPU. If that passed for CPU time, the clock would later stand still.
+func TestBriefSleepsOfTheSchedulerCostNobody(t *testing.T) {
+	if !isChild() {
+		runtime.LockOSThread() // The thread ends with the test.
+		pin(t)
+	}
+	inChild(t, func() {
+		cat := exec.Command("cat")
+		in, _ := cat.StdinPipe()
+		out, _ := cat.StdoutPipe()
+		if err := cat.Start(); err != nil {
+			t.Fatal(err)
+		}
+		defer cat.Wait()
+		defer in.Close()
+		// A batch process does not preempt the one that wakes it.
+		const batch = 3
+		var priority int32
+		syscall.RawSyscall(syscall.SYS_SCHED_SETSCHEDULER, uintptr(cat.Process.Pid), batch, uintptr(unsafe.Pointer(&priority)))
+
+		const turns = 5000
+		missed, message := 0, []byte{0}
+		for i := 0; i < turns; i++ {
+			before := grunning.CPUTime()
+			for start := time.Now(); time.Since(start) < time.Microsecond; {
+			}
+			if grunning.CPUTime() == before {
+				missed++
+			}
+			in.Write(message)
+			out.Read(message)
+		}
+		t.Logf("the clock stood still for %d turns in %d", missed, turns)
+		if missed > turns/8 {
+			t.Fail()
+		}
+	}, "GRUNNING_CPU_CLOCK=threshold")
+}
+
 var heap []*[64]*int
 
 // A goroutine that is locked to its thread does that thread's assists, and the

@@ -32,17 +32,19 @@ const (
 
 // A series holds the metrics of all accounts that have, or had, one path.
 type series struct {
-	node node // charged by the runtime, so an account's end moves nothing
+	// Every request reads these, so they are kept together, apart from the counters.
+	other    bool                               // its name is otherName
+	children atomic.Pointer[map[string]*series] // copied on write
+	labels   context.Context
+	path     string
+	name     string
 
+	node    node         // charged by the runtime, so an account's end moves nothing
 	live    atomic.Int64 // accounts not yet released; negative once forgotten
 	sum     atomic.Int64 // of the histogram
 	buckets [bucketCount]atomic.Int64
 
-	parent   *series
-	name     string
-	path     string
-	labels   context.Context
-	children atomic.Pointer[map[string]*series] // copied on write
+	parent *series
 
 	// Guarded by the table's mutex.
 	activity int64     // at the last sweep
@@ -108,7 +110,7 @@ func (s *series) release(cpu time.Duration) {
 func (t *seriesTable) child(parent *series, name string) *series {
 	if parent.live.Load() < 0 {
 		// An account that was released long ago has a new child.
-		if parent = t.child(parent.parent, parent.name); parent.name == otherName {
+		if parent = t.child(parent.parent, parent.name); parent.other {
 			return parent
 		}
 	}
@@ -127,6 +129,7 @@ func (t *seriesTable) child(parent *series, name string) *series {
 	}
 
 	s := &series{
+		other:  name == otherName,
 		parent: parent,
 		name:   strings.Clone(name),
 		path:   path,
@@ -143,7 +146,7 @@ func (t *seriesTable) child(parent *series, name string) *series {
 
 func (t *seriesTable) count(s *series, n int) {
 	switch {
-	case s.name == otherName:
+	case s.other:
 	case s.parent == t.root:
 		t.top += n
 	default:

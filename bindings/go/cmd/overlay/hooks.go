@@ -35,6 +35,7 @@ var hooks = []hook{
 
 	{file: "proc.go", decl: "execute", text: "grunningHookExecute(gp)", before: "gogo(&gp.sched)"},
 	{file: "proc.go", decl: "dropg", text: "grunningHookDropg()"},
+	{file: "proc.go", decl: "releasep", text: "grunningHookReleasep()"},
 	{file: "coro.go", decl: "coroswitch_m", text: "grunningHookCoroLeave(gp)", before: "setMNoWB(&gp.m, nil)", since: 22},
 	{file: "coro.go", decl: "coroswitch_m", text: "grunningHookCoroEnter(gnext)", before: "gogo(&gnext.sched)", since: 22},
 

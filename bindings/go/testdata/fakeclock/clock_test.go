@@ -7,7 +7,7 @@ func TestStepBackAddsNothing(t *testing.T) {
 	start := c.wall
 	for _, step := range [][2]int64{{1000, 0}, {1500, 500}, {200, 500}, {300, 600}} {
 		machine.wall = step[0]
-		equal(t, "wall", c.read(grunningSliceGap)-start, step[1])
+		equal(t, "wall", c.read()-start, step[1])
 	}
 	equal(t, "steps", c.steps, 1)
 }
@@ -28,7 +28,7 @@ func TestAbsenceIsLeftOut(t *testing.T) {
 func TestGapSeenByAnotherReadStillSettles(t *testing.T) {
 	c := newClock()
 	wait(100 * us)
-	c.read(grunningSliceGap)
+	c.read()
 	run(us)
 	equal(t, "CPU", c.readCPU(), us)
 }
@@ -43,13 +43,6 @@ func TestUnseenAbsenceIsRepaidWithoutGoingBack(t *testing.T) {
 	equal(t, "CPU while it is repaid", c.readCPU(), 15*us)
 	run(10 * us)
 	equal(t, "CPU afterwards", c.readCPU(), 20*us)
-}
-
-func TestBriefSleepOfTheSchedulerIsLeftOut(t *testing.T) {
-	c := newClock()
-	wait(10 * us)
-	c.read(grunningSchedulerGap)
-	equal(t, "CPU", c.updateCPU(), 0)
 }
 
 func TestSystemCallsAreFew(t *testing.T) {

@@ -28,7 +28,7 @@ func newClock() *grunningClock {
 }
 
 func (c *grunningClock) readCPU() int64 {
-	c.read(grunningSliceGap)
+	c.read()
 	return c.updateCPU()
 }
 
@@ -39,7 +39,9 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func grunningWall() int64                   { return machine.wall }
+var grunningScale uint64
+
+func grunningWall(uint64) int64             { return machine.wall }
 func grunningPublish(p *int64, value int64) { *p = value }
 func grunningLoad(p *int64) int64           { return *p }
 func grunningPageWord(uintptr) uint32       { return uint32(machine.switches) }

@@ -85,14 +85,14 @@ func grunningEnter(a *grunningAccount) *grunningAccount {
 func (t *grunningThread) totals() (running, cpu int64) {
 	c := &t.clock
 	if t == getg().m.grunning {
-		running = t.running.at(c.read(grunningSliceGap))
+		running = t.running.at(c.read())
 		return running, t.cpu.at(c.updateCPU())
 	}
 
 	// The skew comes first: a new one with a reading from before the step
 	// would leap ahead.
 	skew := grunningLoad(&c.skew)
-	running = t.running.at(grunningWall() + skew)
+	running = t.running.at(grunningWall(grunningScale) + skew)
 
 	// Only the kernel knows whether another thread is on a CPU. If the clock
 	// has passed to a new thread meanwhile, the old one's slices have ended.

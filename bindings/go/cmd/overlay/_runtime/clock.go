@@ -9,41 +9,41 @@
 // two readings is taken for a switch. Either way we settle every millisecond,
 // for what a hypervisor steals.
 //
-// All times are in nanoseconds. This file reaches the machine only through
-// grunning_sys.go, which a test replaces.
+// All times are in nanoseconds. A field that is "published" is read by other
+// threads. This file reaches the machine only through grunning_sys.go, which a
+// test replaces.
 
 package runtime
 
 const (
 	grunningSettlePeriod = 1000 * 1000
+	grunningLongGap      = 20 * 1000
 
-	// The longest gaps that are not taken for a switch. The scheduler's is
-	// short because it often sleeps briefly, and a sleep that passed for CPU
-	// time would be taken back from the goroutines that run next.
-	grunningSliceGap     = 20 * 1000
-	grunningSchedulerGap = 4 * 1000
+	grunningOwnClock = 3 // CLOCK_THREAD_CPUTIME_ID
 )
 
 // A grunningClock is written only by its own thread.
 type grunningClock struct {
-	wall    int64   // the last reading
-	cpu     int64   // the CPU clock at the last update
-	skew    int64   // the sum of the source's steps backwards; published
-	offset  int64   // wall less CPU
-	due     int64   // the wall time at which to settle regardless
-	page    uintptr // the perf page, or 0
-	seen    uint32  // the page's word at the last settle
-	suspect bool    // there was a long gap since the last update
+	wall    int64  // the last reading
+	skew    int64  // the sum of the source's steps backwards; published
+	scale   uint64 // for grunningWall
+	seen    uint32 // the page's word at the last settle
+	suspect bool   // there was a long gap, or a sleep, since the last update
+
+	cpu    int64   // the CPU clock at the last update
+	offset int64   // wall less CPU
+	due    int64   // the wall time at which to settle regardless
+	page   uintptr // the perf page, or 0
 
 	gaps  int64 // updates for which only a gap would have called the kernel
 	steps int64 // times that the source went back; published
-	id    int64 // the kernel's clock; published
+	id    int64 // the kernel's clock, for other threads; published
 }
 
 // bind starts the clock on the calling thread, whose CPU clock is id.
 func (c *grunningClock) bind(id int64) {
 	grunningPublish(&c.id, id)
-	c.cpu = 0
+	c.cpu, c.scale = 0, grunningScale
 	c.settle()
 	c.updateCPU()
 }
@@ -51,9 +51,9 @@ func (c *grunningClock) bind(id int64) {
 // read returns the wall clock, which never goes back.
 //
 //go:nosplit
-func (c *grunningClock) read(gap uint64) int64 {
-	now := grunningWall() + c.skew
-	if uint64(now-c.wall) > gap {
+func (c *grunningClock) read() int64 {
+	now := grunningWall(c.scale) + c.skew
+	if uint64(now-c.wall) > grunningLongGap {
 		c.suspect = true
 		if now < c.wall {
 			// The step adds nothing, and time goes on from here.
@@ -97,8 +97,8 @@ func (c *grunningClock) settle() {
 	if c.page != 0 {
 		c.seen = grunningPageWord(c.page)
 	}
-	cpu, ok := grunningKernelCPU(c.id)
-	now := c.read(grunningSliceGap)
+	cpu, ok := grunningKernelCPU(grunningOwnClock)
+	now := c.read()
 	if ok {
 		c.offset = now - cpu
 	}

@@ -33,11 +33,10 @@ type grunningG struct {
 // A grunningThread is the part of an m that is ours. It is too large to be in
 // the m, and its totals outlive it: the next new m takes it over.
 type grunningThread struct {
-	clock grunningClock
-
 	// The totals of all slices on this thread. Anyone may read them.
 	running, cpu grunningTotal
 
+	clock  grunningClock
 	review grunningReview
 
 	// lock guards the next three, and is not taken by a switch that stays
@@ -49,8 +48,13 @@ type grunningThread struct {
 
 	next *grunningThread // in grunningThreads; immutable
 	free uint32
+}
 
-	_ [64]byte // keeps the next thread's clock off our cache lines
+// A grunningThread is allocated in this size, whose objects start on cache
+// lines. Then it shares none, and what a system call's hooks touch is in one.
+type grunningPaddedThread struct {
+	grunningThread
+	_ [256 - unsafe.Sizeof(grunningThread{})]byte
 }
 
 var (
@@ -73,7 +77,7 @@ func grunningHookNewM(mp *m) {
 		}
 	}
 
-	t := new(grunningThread)
+	t := &new(grunningPaddedThread).grunningThread
 	t.running.base, t.cpu.base = grunningStopped, grunningStopped
 	mp.grunning = t
 	lock(&grunningListLock)
@@ -124,7 +128,7 @@ func grunningHookExecute(gp *g) {
 	if gp.grunning.account != t.account {
 		t.setAccount(gp.grunning.account, t.running.sum, t.cpu.sum)
 	}
-	t.clock.read(grunningSchedulerGap)
+	t.clock.read()
 	t.clock.updateCPU()
 	t.open(gp)
 }
@@ -136,6 +140,15 @@ func grunningHookExecute(gp *g) {
 func grunningHookDropg() {
 	mp := getg().m
 	mp.grunning.close(mp.curg)
+}
+
+// grunningHookReleasep runs before the scheduler sleeps. That may be too brief
+// to make a long gap, and if it passed for CPU time, it would later be taken
+// back from the goroutines that run next.
+//
+//go:nowritebarrierrec
+func grunningHookReleasep() {
+	getg().m.grunning.clock.suspect = true
 }
 
 // grunningHookCoroLeave and grunningHookCoroEnter are the two halves of a
@@ -167,21 +180,21 @@ func grunningHookGdestroy(gp *g) {
 //go:nowritebarrierrec
 func grunningHookEntersyscall() {
 	t := getg().m.grunning
-	t.running.stop(t.clock.read(grunningSliceGap))
+	t.running.stop(t.clock.read())
 }
 
 //go:nosplit
 //go:nowritebarrierrec
 func grunningHookEntersyscallblock() {
 	t := getg().m.grunning
-	t.running.stop(t.clock.read(grunningSliceGap))
+	t.running.stop(t.clock.read())
 }
 
 //go:nosplit
 //go:nowritebarrierrec
 func grunningHookExitsyscall() {
 	t := getg().m.grunning
-	t.running.start(t.clock.read(grunningSliceGap))
+	t.running.start(t.clock.read())
 }
 
 // open starts a slice of gp at the clock's last reading.
@@ -198,7 +211,7 @@ func (t *grunningThread) open(gp *g) {
 //
 //go:nosplit
 func (t *grunningThread) close(gp *g) {
-	t.running.stop(t.clock.read(grunningSliceGap))
+	t.running.stop(t.clock.read())
 	t.cpu.stop(t.clock.updateCPU())
 	gp.grunning.running += t.running.sum
 	gp.grunning.cpu += t.cpu.sum
@@ -208,13 +221,13 @@ func (t *grunningThread) close(gp *g) {
 func grunningTime() int64 {
 	gp := getg()
 	t := gp.m.grunning
-	return gp.grunning.running + t.running.at(t.clock.read(grunningSliceGap))
+	return gp.grunning.running + t.running.at(t.clock.read())
 }
 
 //go:nosplit
 func grunningCPUTime() int64 {
 	gp := getg()
 	t := gp.m.grunning
-	t.clock.read(grunningSliceGap)
+	t.clock.read()
 	return gp.grunning.cpu + t.cpu.at(t.clock.updateCPU())
 }

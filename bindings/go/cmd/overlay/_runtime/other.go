@@ -14,6 +14,7 @@ func grunningHookNewM(mp *m)            {}
 func grunningHookMinit()                {}
 func grunningHookExecute(gp *g)         {}
 func grunningHookDropg()                {}
+func grunningHookReleasep()             {}
 func grunningHookCoroLeave(gp *g)       {}
 func grunningHookCoroEnter(gp *g)       {}
 func grunningHookNewproc(gp, parent *g) {}

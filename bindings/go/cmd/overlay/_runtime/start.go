@@ -42,11 +42,10 @@ func grunningHookSchedinit() {
 		grunningComplaint = "GRUNNING_CLOCK must be tsc or monotonic"
 	}
 
-	id := grunningThreadClock(gettid())
 	for i := 0; i < 4; i++ {
-		start := grunningWall()
-		grunningKernelCPU(id)
-		if cost := grunningWall() - start; i == 0 || cost < grunningSyscallCost {
+		start := grunningWall(grunningScale)
+		grunningKernelCPU(grunningOwnClock)
+		if cost := grunningWall(grunningScale) - start; i == 0 || cost < grunningSyscallCost {
 			grunningSyscallCost = cost
 		}
 	}

@@ -28,11 +28,11 @@ func grunningSyscall(trap, a1, a2, a3, a4, a5, a6 uintptr) int
 var grunningScale uint64
 
 //go:nosplit
-func grunningWall() int64 {
-	if grunningScale == 0 {
+func grunningWall(scale uint64) int64 {
+	if scale == 0 {
 		return nanotime1()
 	}
-	return grunningCounter(grunningScale)
+	return grunningCounter(scale)
 }
 
 // grunningPublish is a store with release order. On amd64 any store is one,
