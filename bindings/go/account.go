@@ -73,8 +73,7 @@ var nameEscaper = strings.NewReplacer("/", "%2F", "%2F", "%252F", "%25", "%2525"
 
 func joinPath(parent, name string) string {
 	if parent == "" {
-		// The name may be part of a large string, which must not be kept alive.
-		return strings.Clone(nameEscaper.Replace(name))
+		return nameEscaper.Replace(name)
 	}
 	return parent + "/" + nameEscaper.Replace(name)
 }
@@ -117,7 +116,7 @@ func (a *Account) CPUTime() time.Duration {
 // its path and its ancestors.
 func (a *Account) Release() {
 	if a != nil && a.counted && !a.released.Swap(true) {
-		a.series.release(a.CPUTime())
+		table.release(a.series, a.CPUTime())
 	}
 }
 

@@ -21,7 +21,8 @@ const MetricsContentType = "text/plain; version=0.0.4; charset=utf-8"
 // Accounts with one path share its series, which keep their time after they are
 // released. There are at most 1,000 paths at the top level and 1,000 below it,
 // with at most 100 under one parent. Any others are added up in their parent's
-// child "(other)". A path is forgotten after five minutes without use.
+// child "(other)", as are paths that were used only once when their places are
+// needed. A path is forgotten after five minutes without use.
 func WriteMetrics(w io.Writer) error {
 	running, cpu := ledger.Read(nil)
 	rows := table.rows(time.Now())
@@ -57,11 +58,16 @@ func WriteMetrics(w io.Writer) error {
 	p.byAccount(rows, "account_running_seconds_total",
 		"Running time of the accounts with this path, descendants included.",
 		func(r *row) any { return seconds(r.running) })
-	p.byAccount(rows, "account_executions_total",
-		"Accounts with this path that have been released.",
+
+	var ended []*row
+	for _, r := range rows {
+		if r.executions() > 0 {
+			ended = append(ended, r)
+		}
+	}
+	p.byAccount(ended, "account_executions_total", "Accounts with this path that have ended.",
 		func(r *row) any { return r.executions() })
-	p.histograms(rows, "account_execution_cpu_seconds",
-		"CPU time of each released account with this path.")
+	p.histograms(ended, "account_execution_cpu_seconds", "The CPU time of each of those.")
 	return p.Flush()
 }
 
@@ -81,8 +87,6 @@ func (r *row) executions() int64 {
 func (t *seriesTable) rows(now time.Time) []*row {
 	t.mu.Lock()
 	t.sweep(now)
-	t.mu.Unlock()
-
 	var rows []*row
 	t.root.walk(func(s *series) {
 		r := &row{
@@ -98,6 +102,7 @@ func (t *seriesTable) rows(now time.Time) []*row {
 		}
 		rows = append(rows, r)
 	})
+	t.mu.Unlock()
 	sort.Slice(rows, func(i, j int) bool { return rows[i].label < rows[j].label })
 
 	// A byte written as \xHH reads the same as those four characters in a name,
@@ -173,15 +178,12 @@ func (p printer) byAccount(rows []*row, name, help string, value func(*row) any)
 func (p printer) histograms(rows []*row, name, help string) {
 	var bounds [bucketCount]string
 	for i := range bounds {
-		bounds[i] = seconds(1<<i - 1).String()
+		bounds[i] = seconds(1<<(firstBucketBits+i) - 1).String()
 	}
 	bounds[bucketCount-1] = "+Inf"
 
 	p.family(name, "histogram", help)
 	for _, r := range rows {
-		if r.executions() == 0 {
-			continue
-		}
 		for i, n := range r.cumulative {
 			p.sample(name+"_bucket", "{"+r.label+`,le="`+bounds[i]+`"}`, n)
 		}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -71,7 +73,6 @@ func TestPathsPastTheLimitKeepTheirTimeInOther(t *testing.T) {
 	var last *grunning.Account
 	for i := 0; i < 110; i++ {
 		last = newAccount(t, tenant, fmt.Sprint("q", i))
-		last.Release()
 	}
 	operator := newAccount(t, last, "scan")
 	operator.Do(background, func(ctx context.Context) {
@@ -81,11 +82,41 @@ func TestPathsPastTheLimitKeepTheirTimeInOther(t *testing.T) {
 		}
 	})
 	operator.Release()
+	last.Release()
 
 	samples, other := scrape(t), tenant.Path()+"/(other)"
 	within(t, other, cpuSeries(t, samples, other), tenant.CPUTime(), tenant.CPUTime())
-	if n := sample(t, samples, "account_executions_total", other); n < 10 || n > 110 {
+	if n := sample(t, samples, "account_executions_total", other); n != 1 {
 		t.Errorf("%v executions in %s", n, other)
+	}
+}
+
+func TestPathsComeAndGoFromManyGoroutines(t *testing.T) {
+	const goroutines, requests = 4, 500
+	tenant := newTenant(t)
+	var wg sync.WaitGroup
+	for i := 0; i < goroutines; i++ {
+		wg.Add(1)
+		go func(i int) {
+			defer wg.Done()
+			for j := 0; j < requests; j++ {
+				request, _ := grunning.NewAccount(tenant, fmt.Sprint(i/2*requests+j))
+				request.Do(background, func(context.Context) { runtime.Gosched() })
+				request.Release()
+			}
+		}(i)
+	}
+	scrape(t)
+	wg.Wait()
+
+	var executions float64
+	for key, n := range scrape(t) {
+		if strings.HasPrefix(key, `account_executions_total{account="`+tenant.Path()+"/") {
+			executions += n
+		}
+	}
+	if executions != goroutines*requests {
+		t.Errorf("%v executions, want %d", executions, goroutines*requests)
 	}
 }
 

@@ -18,29 +18,68 @@ func wantPath(t *testing.T, s *series, want string) {
 	}
 }
 
-func TestUniqueNamesDoNotCrowdOutTenants(t *testing.T) {
+func TestLiveNamesOfOneTenantLeaveRoomForOthers(t *testing.T) {
 	table := newTable()
 	for i := 0; i < 20; i++ {
 		tenant := table.acquire(table.root, fmt.Sprint("noisy-", i))
-		for j := 0; j < 500; j++ {
+		for j := 0; j < 200; j++ {
 			s := table.acquire(tenant, fmt.Sprint("q", j))
-			if i < maxLowerPaths/maxChildPaths && j < maxChildPaths {
+			if i < maxLevelPaths/maxChildPaths && j < maxChildPaths {
 				wantPath(t, s, fmt.Sprintf("noisy-%d/q%d", i, j))
 			} else {
 				wantPath(t, s, tenant.path+"/(other)")
 			}
-			s.release(0)
 		}
 	}
 	wantPath(t, table.acquire(table.root, "quiet"), "quiet")
-	if n, want := len(table.rows(time.Now())), 21+maxLowerPaths+20; n != want {
+	if n, want := len(table.rows(time.Now())), 21+maxLevelPaths+20; n != want {
 		t.Errorf("%d rows, want %d", n, want)
+	}
+}
+
+func TestUniqueNamesGiveUpTheirPlacesAndKeepTheirTime(t *testing.T) {
+	const requests = 3 * maxLevelPaths
+	for _, tenants := range []int{0, 1, 30} { // Each meets another limit first.
+		table := newTable()
+		parents, depth := []*series{table.root}, 0
+		if tenants > 0 {
+			parents, depth = nil, 1
+			for i := 0; i < tenants; i++ {
+				parents = append(parents, table.acquire(table.root, fmt.Sprint("tenant-", i)))
+			}
+		}
+		for i := 0; i < 2; i++ {
+			table.release(table.acquire(parents[0], "recurring"), 0)
+		}
+		recurring := parents[0].child("recurring")
+
+		for i := 0; i < requests; i++ {
+			request := table.acquire(parents[i%len(parents)], fmt.Sprint("id-", i))
+			table.release(table.acquire(request, "scan"), 0)
+			request.node.CPU += 7
+			table.release(request, 7)
+		}
+		wantPath(t, table.acquire(parents[0], "new"), joinPath(parents[0].path, "new"))
+		if parents[0].child("recurring") != recurring {
+			t.Error("a recurring path lost its place")
+		}
+
+		var total row
+		rows := table.rows(time.Now())
+		for _, r := range rows {
+			if strings.Count(r.label, "/") == depth {
+				total.add(r)
+			}
+		}
+		if total.cpu != 7*requests || total.sum != 7*requests || total.executions() != requests+2 || len(rows) > 4*maxLevelPaths+1 {
+			t.Errorf("%d tenants: %d rows, which add up to %+v", tenants, len(rows), total)
+		}
 	}
 }
 
 func TestTopLevelAndLengthAreBounded(t *testing.T) {
 	table := newTable()
-	for i := 0; i < maxTopPaths; i++ {
+	for i := 0; i < maxLevelPaths; i++ {
 		table.acquire(table.root, fmt.Sprint(i))
 	}
 	wantPath(t, table.acquire(table.root, "late"), "(other)")
@@ -62,10 +101,10 @@ func TestUnusedPathsAreForgotten(t *testing.T) {
 	}
 	table.acquire(table.root, "live")
 	gone := table.acquire(table.root, "gone")
-	table.acquire(gone, "query").release(1)
-	gone.release(1)
+	table.release(table.acquire(gone, "query"), 1)
+	table.release(gone, 1)
 	charged := table.acquire(table.root, "still charged")
-	charged.release(1)
+	table.release(charged, 1)
 
 	now := time.Now()
 	const all = `"gone""gone/query""live""still charged"`
@@ -73,8 +112,8 @@ func TestUnusedPathsAreForgotten(t *testing.T) {
 		t.Error("a path was forgotten early")
 	}
 	charged.node.CPU++
-	if got := labels(now.Add(pathLifetime)); got != `"live""still charged"` || table.top != 2 || table.lower != 0 {
-		t.Errorf("left with %s, counted as %d and %d", got, table.top, table.lower)
+	if got := labels(now.Add(pathLifetime)); got != `"live""still charged"` || table.top.paths != 2 || table.lower.paths != 0 {
+		t.Errorf("left with %s, counted as %d and %d", got, table.top.paths, table.lower.paths)
 	}
 
 	table.acquire(gone, "late")
@@ -85,16 +124,16 @@ func TestUnusedPathsAreForgotten(t *testing.T) {
 
 func TestHistogramBuckets(t *testing.T) {
 	table := newTable()
-	for _, cpu := range []time.Duration{0, 1023, 1024, time.Hour} {
-		table.acquire(table.root, "a").release(cpu)
+	for _, cpu := range []time.Duration{0, 4095, 4096, 1<<35 - 1, time.Hour} {
+		table.release(table.acquire(table.root, "a"), cpu)
 	}
 	r := table.rows(time.Now())[0]
-	for bucket, want := range map[int]int64{0: 1, 9: 1, 10: 2, 11: 3, bucketCount - 2: 3, bucketCount - 1: 4} {
+	for bucket, want := range map[int]int64{0: 2, 1: 3, bucketCount - 3: 3, bucketCount - 2: 4, bucketCount - 1: 5} {
 		if r.cumulative[bucket] != want {
 			t.Errorf("bucket %d has %d, want %d", bucket, r.cumulative[bucket], want)
 		}
 	}
-	if r.sum != int64(time.Hour+2047) {
+	if r.sum != int64(time.Hour+8190+1<<35) {
 		t.Errorf("sum = %d", r.sum)
 	}
 }
