@@ -3,7 +3,8 @@
 #
 # The server has one core and answers with six bytes. A client on another core keeps a request in
 # flight on each of 32 loopback connections, and turns from server to server every 50 ms. A share is
-# the median, over 100 rounds, of a server's throughput over stock Go's in the same round.
+# the median, over 100 rounds, of a server's throughput over stock Go's in the same round. The
+# servers are started again every 20 rounds, since one process differs from the next by 2%.
 
 ((${#CORES[@]} >= 2)) || skip "needs two CPUs"
 # shellcheck source=bindings/go/internal/bench/build.sh
@@ -11,9 +12,11 @@ source "$TOP/bindings/go/internal/bench/build.sh"
 build_go_ours
 
 pin="taskset -c ${CORES[0]}"
-taskset -c "${CORES[1]}" ./go-ours-stock load $((20 * ROUNDS)) "$pin ./go-ours-stock serve plain" \
-	"$pin ./go-ours-patched serve plain" "$pin ./go-ours serve plain" \
-	"$pin ./go-ours serve accounts" >"$SCRATCH/rates"
+for ((start = 0; start < ROUNDS; start++)); do
+	taskset -c "${CORES[1]}" ./go-ours-stock load 20 "$pin ./go-ours-stock serve plain" \
+		"$pin ./go-ours-patched serve plain" "$pin ./go-ours serve plain" \
+		"$pin ./go-ours serve accounts"
+done >"$SCRATCH/rates"
 
 share() {
 	awk -v column="$1" '{ print 100 * $column / $1 }' "$SCRATCH/rates" | median

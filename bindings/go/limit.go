@@ -43,7 +43,7 @@ func lasts(cpu time.Duration) time.Duration {
 // A timer watches the account, so a goroutine that waits on Done may learn of
 // it a millisecond late, or a time slice late if every processor is busy. One
 // that computes should call Err, which looks at the account itself when the
-// limit may be near.
+// limit may be near. The Err of a child with its own cancellation does not.
 //
 // The caller must call cancel when the work is done.
 func WithCPULimit(parent context.Context, a *Account, limit time.Duration) (ctx context.Context, cancel context.CancelFunc) {

@@ -43,8 +43,8 @@ type series struct {
 	name   string
 	parent *series
 
-	node    node         // charged by the runtime, so an account's end moves nothing
 	live    atomic.Int64 // accounts not yet released; negative once forgotten
+	node    node         // charged by the runtime; follows live to be aligned on 32-bit systems
 	ended   atomic.Bool  // an account has been released
 	sum     atomic.Int64 // of the histogram
 	buckets [bucketCount]atomic.Int64

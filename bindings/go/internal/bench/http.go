@@ -66,7 +66,7 @@ func load(rounds int, commands []string) {
 		servers = append(servers, connect(strings.TrimSpace(must(bufio.NewReader(output).ReadString('\n')))))
 	}
 	for _, sockets := range servers {
-		drive(sockets, 10*round)
+		drive(sockets, 4*round)
 	}
 	for i := 0; i < rounds; i++ {
 		rates := make([]any, len(servers))
