@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -73,11 +74,11 @@ func inChild(t *testing.T, test func(), env ...string) {
 	runtime.LockOSThread() // Pdeathsig goes by the thread.
 	defer runtime.UnlockOSThread()
 	out, err := self(t, env...).CombinedOutput()
-	switch text := "\t" + strings.ReplaceAll(string(out), "\n", "\n\t> "); {
-	case err == nil && strings.Contains(text, "--- SKIP"):
-		t.Skip(strings.TrimSpace(text[strings.Index(text, "_test.go:"):strings.Index(text, "--- SKIP")]))
-	case err != nil || !strings.Contains(text, "--- PASS: "+t.Name()):
-		t.Fatalf("%v\n%s", err, text)
+	if skip := regexp.MustCompile(`_test.go:\d+: (.*)\n\s*--- SKIP`).FindSubmatch(out); err == nil && skip != nil {
+		t.Skip(string(skip[1]))
+	}
+	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
+		t.Fatalf("%v\n> %s", err, strings.ReplaceAll(string(out), "\n", "\n> "))
 	}
 }
 
