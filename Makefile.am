@@ -48,6 +48,7 @@ include tools/local.mk
 include stress/local.mk
 include examples/local.mk
 include bench/local.mk
+include bindings/go/local.mk
 include tests/local.mk
 include abi/local.mk
 include completion/local.mk
