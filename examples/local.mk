@@ -2,7 +2,11 @@ EXAMPLES_LIBS = runtime/libgrunning-rt.la libgrunning/libgrunning.la
 
 noinst_PROGRAMS += examples/hello
 examples_hello_SOURCES = examples/hello.c
-examples_hello_LDADD = $(EXAMPLES_LIBS)
+examples_hello_LDADD = libgrunning/libgrunning.la
+
+noinst_PROGRAMS += examples/green
+examples_green_SOURCES = examples/green.c
+examples_green_LDADD = $(EXAMPLES_LIBS)
 
 noinst_PROGRAMS += examples/pool
 examples_pool_SOURCES = examples/pool.c
