@@ -5,7 +5,8 @@ grunninginclude_HEADERS += \
 	libgrunning/include/grunning/grunning.h \
 	libgrunning/include/grunning/grunning.hpp \
 	libgrunning/include/grunning/load.h \
-	libgrunning/include/grunning/metrics.h
+	libgrunning/include/grunning/metrics.h \
+	libgrunning/include/grunning/queue.h
 EXTRA_DIST += libgrunning/libgrunning.map
 
 libgrunning_libgrunning_la_SOURCES = \
@@ -13,8 +14,19 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/clock/cpu.c libgrunning/clock/cpu.h \
 	libgrunning/clock/guard.h \
 	libgrunning/clock/page.c libgrunning/clock/page.h \
-	libgrunning/control/policy.c \
+	libgrunning/control/budget.c libgrunning/control/budget.h \
+	libgrunning/control/group.c libgrunning/control/group.h \
+	libgrunning/control/heap.c libgrunning/control/heap.h \
+	libgrunning/control/node.c libgrunning/control/node.h \
+	libgrunning/control/queue.c \
+	libgrunning/control/sched.c \
+	libgrunning/control/share.c libgrunning/control/share.h \
+	libgrunning/control/stop.c \
+	libgrunning/control/task.c libgrunning/control/task.h \
+	libgrunning/control/terms.c \
+	libgrunning/control/tree.c libgrunning/control/tree.h \
 	libgrunning/include/grunning/debug.h \
+	libgrunning/include/grunning/sched.h \
 	libgrunning/ledger/account.c libgrunning/ledger/account.h \
 	libgrunning/ledger/attach.c libgrunning/ledger/attach.h \
 	libgrunning/ledger/cell.c \

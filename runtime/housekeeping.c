@@ -1,6 +1,6 @@
 /*
- * The housekeeping thread starts spares, cleans idle stacks, and cancels waits in accounts that are
- * over their limit. The monitor cannot: pthread_create() takes locks that a preempted thread may
+ * The housekeeping thread starts spares, cleans idle stacks, and ends the waits in accounts that
+ * were stopped. The monitor cannot: pthread_create() takes locks that a preempted thread may
  * hold. While this thread waits for such a lock, the monitor still gives the holder its turn.
  */
 #include "runtime/background.h"
@@ -36,28 +36,36 @@ static void *housekeeping_main(UNUSED void *arg)
 	for (;;) {
 		store_ordered(rt_housekeeping_due, 0);
 		if (load_ordered(stop_requested))
-			return NULL;
+			break;
 
 		/* After a failure, the next call or sweep tries again. */
 		while (rt_spares_are_low() && !rt_worker_start())
 			continue;
 
-		bool sweep = grunning_difference(grt_now(), swept_at) >= SWEEP_PERIOD;
-
-		rt_cancel_exhausted(sweep);
-		if (sweep) {
+		if (grunning_difference(grt_now(), swept_at) >= SWEEP_PERIOD) {
 			sweep_stacks();
 			swept_at = grt_now();
 		}
+
+		int64_t pause = rt_wake_stopped();
+
 		futex_wait(&rt_housekeeping_due, 0,
-			   SWEEP_PERIOD - grunning_difference(grt_now(), swept_at));
+			   min64(pause, SWEEP_PERIOD - grunning_difference(grt_now(), swept_at)));
 	}
+	grunning_sched_watch(NULL);
+	return NULL;
 }
 
 int rt_housekeeping_start(void)
 {
 	stop_requested = false;
-	return -pthread_create(&pthread, NULL, housekeeping_main, NULL);
+	grunning_sched_watch(rt_housekeeping_wake);
+
+	int error = pthread_create(&pthread, NULL, housekeeping_main, NULL);
+
+	if (error)
+		grunning_sched_watch(NULL);
+	return -error;
 }
 
 void rt_housekeeping_stop(void)

@@ -25,10 +25,12 @@ runtime_libgrunning_rt_la_SOURCES = \
 	runtime/core/worker.c runtime/core/worker.h \
 	runtime/io/io.c \
 	runtime/io/poller.c runtime/io/poller.h \
+	runtime/policy/balance.c \
+	runtime/policy/enter.c \
+	runtime/policy/inherit.c \
 	runtime/policy/pacer.c \
-	runtime/policy/policy.c runtime/policy/policy.h \
-	runtime/policy/shares.c \
-	runtime/policy/throttle.c \
+	runtime/policy/policy.h \
+	runtime/policy/stop.c \
 	runtime/preempt/locks.c \
 	runtime/preempt/preempt.h \
 	runtime/preempt/retake.c \

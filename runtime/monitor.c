@@ -11,33 +11,33 @@
 
 #define TICK MILLISECOND
 #define AFTER_PREEMPTION (50 * MICROSECOND)
+#define AFTER_IO (200 * MICROSECOND) /* so that a flood of events comes in batches */
 #define IDLE_SLEEP_MIN (50 * MILLISECOND)
 #define IDLE_SLEEP_MAX SECOND
 
-/*
- * Stealing helps only a processor with an empty queue. Without this, seven busy threads could share
- * one processor for ever while an eighth had the other. A difference of one also moves a thread, so
- * that the extra load rotates.
- */
-static void balance(void)
+static void publish_lengths(void)
 {
-	struct processor *longest = rt_processors, *shortest = rt_processors;
-	unsigned most = 0, least = UINT_MAX;
+	uint64_t runnable = 0, throttled = 0;
 
 	for_each_processor(proc) {
-		unsigned length = load(proc->length);
-
-		if (length > most) {
-			most = length;
-			longest = proc;
-		}
-		if (length < least) {
-			least = length;
-			shortest = proc;
-		}
+		runnable += queue_length(proc) + (load(proc->next) != NULL);
+		throttled += load(proc->fair.throttled);
 	}
-	if (most > least && rt_queue_move(longest, shortest, (most - least + 1) / 2))
-		rt_processor_wake(shortest, AWAKE);
+	grunning_sched_publish(runnable, throttled);
+}
+
+/* While no processor looks for I/O, the monitor sleeps where that wakes it. */
+static void sleep_until_tick(int64_t nanos, enum io_watch watch)
+{
+	uint32_t phase = watch == IO_NEGLECTED ? MONITOR_POLLING : MONITOR_TICKING;
+
+	if (!compare_exchange(rt_monitor_phase, &(uint32_t){ MONITOR_IDLE }, phase))
+		return;
+	if (phase == MONITOR_POLLING)
+		rt_poller_watch(nanos);
+	else
+		futex_wait(&rt_monitor_phase, phase,
+			   watch == IO_DELIVERED ? min64(nanos, AFTER_IO) : nanos);
 }
 
 /* Sleeps for long if every processor does. Each side stores and then loads, so none is missed. */
@@ -46,6 +46,7 @@ static bool sleep_if_idle(int64_t nanos)
 	store_ordered(rt_monitor_phase, MONITOR_IDLE);
 	if (load_ordered(rt_state.idle) != rt_state.processors || rt_any_throttled())
 		return false;
+	grunning_sched_publish(0, 0);
 	if (rt_threads_alive())
 		futex_wait(&rt_monitor_phase, MONITOR_IDLE, nanos);
 	return true;
@@ -54,7 +55,7 @@ static bool sleep_if_idle(int64_t nanos)
 void rt_monitor(void)
 {
 	int64_t tick = min64(TICK, rt_state.opts.quantum_ns / 2);
-	int64_t pause = tick, idle_sleep = 0, balanced_at = grt_now();
+	int64_t pause = tick, idle_sleep = 0;
 	uint64_t parks = 0;
 
 	while (rt_threads_alive()) {
@@ -67,27 +68,21 @@ void rt_monitor(void)
 			wanted = min64(wanted, AFTER_PREEMPTION);
 		}
 
-		rt_poller_poll_if_neglected();
+		enum io_watch watch = rt_poller_poll_if_neglected();
+
 		for_each_processor(proc)
 			wanted = min64(wanted, rt_retake(proc, now));
-		rt_policy_update(rt_any_worker_awaits_a_lock);
 		pause = wanted;
-		if (grunning_difference(now, balanced_at) >= 2 * rt_state.opts.quantum_ns) {
-			if (!load(rt_state.idle) && !load(rt_state.world_stopped))
-				balance();
-			balanced_at = now;
-		}
+		rt_run_lock_holders(now);
+		rt_balance(now);
+		publish_lengths();
 
 		if (!sleep_if_idle(idle_sleep ? idle_sleep : IDLE_SLEEP_MIN)) {
 			idle_sleep = 0;
-			if (compare_exchange(rt_monitor_phase, &(uint32_t){ MONITOR_IDLE },
-					     MONITOR_TICKING))
-				futex_wait(&rt_monitor_phase, MONITOR_TICKING, pause);
+			sleep_until_tick(pause, watch);
 		} else if (load(rt_monitor_phase) ==
 			   MONITOR_IDLE) { /* Nothing at all has happened. */
-			if (!rt_state.budgeted ||
-			    idle_sleep == IDLE_SLEEP_MAX) /* Housekeeping has run by now. */
-				rt_check_for_deadlock();
+			rt_check_for_deadlock();
 			idle_sleep =
 				min64(2 * max64(idle_sleep, IDLE_SLEEP_MIN / 2), IDLE_SLEEP_MAX);
 		}

@@ -8,7 +8,6 @@
 #include "runtime/core/worker.h"
 #include "runtime/io/poller.h"
 #include "runtime/options.h"
-#include "runtime/policy/policy.h"
 #include "runtime/preempt/preempt.h"
 #include "runtime/scan/scan.h"
 #include "runtime/thread/thread.h"
@@ -22,10 +21,7 @@ static const struct runtime_hooks hooks = {
 	.io_wait = rt_poller_wait,
 	.io_release = rt_poller_release,
 	.io_interrupt = rt_poller_interrupt,
-	.admit = rt_policy_admit,
-	.next_turn = rt_share_next_turn,
-	.charge = rt_share_charge,
-	.dequeue_shared = rt_share_remove,
+	.io_interrupt_monitor = rt_poller_interrupt_monitor,
 };
 
 static bool running;
@@ -44,6 +40,7 @@ static void reset(const struct grt_opts *opts)
 		processor_lock(proc);
 		store(proc->worker, NULL);
 		proc->lent_by = NULL;
+		proc->fair.quantum_ns = opts->quantum_ns;
 		proc->spawned = proc->ended = proc->steals = 0;
 		proc->stacks = (struct stack_cache){ 0 };
 		processor_unlock(proc);
@@ -147,7 +144,10 @@ EXPORT int grt_run(void (*main_fn)(void *), void *arg, const struct grt_opts *op
 	if (exchange(running, true))
 		return -EBUSY;
 	reset(&options);
+	grunning_set_processors(options.workers);
 	error = run_with_workers(main_fn, arg);
+	grunning_set_processors(0);
+	grunning_sched_publish(0, 0);
 	store_release(running, false);
 	return error;
 }

@@ -6,13 +6,14 @@
 #include "base/counter.h"
 #include "libgrunning/seam.h"
 
-/* All but `skew` is frozen at start-up, so equal ticks always convert to equal nanoseconds. */
+/* The rates are frozen at start-up, so equal ticks always convert to equal nanoseconds. */
 struct clock {
 	ticks_t skew;	       /* the sum of all the source's steps backwards */
 	uint64_t ns_per_tick;  /* times 2^32 */
 	uint64_t ticks_per_ns; /* times 2^32 */
 	uint64_t short_limit;  /* fewer ticks than this, times `ns_per_tick`, fit in a word */
 	bool counter;	       /* the CPU's counter, or else CLOCK_MONOTONIC */
+	uint32_t processors; /* not the clock's: it is here since other processes read this line */
 } CACHE_ALIGNED;
 
 extern HIDDEN struct clock gr_clock;

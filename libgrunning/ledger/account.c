@@ -36,6 +36,8 @@ static void reclaim(void)
 	while (dead) {
 		grunning_account *next = dead->next_retired;
 
+		if (dead->owns_group)
+			gr_control->account_is_freed(dead);
 		gr_cells_free(dead);
 		free(dead);
 		dead = next;
@@ -96,6 +98,9 @@ EXPORT int grunning_account_create(grunning_account **out, grunning_account *par
 
 	busy_lock(&gr_accounts_lock);
 	account->id = ++last_id;
+	account->group = parent->group;
+	account->terms.stopped = parent->terms.stopped;
+	list_append(&parent->children, &account->sibling);
 	rcu_list_append(&account->link, &gr_accounts);
 	bump(gr_account_count, 1);
 	busy_unlock(&gr_accounts_lock);
@@ -112,8 +117,8 @@ void gr_account_put(grunning_account *account)
 		if (account == current_account())
 			misuse("an account was released by a thread that is still inside it");
 
-		if (load(account->on_death))
-			account->on_death(account);
+		if (load_acquire(account->group))
+			gr_control->account_dies(account);
 
 		struct usage usage = gr_cells_sum(account);
 		account_hook *hook = load_acquire(gr_account_hook);
@@ -123,6 +128,7 @@ void gr_account_put(grunning_account *account)
 		gr_path_put(account->shared, &usage);
 		busy_lock(&gr_accounts_lock);
 		rcu_list_remove(&account->link);
+		list_remove(&parent->children, &account->sibling);
 		bump(gr_account_count, -1);
 		account->next_retired = retired;
 		retired = account;

@@ -2,6 +2,7 @@
 #ifndef GRUNNING_ACCOUNT_H
 #define GRUNNING_ACCOUNT_H
 
+#include "base/list.h"
 #include "base/spinlock.h"
 #include "libgrunning/clock/clock.h"
 
@@ -28,7 +29,45 @@ struct cell {
 
 	int64_t guests; /* tasks born elsewhere that entered here, less those that left here */
 	struct usage usage;
+
+	/* For the policy: CPU time without descendants, and how much of it has been passed on. */
+	ticks_t own_cpu;
+	ticks_t report_at;
+	ticks_t reported; /* Other threads may raise this; see gr_cell_report_up_to(). */
 } CACHE_ALIGNED;
+
+/* The policy hears of a cell's CPU time at least this often. */
+#define REPORT_INTERVAL (50 * MICROSECOND)
+
+/* What an account was given. Written by control/, and 0 where it was given nothing. */
+struct terms {
+	uint32_t weight;
+	int32_t priority;
+	int64_t rate_ns;
+	int64_t limit_ns;
+	uint32_t stopped; /* an enum grunning_stop: its own reason, or an ancestor's */
+};
+
+/* How the ledger reaches control/. NULL until some account has a policy. */
+struct control_hooks {
+	/* Async-signal-safe. `task`, if not NULL, is the caller's, and used the time. */
+	void (*charge)(grunning_account *account, ticks_t cpu, grunning_task *task);
+	void (*account_dies)(grunning_account *account);
+	void (*account_is_freed)(grunning_account *account);
+	void (*task_is_freed)(grunning_task *task);
+};
+
+extern HIDDEN const struct control_hooks *gr_control;
+
+/* Written by control/, for metrics/. */
+struct control_stats {
+	uint64_t runnable_threads;
+	uint64_t throttled_threads;
+	uint64_t queued_work;
+	uint64_t stops[GRUNNING_STOP_LIMIT + 1]; /* by reason */
+};
+
+extern HIDDEN struct control_stats gr_control_stats;
 
 /* Readers that hold no reference may use an account until their RCU read section ends. */
 struct grunning_account {
@@ -46,9 +85,17 @@ struct grunning_account {
 	bool released;	    /* by the creator */
 	struct usage marks; /* see high_water() */
 
-	/* For control/: room that is at first zero, and what to call when the account dies. */
-	uint64_t control[24];
-	void (*on_death)(grunning_account *account);
+	/* These change under gr_accounts_lock. */
+	struct list children;
+	struct link sibling;
+	struct group *group; /* its state in control/, or else its nearest ancestor's; or NULL */
+	bool owns_group;
+	struct terms terms;
+
+	spinlock waiters_lock;
+	struct list waiters; /* tasks inside it that are to be woken if it is stopped */
+	grunning_account *next_stopped;
+	bool wake_pending;
 
 	char path[];
 };
@@ -70,6 +117,17 @@ static inline void account_get(grunning_account *account)
 		add_fetch(account->references, 1);
 }
 
+/* The same for a caller that holds no reference. False if the account is dying. */
+static inline bool account_try_get(grunning_account *account)
+{
+	int64_t references = load(account->references);
+
+	while (references > 0 &&
+	       !compare_exchange(account->references, &references, references + 1))
+		continue;
+	return references > 0 || account == gr_root;
+}
+
 static inline void usage_add(struct usage *total, const struct usage *part)
 {
 	bump(total->running, load(part->running));
@@ -83,11 +141,20 @@ struct cell *gr_cell_find(grunning_account *account, struct worker *worker);
 void gr_cell_link(struct cell *cell, grunning_account *account, struct worker *worker);
 void gr_cells_free(grunning_account *account);
 
+/* Tells the policy of the cell's own CPU time up to `cpu`, unless it knows. From any thread. */
+void gr_cell_report_up_to(struct cell *cell, ticks_t cpu, grunning_task *task);
+
+/* The same for all of it, by the cell's worker, once `report_at` is reached. */
+void gr_cell_report(struct cell *cell);
+
 /* What has been charged to the account: all of its time, once nobody is inside. */
 struct usage gr_cells_sum(const grunning_account *account);
 
 static ALWAYS_INLINE void cell_charge(struct cell *cell, ticks_t running, ticks_t cpu)
 {
+	bump(cell->own_cpu, cpu);
+	if (unlikely(cell->own_cpu >= cell->report_at))
+		gr_cell_report(cell);
 	do {
 		bump(cell->usage.running, running);
 		bump(cell->usage.cpu, cpu);

@@ -46,6 +46,7 @@ static struct cell *make(grunning_account *account, struct worker *worker)
 	cell->parent = parent;
 	cell->guests = 0;
 	cell->usage = (struct usage){ 0 };
+	cell->own_cpu = cell->report_at = cell->reported = 0;
 	gr_cell_link(cell, account, worker);
 	return search(account, worker, cell);
 }
@@ -69,6 +70,30 @@ void gr_cells_free(grunning_account *account)
 		store(cell->account, NULL);
 		gr_pool_give(&gr_cells, (void *[]){ cell }, 1);
 	}
+}
+
+void gr_cell_report_up_to(struct cell *cell, ticks_t cpu, grunning_task *task)
+{
+	const struct control_hooks *control = load_acquire(gr_control);
+	ticks_t reported = load(cell->reported);
+
+	while (cpu > reported && !compare_exchange(cell->reported, &reported, cpu))
+		continue;
+	if (control)
+		control->charge(load(cell->account), max64(cpu - reported, 0), task);
+}
+
+/* The intervals start small and double, so that many brief accounts hide no more than one. */
+void gr_cell_report(struct cell *cell)
+{
+	const struct worker *worker = cell->worker;
+
+	cell->report_at = cell->own_cpu + min64(cell->own_cpu, ns_to_ticks(REPORT_INTERVAL));
+	if (load(gr_control))
+		gr_cell_report_up_to(cell, cell->own_cpu,
+				     worker == gr_self.worker ? worker->task : NULL);
+	else
+		store(cell->reported, cell->own_cpu);
 }
 
 struct usage gr_cells_sum(const grunning_account *account)

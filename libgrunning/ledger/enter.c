@@ -23,6 +23,12 @@ static NOINLINE void enter_in_task(struct worker *worker, grunning_account *acco
 		bump(worker->cell->guests, -1);
 	if (account != task->home)
 		bump(cell->guests, 1);
+	if (task->flags) {
+		task_unlist(task);
+		store(task->flags->must_ask, true);
+		store(task->flags->governed, true);
+		store(task->flags->may_be_stopped, true);
+	}
 	store_release(task->account, account);
 	task->ledger.cell = likely(cell->account == account) ? cell : NULL;
 	worker_move(worker, worker->state, worker->state, cell->account, cell);

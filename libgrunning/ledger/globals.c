@@ -27,6 +27,9 @@ CDS_LIST_HEAD(gr_accounts);
 uint64_t gr_account_count;
 spinlock gr_accounts_lock;
 
+const struct control_hooks *gr_control;
+struct control_stats gr_control_stats;
+
 account_hook *gr_account_hook;
 transition_hook *gr_hook;
 trace_hook *gr_trace_hook;

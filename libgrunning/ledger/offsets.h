@@ -95,6 +95,12 @@ _Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates al
 	.stopwatch.next = offsetof(grunning_stopwatch, next), \
 	.stopwatch.name = offsetof(grunning_stopwatch, name), \
 	.stopwatch.times = offsetof(grunning_stopwatch, total.laps), \
+	.terms.weight = offsetof(grunning_account, terms.weight), \
+	.terms.priority = offsetof(grunning_account, terms.priority), \
+	.terms.rate_ns = offsetof(grunning_account, terms.rate_ns), \
+	.terms.limit_ns = offsetof(grunning_account, terms.limit_ns), \
+	.terms.stopped = offsetof(grunning_account, terms.stopped), \
+	.processors = offsetof(struct clock, processors), \
 }
 /* clang-format on */
 

@@ -37,6 +37,7 @@ void gr_task_charge_waits(grunning_task *task, struct cell *cell)
 static void leave_account(grunning_task *task, struct cell *cell)
 {
 	gr_task_charge_waits(task, cell);
+	task_unlist(task);
 	if (task->account != task->home && cell)
 		bump(cell->guests, -1);
 	store(task->account, task->home);

@@ -97,6 +97,7 @@ static void reset_ledger(grunning_task *task, struct worker *worker, grunning_ac
 	task->ledger.cell =
 		worker && worker->cell && worker->cell->account == account ? worker->cell : NULL;
 	task->stopwatch = NULL;
+	store(task->flags, NULL);
 	task->stack_low = task->stack_high = NULL;
 	task->saved_sp = NULL;
 	if (name)
@@ -161,6 +162,8 @@ EXPORT void grunning_task_destroy(grunning_task *task)
 		misuse("a task was destroyed twice");
 	if (task->ledger.state != GRUNNING_DEAD)
 		grunning_task_exit(task);
+	if (unlikely(load(task->holds_groups)) && load_acquire(gr_control))
+		gr_control->task_is_freed(task);
 
 	seq_write_begin(&task->ledger.seq);
 	store(task->id, 0);

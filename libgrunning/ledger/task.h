@@ -6,6 +6,7 @@
 #include "libgrunning/ledger/worker.h"
 
 #include <grunning/embed.h>
+#include <grunning/sched.h>
 
 #define NAME_WORDS ((GRUNNING_TASK_NAME_MAX + 1) / 8)
 
@@ -20,6 +21,12 @@ struct grunning_task {
 	grunning_stopwatch *stopwatch; /* the innermost running one */
 	ticks_t charged_at;	       /* `lastsched` when `charged` was last written, or 0 */
 	void *next_free;
+
+	/* For a scheduler that uses <grunning/sched.h>. */
+	struct grunning_sched_flags *flags; /* or NULL */
+	bool listed;			    /* in `account->waiters` */
+	bool holds_groups;		    /* `control` may have references to give up */
+	struct link waiter;
 
 	/* As given to grunning_task_set_stack(). */
 	void *stack_low;
@@ -42,6 +49,8 @@ struct grunning_task {
 	 * rest belongs to `account`, and is charged when the task leaves it. A switch does nothing.
 	 */
 	ticks_t charged[GRUNNING_STATES];
+
+	uint64_t control[14]; /* room for control/, which is at first zero and is never reset */
 
 	char data[GRUNNING_TASK_DATA_SIZE] CACHE_ALIGNED;
 };
@@ -67,6 +76,18 @@ static inline grunning_account *current_account(void)
 	if (task)
 		return task->account;
 	return gr_self.plain_account ? gr_self.plain_account : gr_root;
+}
+
+/* Owner, as the task leaves its account. */
+static inline void task_unlist(grunning_task *task)
+{
+	if (likely(!load_acquire(task->listed)))
+		return;
+	busy_lock(&task->account->waiters_lock);
+	if (task->listed)
+		list_remove(&task->account->waiters, &task->waiter);
+	store(task->listed, false);
+	busy_unlock(&task->account->waiters_lock);
 }
 
 /* Whether the calling thread is in mid-write, as a signal handler may find it. */

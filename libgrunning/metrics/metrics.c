@@ -248,6 +248,33 @@ static void print_guard(FILE *out, const char *guard, uint64_t count)
 	fprintf(out, "grunning_guard_events_total{guard=\"%s\"} %" PRIu64 "\n", guard, count);
 }
 
+static void print_labelled(FILE *out, const char *name, const char *label, const char *value,
+			   uint64_t count)
+{
+	fprintf(out, "grunning_%s{%s=\"%s\"} %" PRIu64 "\n", name, label, value, count);
+}
+
+static void print_control(FILE *out)
+{
+	static const char *const reasons[] = {
+		[GRUNNING_STOP_CANCELLED] = "cancelled",
+		[GRUNNING_STOP_DEADLINE] = "deadline",
+		[GRUNNING_STOP_LIMIT] = "limit",
+	};
+	const struct control_stats *stats = &gr_control_stats;
+
+	print_gauge(out, "processors", "How many tasks can run at once; 0 with no runtime.",
+		    load(gr_clock.processors));
+	print_family(out, "queue_length", "gauge", "Threads and work that wait for their turn.");
+	print_labelled(out, "queue_length", "queue", "runnable", load(stats->runnable_threads));
+	print_labelled(out, "queue_length", "queue", "throttled", load(stats->throttled_threads));
+	print_labelled(out, "queue_length", "queue", "work", load(stats->queued_work));
+	print_family(out, "cancellations_total", "counter", "Accounts that were stopped.");
+	for (size_t reason = GRUNNING_STOP_CANCELLED; reason < ARRAY_SIZE(reasons); reason++)
+		print_labelled(out, "cancellations_total", "reason", reasons[reason],
+			       load(stats->stops[reason]));
+}
+
 static void print_all(FILE *out, const grunning_metrics *metrics,
 		      const struct grunning_stats *stats)
 {
@@ -273,6 +300,7 @@ static void print_all(FILE *out, const grunning_metrics *metrics,
 	print_histogram(out, "scheduling_latency_seconds",
 			"How long runnable tasks waited for a processor.", &stats->latencies);
 
+	print_control(out);
 	print_family(out, "guard_events_total", "counter", "What the guards of the clocks caught.");
 	print_guard(out, "clock_step", stats->clock_steps);
 	print_guard(out, "cpu_correction", stats->cpu_corrections);

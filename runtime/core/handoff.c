@@ -2,7 +2,6 @@
 #include "runtime/core/handoff.h"
 
 #include "base/futex.h"
-#include "runtime/core/hooks.h"
 #include "runtime/core/queue.h"
 #include "runtime/core/wake.h"
 #include "runtime/core/worker.h"
@@ -66,9 +65,8 @@ static grt_thread *find_bound(const struct processor *proc)
 	for_each_worker(worker) {
 		grt_thread *thread = pinned_too ? load(worker->sleeps_on) : load(worker->preempted);
 		int64_t since = load(worker->sleeps_since);
-		struct processor *queue = queue_of(thread);
 
-		if ((queue == proc || queue == &rt_shared) && since < earliest) {
+		if (queue_of(thread) == proc && !is_throttled(thread) && since < earliest) {
 			found = thread;
 			earliest = since;
 		}
@@ -96,10 +94,7 @@ struct rt_worker *rt_hand_off(struct processor *proc)
 	next = find_bound(proc);
 	if (!next)
 		return NULL;
-	if (load(next->queued_on) == proc)
-		queue_remove(proc, next);
-	else if (!rt_queue_take_from(&rt_shared, next))
-		return NULL;
+	queue_remove(proc, next);
 	if (!next->bound || load_acquire(next->suspends)) { /* The hint was stale. */
 		queue_push(proc, next, LANE_FIFO);
 		return NULL;
@@ -148,9 +143,7 @@ void rt_sleep_bound(struct rt_worker *worker, struct processor *proc, enum grunn
 
 	context(processor_is_locked(proc) && worker->proc == proc && worker->in_runtime);
 
-	if (load(rt_state.weighted))
-		rt_hooks.charge(self);
-	grunning_switch(NULL, why);
+	grunning_switch(NULL, is_throttled(self) ? GRUNNING_WAIT_THROTTLED : why);
 	rt_context_save(&self->sp, give_up_and_sleep, worker);
 	grunning_switch(self->task, GRUNNING_RUNNABLE);
 }

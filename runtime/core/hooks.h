@@ -21,12 +21,7 @@ struct runtime_hooks {
 	void (*io_wait)(int64_t nanos);
 	void (*io_release)(struct processor *proc);
 	void (*io_interrupt)(void);
-
-	/* policy/: only while policy_is_active(). policy/policy.h has the contracts. */
-	bool (*admit)(struct processor *proc, grt_thread *thread, bool starts_turn);
-	void (*next_turn)(struct processor *proc);
-	void (*charge)(grt_thread *self);
-	void (*dequeue_shared)(grt_thread *thread);
+	void (*io_interrupt_monitor)(void);
 };
 
 extern HIDDEN struct runtime_hooks rt_hooks;

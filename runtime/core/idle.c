@@ -39,7 +39,7 @@ static uint32_t slices_of(struct processor *proc)
 static unsigned worth_stealing(struct processor *victim, struct steal_candidate *last,
 			       struct steal_candidate *seen)
 {
-	unsigned length = load(victim->length);
+	unsigned length = queue_length(victim);
 
 	if (length || !load(victim->next))
 		return (length + 1) / 2;
@@ -89,7 +89,7 @@ static bool others_have_spare_work(const struct processor *self)
 		if (found || proc == self || load(proc->idle_state) >= ASLEEP)
 			continue;
 		processor_lock(proc);
-		found = proc->length && !load(rt_state.world_stopped);
+		found = queue_length(proc) && !load(rt_state.world_stopped);
 		processor_unlock(proc);
 	}
 	return found;

@@ -1,16 +1,8 @@
-/* The run queue's less common paths: turns, loans, scans, and moving threads between processors. */
+/* The run queue's less common paths: the policy, loans, scans, and moves between processors. */
 #include "runtime/core/queue.h"
-
-#include "runtime/core/hooks.h"
 
 /* At most this many move at once, which bounds the time for which a thief holds its victim. */
 #define MOVE_MAX 64
-
-/* Whether picks must go through the policy hooks. */
-static bool policy_is_active(void)
-{
-	return load(rt_state.budgeted) || load(rt_state.weighted) || load(rt_shared.length);
-}
 
 static grt_thread *queued_stopper(struct processor *proc)
 {
@@ -23,35 +15,141 @@ bool rt_queue_has_work(struct processor *proc)
 {
 	if (load_acquire(rt_state.world_stopped))
 		return queued_stopper(proc);
-	return load(proc->length) || load(proc->next) || load(rt_shared.length);
+	return queue_length(proc) || load(proc->next);
 }
 
 bool rt_queue_awaits_turn(struct processor *proc)
 {
-	return load(proc->fifo.first) || load(rt_shared.length);
+	return queue_length(proc);
 }
 
-static grt_thread *choose(struct processor *proc)
+bool rt_queue_offer(struct processor *proc, grt_thread *thread, enum grunning_push how)
 {
-	if (load_acquire(rt_state.world_stopped))
-		return queued_stopper(proc);
-	if (proc->urgent.first)
-		return queued_thread(proc->urgent.first);
-	if (proc->next && !proc->turn_over)
-		return proc->next;
-	if (proc->lent_by)
-		return NULL;
-	if (proc->next) {
-		grt_thread *next = proc->next;
+	store(thread->queued_on, proc);
+	if (unlikely(load(thread->mutexes)))
+		(void)add_fetch(thread->mutexes, 0); /* A fence; see rt_inherit(). */
 
-		queue_remove(proc, next);
-		queue_push(proc, next, LANE_FIFO);
+	enum grunning_pushed pushed =
+		grunning_runqueue_push(&proc->fair, thread->task, how, running_task(proc));
+
+	if (pushed == GRUNNING_NOT_PUSHED)
+		return false;
+	thread->in_fair_queue = true;
+	store(proc->slow_path, true);
+	if (pushed == GRUNNING_PUSHED_FIRST) {
+		proc->outranked = true;
+		store(proc->worker->preempt, true);
 	}
+	return true;
+}
+
+void rt_queue_push_self(struct processor *proc, grt_thread *self, enum grunning_push how)
+{
+	if (unlikely(load(self->inherits)) && !self->mutexes)
+		drop_inheritance(self);
+	if ((load(self->flags.governed) || how == GRUNNING_PUSH_PREEMPTED) &&
+	    rt_queue_offer(proc, self, how))
+		return;
+	if (how == GRUNNING_PUSH_YIELDED)
+		queue_append(proc, self);
+	else
+		queue_set_next(proc, self);
+}
+
+static void push_again(struct processor *proc, grt_thread *thread, enum lane lane)
+{
+	queue_remove(proc, thread);
+	queue_push(proc, thread, lane);
+}
+
+/* Gives the policy those of its threads that were let into `next` or the FIFO. */
+static void return_governed(struct processor *proc)
+{
+	if (proc->next && (proc->turn_over || load(proc->next->flags.governed)))
+		push_again(proc, proc->next, LANE_READY);
+	for (size_t i = 0; proc->pair[0] && i < ARRAY_SIZE(proc->pair); i++) {
+		grt_thread *thread = proc->pair[i];
+
+		if (is_thread(thread) && load(thread->queued_on) == proc &&
+		    !thread->in_fair_queue && load(thread->flags.governed))
+			push_again(proc, thread, LANE_FIFO);
+	}
+	proc->pair[0] = NULL;
+}
+
+static void begin_new_turn(struct processor *proc)
+{
 	proc->turn_over = false;
 	bump(proc->turn, 1);
-	if (load(rt_state.weighted) || load(rt_shared.length))
-		rt_hooks.next_turn(proc);
-	return queued_thread(proc->fifo.first);
+}
+
+static grt_thread *take_fair(struct processor *proc, bool has_plain)
+{
+	struct grunning_runqueue *fair = &proc->fair;
+	grunning_task *task = fair->runnable || fair->throttled || fair->timed
+				      ? grunning_runqueue_pop(fair, has_plain)
+				      : NULL;
+
+	if (!task)
+		return NULL;
+
+	grt_thread *thread = grunning_task_data(task);
+
+	thread->in_fair_queue = false;
+	store(thread->queued_on, NULL);
+	if (proc->turn_over || !grunning_sched_was_woken(task))
+		begin_new_turn(proc);
+	return thread;
+}
+
+/* NULL if it turns out to belong to the policy, which then has it. */
+static grt_thread *take_plain(struct processor *proc)
+{
+	grt_thread *thread = proc->next ? proc->next : queued_thread(proc->fifo.first);
+	bool is_next = proc->next;
+
+	queue_remove(proc, thread);
+	if (is_next)
+		return thread;
+	if (proc->unchecked || load(thread->flags.governed)) {
+		proc->unchecked -= proc->unchecked > 0;
+		if (rt_queue_offer(proc, thread, GRUNNING_PUSH_NEW))
+			return NULL;
+		store(thread->queued_on, NULL);
+	}
+	begin_new_turn(proc);
+	return thread;
+}
+
+static bool outranks_lender(struct processor *proc, bool has_plain)
+{
+	const grt_thread *lender = load(proc->lent_by->thread);
+
+	return lender && grunning_runqueue_preempts(&proc->fair, lender->task, has_plain);
+}
+
+/* Removes the thread that is to run. `is_plain` says whether the turn is the FIFO's. */
+static grt_thread *take(struct processor *proc, bool *is_plain)
+{
+	bool world_stopped = load_acquire(rt_state.world_stopped);
+	grt_thread *thread = world_stopped ? queued_stopper(proc) : proc->picked;
+
+	*is_plain = false;
+	if (thread)
+		queue_remove(proc, thread);
+	if (thread || world_stopped)
+		return thread;
+	return_governed(proc);
+	do {
+		bool has_plain = proc->next || proc->fifo.first;
+
+		if (proc->lent_by && !outranks_lender(proc, has_plain))
+			return proc->next ? take_plain(proc) : NULL;
+		if ((thread = take_fair(proc, has_plain)) || !has_plain)
+			return thread;
+	} while (!(thread = take_plain(proc)));
+	*is_plain = true;
+	return thread;
 }
 
 /*
@@ -73,43 +171,68 @@ static bool hold_if_suspended(struct processor *proc, grt_thread *thread)
 
 grt_thread *rt_queue_pick(struct processor *proc)
 {
+	const struct grunning_runqueue *fair = &proc->fair;
 	grt_thread *thread;
+	bool is_plain;
 
 	context(processor_is_locked(proc));
 
-	while ((thread = choose(proc))) {
-		bool starts_turn = thread != proc->next && !thread->urgent;
-
-		queue_remove(proc, thread);
-		if (!hold_if_suspended(proc, thread) &&
-		    (!policy_is_active() || rt_hooks.admit(proc, thread, starts_turn))) {
-			thread->exempt = false;
-			break;
-		}
-	}
-	store(proc->slow_path, proc->urgent.first || proc->turn_over || proc->lent_by ||
-				       load(rt_state.world_stopped) || policy_is_active());
+	while ((thread = take(proc, &is_plain)) && hold_if_suspended(proc, thread))
+		continue;
+	if (!proc->fifo.first)
+		proc->unchecked = 0;
+	proc->outranked = false;
+	store(proc->slow_path, (fair->runnable && !(is_plain && proc->fifo.first)) ||
+				       (fair->timed && fair->timed_is_woken) || proc->unchecked ||
+				       proc->picked || proc->turn_over || proc->lent_by ||
+				       load(rt_state.world_stopped));
 	return thread;
+}
+
+bool rt_queue_pair(struct processor *proc, grt_thread *self)
+{
+	if (proc->turn_over || proc->outranked || proc->lent_by || proc->picked || proc->next ||
+	    load(rt_state.world_stopped))
+		return false;
+	return_governed(proc);
+
+	grunning_task *task =
+		proc->fifo.first ? NULL : grunning_runqueue_pair(&proc->fair, self->task);
+
+	if (!task)
+		return false;
+
+	grt_thread *other = grunning_task_data(task);
+
+	other->in_fair_queue = false;
+	if (other != self)
+		queue_append(proc, other);
+	proc->pair[0] = self;
+	proc->pair[1] = other;
+	store(proc->slow_path, false);
+	return true;
 }
 
 void rt_queue_put_back(struct processor *proc, grt_thread *thread)
 {
-	thread->exempt = true;
-	queue_push(proc, thread, LANE_FRONT);
+	if (proc->picked) /* The world was stopped after that pick. */
+		push_again(proc, proc->picked, LANE_WOKEN);
+	store(thread->queued_on, proc);
+	proc->picked = thread;
+	bump(proc->length, 1);
+	store(proc->slow_path, true);
 }
 
-bool rt_queue_take_from(struct processor *queue, grt_thread *thread)
+bool rt_queue_take_from(struct processor *proc, grt_thread *thread)
 {
-	if (!rt_processor_trylock(queue))
+	if (!rt_processor_trylock(proc))
 		return false;
 
-	bool there = load(thread->queued_on) == queue;
+	bool there = load(thread->queued_on) == proc;
 
-	if (there && queue == &rt_shared)
-		rt_hooks.dequeue_shared(thread);
-	else if (there)
-		queue_remove(queue, thread);
-	processor_unlock(queue);
+	if (there)
+		queue_remove(proc, thread);
+	processor_unlock(proc);
 	return there;
 }
 
@@ -123,41 +246,39 @@ void rt_sync_processors(bool force_slow_path)
 	}
 }
 
-void rt_queue_demote(struct processor *proc)
+grt_thread *rt_queue_first(struct processor *proc)
 {
-	grt_thread *thread;
+	grunning_task *task = proc->fair.runnable ? grunning_runqueue_peek(&proc->fair) : NULL;
 
-	while ((thread = queued_thread(proc->urgent.first))) {
-		queue_remove(proc, thread);
-		queue_push(proc, thread, LANE_FIFO);
-	}
+	if (proc->picked)
+		return proc->picked;
+	if (task)
+		return grunning_task_data(task);
+	return proc->fifo.first ? queued_thread(proc->fifo.first) : proc->next;
 }
 
 unsigned rt_queue_move(struct processor *from, struct processor *to, unsigned count)
 {
 	grt_thread *moving[MOVE_MAX];
-	unsigned moved = 0, urgent = 0;
+	bool was_fair[MOVE_MAX];
+	unsigned moved = 0;
 
 	processor_lock(from);
-	while (moved < count && moved < MOVE_MAX) {
-		grt_thread *thread = queued_thread(from->urgent.first);
-
-		if (thread)
-			urgent++;
-		else
-			thread = from->fifo.first ? queued_thread(from->fifo.first) : from->next;
-		if (!thread)
-			break;
-		queue_remove(from, thread);
-		moving[moved++] = thread;
+	while (moved < count && moved < MOVE_MAX && (moving[moved] = rt_queue_first(from))) {
+		was_fair[moved] = moving[moved]->in_fair_queue;
+		queue_remove(from, moving[moved++]);
 	}
 	processor_unlock(from);
 	if (!moved)
 		return 0;
 
 	processor_lock(to);
-	for (unsigned i = 0; i < moved; i++)
-		queue_push(to, moving[i], i < urgent ? LANE_URGENT : LANE_FIFO);
+	for (unsigned i = 0; i < moved; i++) {
+		if (!was_fair[i])
+			queue_push(to, moving[i], LANE_FIFO);
+		else if (!rt_queue_offer(to, moving[i], GRUNNING_PUSH_MOVED))
+			queue_append(to, moving[i]);
+	}
 	processor_unlock(to);
 	return moved;
 }

@@ -1,19 +1,25 @@
 /*
  * A processor's run queue. All of it needs the processor's lock.
  *
- * Threads run in turns. One from the FIFO starts a turn. Those in the `next` slot and the urgent
- * lane run within the present one, so no chain of wake-ups keeps the FIFO waiting past a quantum.
+ * It has two parts. Plain threads, which have no share or rate above them, wait in a FIFO. All
+ * others wait in libgrunning's `fair` queue, and so does any thread that a timer or the poller has
+ * woken. That queue decides between its threads and the FIFO (<grunning/sched.h>). While it is
+ * empty, and within a turn that it has given to the FIFO, a switch does not call it.
+ *
+ * Threads run in turns. The one in the `next` slot and those that were woken run within the present
+ * turn, so no chain of wake-ups keeps the others waiting past a quantum.
  */
 #ifndef GRT_QUEUE_H
 #define GRT_QUEUE_H
 
 #include "runtime/core/lock.h"
 
+/* Where a plain thread goes. The policy places the others, knowing why they came. */
 enum lane {
-	LANE_FIFO,
-	LANE_NEXT,
-	LANE_URGENT,
-	LANE_FRONT, /* of the urgent lane */
+	LANE_FIFO = GRUNNING_PUSH_NEW,
+	LANE_READY = GRUNNING_PUSH_READY,  /* the FIFO, after a wait */
+	LANE_NEXT = GRUNNING_PUSH_HANDOFF, /* the `next` slot */
+	LANE_WOKEN = GRUNNING_PUSH_WOKEN,  /* ahead of threads that compute, and preempting them */
 };
 
 static ALWAYS_INLINE grt_thread *queued_thread(struct link *link)
@@ -21,30 +27,44 @@ static ALWAYS_INLINE grt_thread *queued_thread(struct link *link)
 	return link ? container_of(link, grt_thread, link) : NULL;
 }
 
+/* The threads that could run, but for `next`. A hint, if the caller lacks the lock. */
+static ALWAYS_INLINE unsigned queue_length(const struct processor *proc)
+{
+	return load(proc->length) + load(proc->fair.runnable);
+}
+
+/* False if the policy leaves the thread to the caller, to put in the FIFO or in `next`. */
+bool rt_queue_offer(struct processor *proc, grt_thread *thread, enum grunning_push how);
+
+static ALWAYS_INLINE void queue_append(struct processor *proc, grt_thread *thread)
+{
+	store(thread->queued_on, proc);
+	bump(proc->length, 1);
+	list_append(&proc->fifo, &thread->link);
+}
+
+static ALWAYS_INLINE void queue_set_next(struct processor *proc, grt_thread *thread)
+{
+	grt_thread *displaced = proc->next;
+
+	store(thread->queued_on, proc);
+	store(proc->next, thread);
+	if (displaced && (likely(!load(displaced->flags.governed)) ||
+			  !rt_queue_offer(proc, displaced, GRUNNING_PUSH_READY)))
+		queue_append(proc, displaced);
+}
+
 static ALWAYS_INLINE void queue_push(struct processor *proc, grt_thread *thread, enum lane lane)
 {
 	context(processor_is_locked(proc) && !thread->queued_on);
 
-	store(thread->queued_on, proc);
-	if (lane == LANE_NEXT) {
-		grt_thread *displaced = proc->next;
-
-		store(proc->next, thread);
-		if (!displaced)
-			return;
-		thread = displaced;
-	}
-	bump(proc->length, 1);
-	if (lane == LANE_FIFO || lane == LANE_NEXT) {
-		list_append(&proc->fifo, &thread->link);
+	if ((lane == LANE_WOKEN || unlikely(load(thread->flags.governed))) &&
+	    rt_queue_offer(proc, thread, (enum grunning_push)lane))
 		return;
-	}
-	thread->urgent = true;
-	store(proc->slow_path, true);
-	if (lane == LANE_FRONT)
-		list_prepend(&proc->urgent, &thread->link);
+	if (lane == LANE_NEXT)
+		queue_set_next(proc, thread);
 	else
-		list_append(&proc->urgent, &thread->link);
+		queue_append(proc, thread);
 }
 
 /* For a thread whose wait has ended. */
@@ -54,6 +74,9 @@ static ALWAYS_INLINE void queue_ready(struct processor *proc, grt_thread *thread
 	queue_push(proc, thread, lane);
 }
 
+/* For the caller's own thread. Unless it has `YIELDED`, a plain one keeps the rest of its turn. */
+void rt_queue_push_self(struct processor *proc, grt_thread *self, enum grunning_push how);
+
 static ALWAYS_INLINE void queue_remove(struct processor *proc, grt_thread *thread)
 {
 	context(processor_is_locked(proc) && thread->queued_on == proc);
@@ -61,11 +84,22 @@ static ALWAYS_INLINE void queue_remove(struct processor *proc, grt_thread *threa
 	store(thread->queued_on, NULL);
 	if (proc->next == thread) {
 		store(proc->next, NULL);
-		return;
+	} else if (unlikely(thread->in_fair_queue)) {
+		thread->in_fair_queue = false;
+		grunning_runqueue_remove(&proc->fair, thread->task);
+	} else {
+		bump(proc->length, -1);
+		if (unlikely(proc->picked == thread))
+			proc->picked = NULL;
+		else
+			list_remove(&proc->fifo, &thread->link);
 	}
-	bump(proc->length, -1);
-	list_remove(thread->urgent ? &proc->urgent : &proc->fifo, &thread->link);
-	thread->urgent = false;
+}
+
+/* For a thread that is queued on a locked processor. */
+static inline bool is_throttled(const grt_thread *thread)
+{
+	return thread->in_fair_queue && grunning_sched_is_throttled(thread->task);
 }
 
 /*
@@ -83,7 +117,7 @@ static ALWAYS_INLINE void queue_expose_next(struct processor *proc)
 }
 
 /* Whether a worker can simply switch to the thread. The acquire pairs with grt_resume(). */
-static ALWAYS_INLINE bool is_plain(const grt_thread *thread)
+static ALWAYS_INLINE bool is_switchable(const grt_thread *thread)
 {
 	return likely(!load_acquire(thread->suspends)) && likely(!thread->bound);
 }
@@ -104,12 +138,12 @@ static ALWAYS_INLINE grt_thread *queue_pick_plain(struct processor *proc)
 	if (unlikely(proc->slow_path))
 		return NULL;
 	if (thread) {
-		if (unlikely(!is_plain(thread)))
+		if (unlikely(!is_switchable(thread)))
 			return NULL;
 		store(proc->next, NULL);
 	} else {
 		thread = queued_thread(proc->fifo.first);
-		if (unlikely(!thread || !is_plain(thread)))
+		if (unlikely(!thread || !is_switchable(thread)))
 			return NULL;
 		list_pop(&proc->fifo);
 		bump(proc->length, -1);
@@ -127,7 +161,7 @@ static ALWAYS_INLINE grt_thread *queue_swap_plain(struct processor *proc, grt_th
 	context(processor_is_locked(proc) && !thread->queued_on);
 
 	if (unlikely(proc->slow_path) || unlikely(proc->next) || unlikely(!first) ||
-	    !is_plain(queued_thread(first)))
+	    !is_switchable(queued_thread(first)))
 		return NULL;
 	store(thread->queued_on, proc);
 	list_rotate(&proc->fifo, &thread->link);
@@ -136,8 +170,14 @@ static ALWAYS_INLINE grt_thread *queue_swap_plain(struct processor *proc, grt_th
 	return queued_thread(first);
 }
 
-/* Takes the thread that is to run now, which may be bound. Skips suspended and throttled ones. */
+/* Takes the thread that is to run now, which may be bound. Skips suspended ones. */
 grt_thread *rt_queue_pick(struct processor *proc);
+
+/*
+ * For a thread that yields after a slice too short to be charged. True if it may do so as a plain
+ * thread, to one of an equal claim that is now in the FIFO. Asking would cost more than the slices.
+ */
+bool rt_queue_pair(struct processor *proc, grt_thread *self);
 
 /* Whether rt_queue_pick() has anything to do. A hint, if the caller lacks the lock. */
 bool rt_queue_has_work(struct processor *proc);
@@ -148,16 +188,26 @@ bool rt_queue_awaits_turn(struct processor *proc);
 /* Undoes a pick, for the processor's next worker to repeat. */
 void rt_queue_put_back(struct processor *proc, grt_thread *thread);
 
-/* Takes the queue's lock, and removes the thread if it is still there. The caller then owns it. */
-bool rt_queue_take_from(struct processor *queue, grt_thread *thread);
+/* Takes the processor's lock, and removes the thread if it is still there. The caller then owns it.
+ */
+bool rt_queue_take_from(struct processor *proc, grt_thread *thread);
 
 /* A barrier: takes and drops each processor's lock, so later picks see the caller's writes. */
 void rt_sync_processors(bool force_slow_path);
 
-/* Sends the urgent lane to the back of the FIFO. */
-void rt_queue_demote(struct processor *proc);
-
-/* Moves up to `count` threads that have waited longest. Takes both locks, one after the other. */
+/* Moves up to `count` threads that would run first. Takes both locks, one after the other. */
 unsigned rt_queue_move(struct processor *from, struct processor *to, unsigned count);
+
+/* The thread that rt_queue_move() would take first, or NULL. */
+grt_thread *rt_queue_first(struct processor *proc);
+
+/* The task that the processor is running, or NULL. Without the lock it may be stale. */
+static inline grunning_task *running_task(const struct processor *proc)
+{
+	const struct rt_worker *worker = load_acquire(proc->worker);
+	const grt_thread *thread = worker ? load_acquire(worker->thread) : NULL;
+
+	return thread ? load(thread->task) : NULL;
+}
 
 #endif

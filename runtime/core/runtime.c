@@ -5,7 +5,6 @@
 #include "runtime/core/hooks.h"
 
 struct runtime_hooks rt_hooks;
-struct processor rt_shared;
 struct runtime_state rt_state;
 
 /* Static, so that a plain pthread that comes too late still finds a lock to take. */

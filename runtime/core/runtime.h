@@ -9,7 +9,7 @@
  *     spare         a worker with no processor and no thread
  *     monitor       the caller of grt_run(). It enforces quanta and policy, and never allocates.
  *     slice         the time from one call that could switch to the next
- *     turn          a quantum, shared by a thread from the FIFO and the threads that it wakes
+ *     turn          a quantum, shared by the thread that begins it and the threads that it wakes
  *     bound thread  one that is pinned or was preempted by force, and so must resume on the same
  *                   worker. That worker sleeps on the thread's stack until it gets a processor.
  *
@@ -19,11 +19,10 @@
  * Who owns a thread, and so its stack and its ledger:
  *
  *     running    its worker            thread->worker is set
- *     queued     the processor's lock  thread->queued_on
+ *     queued     the processor's lock  thread->queued_on, throttled or not
  *     waiting    the processor's lock  wait->proc, where it began to wait; then whoever claims it
  *     joining    the joined thread     that thread's `joiner`
  *     suspended  the processor's lock  thread->suspended_on: it was picked while suspended
- *     throttled  the monitor           thread->throttled_on: it was picked while over its rate
  *
  * One lock guards all of a processor, against thieves, wakers, scanners and the monitor. It is
  * biased towards a busy owner, which takes it without an atomic instruction (core/lock.h). It is
@@ -32,8 +31,9 @@
  * atomic instruction to pop, and another to guard against the monitor.
  *
  * Lock order: scan, then a condition, then any other object that threads wait on (several channels
- * by address), then one processor, then the spares or the stack pool. Only the monitor, at the end,
- * holds two processors. A holder of any of these is never preempted; see runtime_enter().
+ * by address), then one processor, then the spares, the stack pool or libgrunning's. Only the
+ * monitor, at the end, holds two processors. A holder of any of these is never preempted; see
+ * runtime_enter().
  */
 #ifndef GRT_RUNTIME_H
 #define GRT_RUNTIME_H
@@ -46,6 +46,7 @@
 
 #include <grunning/embed.h>
 #include <grunning/rt.h>
+#include <grunning/sched.h>
 #include <pthread.h>
 
 #define PROCESSORS_MAX 1024
@@ -60,23 +61,21 @@ struct grt_thread {
 	struct processor *queued_on; /* whose queue holds it */
 	struct link link;	     /* in that queue */
 	uint32_t suspends;	     /* grt_suspend() calls not yet undone */
-	uint16_t pins;	/* reasons not to stay bound, `noswitch` and `announced` included */
-	bool urgent;	/* it is in the processor's urgent lane */
-	bool cancelled; /* by grt_cancel(); never cleared */
+	uint16_t pins; /* reasons not to stay bound, `noswitch` and `announced` included */
+	struct grunning_sched_flags
+		flags; /* The last, which only a wait reads, is on the next line. */
 
+	bool cancelled;			/* by grt_cancel(); never cleared */
 	uint16_t noswitch;		/* depth of no-switch sections */
 	bool announced;			/* between grt_blocking_begin() and its end */
 	bool awaits_io;			/* so the outside world may wake it */
+	bool in_fair_queue;		/* of `queued_on` */
+	bool inherits;			/* it may have a waiter's claim; see policy/inherit.c */
 	struct wait *wait;		/* its wait, if that can be cancelled */
 	struct processor *waits_on;	/* ... and the processor that guards it */
 	struct processor *suspended_on; /* where it was picked while suspended */
-
-	struct processor *throttled_on; /* where it was picked while over its rate */
-	struct share *share;		/* whose list holds it, in the shared queue */
-	int64_t charged;		/* its CPU time, as far as shares have been charged */
-	uint32_t mutexes;		/* that it holds */
-	bool awaited;			/* others wait on its mutex, so it is not throttled */
-	bool exempt;			/* from budgets and shares, at its next pick */
+	grt_thread *awaited_holder;	/* of the mutex that it waits for; a hint */
+	uint32_t mutexes;		/* that it holds or waits for */
 
 	spinlock lock;	     /* guards the next four, unless `joiner` is set */
 	bool ended;	     /* its ledger is closed, and nobody uses its stack */
@@ -94,7 +93,8 @@ struct grt_thread {
 	struct sanitizer_fiber fiber; /* what sanitizers know of it */
 };
 
-_Static_assert(offsetof(grt_thread, noswitch) == CACHE_LINE, "a switch touches one line");
+_Static_assert(offsetof(grt_thread, flags.may_be_stopped) == CACHE_LINE,
+	       "a switch touches one line");
 _Static_assert(sizeof(grt_thread) <= GRUNNING_TASK_DATA_SIZE, "a thread fits in its task");
 
 /* Whether and where an idle processor sleeps. The word is also its futex. */
@@ -110,19 +110,23 @@ struct processor {
 	spinlock lock;
 	bool slow_path;		     /* the next switch must take the slow path */
 	bool turn_over;		     /* the monitor says that the quantum is spent */
+	bool outranked;		     /* the running thread should make way at once */
 	bool open;		     /* to spawns, which may have chosen it in an earlier run */
 	struct rt_worker *biased_to; /* who may lock it without `lock` */
 	spinlock *held_by;	     /* `lock`, or the biased worker's `in_processor` */
 	struct rt_worker *worker;    /* that owns it; NULL while no worker can be had */
 	grt_thread *next;	     /* woken by the running thread, and sharing its turn */
-	struct list fifo;	     /* all other runnable threads; each starts a new turn */
-	uint32_t length;	     /* of both lists */
+	struct list fifo;	     /* plain threads; each starts a new turn */
+	uint32_t length;	     /* of that, and `picked` */
 	uint32_t turn;		     /* counts turns */
 
-	struct wait *timers;	   /* the root of a heap */
-	uint32_t idle_state;	   /* an enum idle_state */
-	struct list urgent;	   /* woken by timers: they run first, within the present turn */
-	struct rt_worker *lent_by; /* the worker that lent it to them, and gets it back */
+	struct wait *timers; /* the root of a heap */
+	uint32_t idle_state; /* an enum idle_state */
+	uint32_t unchecked;  /* of the FIFO's threads, which may have been given a policy there */
+	grt_thread *picked;  /* see rt_queue_put_back() */
+	grt_thread *pair[2]; /* see rt_queue_pair(); may be stale */
+	struct grunning_runqueue fair;
+	struct rt_worker *lent_by; /* the outranked worker that lent it, and gets it back */
 	uint32_t bias_count;	   /* switches towards BIAS_THRESHOLD */
 	uint64_t spawned;
 	uint64_t ended;
@@ -185,7 +189,8 @@ struct rt_worker {
 	struct sanitizer_fiber fiber; /* the scheduler's */
 
 	struct slice_watch watch CACHE_ALIGNED;
-	int64_t cpu_when_checked; /* for locks */
+	int64_t cpu_when_checked; /* these two are for locks */
+	int64_t cpu_when_cleared;
 	struct stall_watch stall;
 };
 
@@ -201,10 +206,6 @@ struct runtime_state {
 	bool start_failed;	   /* the last attempt to start a worker failed */
 	struct rt_worker *workers; /* only grows */
 
-	int64_t weighted_since; /* when `weighted` last became true */
-
-	bool budgeted; /* some account has a budget, as of the last tick */
-	bool weighted; /* ... or a weight */
 	bool world_stopped;
 	grt_thread *world_stopper; /* who may still run; NULL if a plain pthread did it */
 
@@ -217,12 +218,6 @@ struct runtime_state {
 extern HIDDEN struct runtime_state rt_state;
 extern HIDDEN struct processor rt_processors[PROCESSORS_MAX];
 extern HIDDEN THREAD_LOCAL struct rt_worker *rt_this_worker;
-
-/*
- * The run queue of all processors while any account has a weight (policy/shares.c). Only its lock
- * and length are used, and its address as `queued_on`. Its lock comes after a processor's.
- */
-extern HIDDEN struct processor rt_shared;
 
 #define for_each_processor(proc)                        \
 	for (struct processor * (proc) = rt_processors; \
@@ -282,6 +277,12 @@ static inline grt_thread *thread_of(grunning_task *task)
 	grt_thread *thread = grunning_task_data(task);
 
 	return is_thread(thread) ? thread : NULL;
+}
+
+static inline void drop_inheritance(grt_thread *self)
+{
+	store(self->inherits, false);
+	grunning_sched_disinherit(self->task);
 }
 
 /* Spawned and not yet ended. Exact if the caller holds every processor's lock. */

@@ -17,20 +17,19 @@ void rt_periodic_work(struct rt_worker *worker, struct processor *proc)
 {
 	if (proc->timers)
 		rt_timers_fire(proc, grt_now());
+	if (proc->fair.runnable)
+		store(proc->slow_path, true);
 	rt_bias_count(proc, worker, PERIODIC_SLICES);
 }
 
 /* The worker's thread is about to leave. False if the processor was retaken, so it may not pick. */
 static bool prepare_to_leave(struct rt_worker *worker, struct processor *proc)
 {
-	if (load(rt_state.weighted))
-		rt_hooks.charge(worker->thread);
 	if (proc->worker != worker)
 		rt_loan_forget(proc, worker);
 	return proc->worker == worker;
 }
 
-/* A full pick could put the thread's joiner in the shared queue, beyond this processor's lock. */
 grt_thread *rt_pick_at_end(struct rt_worker *worker, struct processor *proc)
 {
 	return prepare_to_leave(worker, proc) ? queue_pick_plain(proc) : NULL;
@@ -40,10 +39,6 @@ grt_thread *rt_pick_at_end(struct rt_worker *worker, struct processor *proc)
 static grt_thread *pick_successor(struct rt_worker *worker, struct processor *proc)
 {
 	if (!prepare_to_leave(worker, proc))
-		return NULL;
-
-	/* It has to be off its stack to join the shared queue, where any processor can have it. */
-	if (load(rt_state.weighted) && load(worker->thread->queued_on))
 		return NULL;
 
 	grt_thread *next = rt_queue_pick(proc);
@@ -77,7 +72,7 @@ void rt_switch_away_slowly(struct rt_worker *worker, struct processor *proc,
 	}
 	if (load(self->suspended_on))
 		why = GRUNNING_WAIT_SUSPENDED;
-	else if (self->throttled_on)
+	else if (is_throttled(self))
 		why = GRUNNING_WAIT_THROTTLED;
 	if (next) {
 		switch_to(worker, proc, self, next, why);
@@ -91,7 +86,28 @@ void rt_switch_away_slowly(struct rt_worker *worker, struct processor *proc,
 static ALWAYS_INLINE bool is_alone(const struct rt_worker *worker, const struct processor *proc)
 {
 	return !load(proc->length) && !load(proc->next) && !load(worker->preempt) &&
-	       !load(proc->slow_path) && (worker->slices + 1) % PERIODIC_SLICES;
+	       !load(proc->slow_path) && !load(worker->thread->flags.must_ask) &&
+	       (worker->slices + 1) % PERIODIC_SLICES;
+}
+
+static NOINLINE void yield_slowly(struct rt_worker *worker, struct processor *proc,
+				  grt_thread *self)
+{
+	if (load(self->flags.governed) && may_pick(worker, proc, self) && !load(worker->preempt) &&
+	    rt_queue_pair(proc, self)) {
+		grt_thread *next = queue_swap_plain(proc, self);
+
+		if (next) {
+			switch_to(worker, proc, self, next, GRUNNING_RUNNABLE);
+			return;
+		}
+		if (!proc->length) {
+			processor_unlock(proc);
+			return;
+		}
+	}
+	rt_queue_push_self(proc, self, GRUNNING_PUSH_YIELDED);
+	rt_switch_away_slowly(worker, proc, GRUNNING_RUNNABLE);
 }
 
 static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64_t d)
@@ -99,14 +115,14 @@ static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64
 	struct rt_worker *worker = arg;
 	grt_thread *self = worker->thread;
 	struct processor *proc = lock_for_switch(worker);
-	grt_thread *next = may_pick(worker, proc, self) ? queue_swap_plain(proc, self) : NULL;
+	grt_thread *next = may_pick(worker, proc, self) && likely(!load(self->flags.must_ask))
+				   ? queue_swap_plain(proc, self)
+				   : NULL;
 
-	if (likely(next)) {
+	if (likely(next))
 		switch_to(worker, proc, self, next, GRUNNING_RUNNABLE);
-	} else {
-		queue_push(proc, self, LANE_FIFO);
-		rt_switch_away_slowly(worker, proc, GRUNNING_RUNNABLE);
-	}
+	else
+		yield_slowly(worker, proc, self);
 	runtime_leave();
 	return 0;
 }
@@ -137,15 +153,15 @@ NOINLINE void rt_checkpoint_slowly(void)
 	struct rt_worker *worker = runtime_enter();
 	struct processor *proc = lock_for_switch(worker);
 	bool turn_over = proc->worker != worker || proc->turn_over || load(worker->evicted);
-	bool preempted = turn_over || proc->urgent.first;
+	bool preempted = turn_over || proc->outranked;
 	bool scanned = load(self->suspends) ||
 		       (load(rt_state.world_stopped) && load(rt_state.world_stopper) != self);
 
 	if (preempted || scanned) {
 		if (injected(preempted ? FAULT_MISSED_PREEMPT : FAULT_MISSED_SCAN))
 			gr_seam_restart_slice(self->task);
-		/* A thread that yields only for a timer or a scan keeps the rest of its turn. */
-		queue_push(proc, self, turn_over ? LANE_FIFO : LANE_NEXT);
+		rt_queue_push_self(proc, self,
+				   turn_over ? GRUNNING_PUSH_YIELDED : GRUNNING_PUSH_PREEMPTED);
 		rt_switch_away_slowly(worker, proc,
 				      preempted ? GRUNNING_PREEMPTED : GRUNNING_RUNNABLE);
 	} else { /* The flag was meant for an earlier thread. */

@@ -85,8 +85,8 @@ void rt_timers_fire(struct processor *proc, int64_t now)
 		struct wait *wait = proc->timers;
 
 		wait_claim(wait, -ETIMEDOUT);
-		queue_ready(proc, wait->thread, LANE_URGENT);
+		queue_ready(proc, wait->thread, LANE_WOKEN);
 	}
-	if (fired && proc->length > 1)
+	if (fired && queue_length(proc) > 1)
 		wake_idle_processor();
 }

@@ -30,7 +30,7 @@ void rt_timer_remove(struct processor *proc, struct wait *wait);
 /* GRT_FOREVER if there are none. */
 int64_t rt_timers_earliest(const struct processor *proc);
 
-/* Moves a bounded number of threads whose deadline has come to the urgent lane. */
+/* Wakes a bounded number of threads whose deadline has come. */
 void rt_timers_fire(struct processor *proc, int64_t now);
 
 /* Ends the wait with `result`, and makes the caller the thread's owner. False if it has ended. */

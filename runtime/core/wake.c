@@ -9,7 +9,11 @@ uint32_t rt_housekeeping_due;
 
 void rt_monitor_wake(void)
 {
-	if (exchange(rt_monitor_phase, MONITOR_AWAKE) != MONITOR_AWAKE)
+	uint32_t phase = exchange(rt_monitor_phase, MONITOR_AWAKE);
+
+	if (phase == MONITOR_POLLING)
+		rt_hooks.io_interrupt_monitor();
+	else if (phase != MONITOR_AWAKE)
 		futex_wake(&rt_monitor_phase);
 }
 

@@ -7,6 +7,7 @@
 enum monitor_phase {
 	MONITOR_AWAKE,
 	MONITOR_TICKING, /* asleep until its next tick */
+	MONITOR_POLLING, /* the same, or until a descriptor is ready */
 	MONITOR_IDLE,	 /* asleep for longer, because all processors are idle */
 };
 

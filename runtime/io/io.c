@@ -110,7 +110,7 @@ EXPORT int grt_io_close(grt_io *io)
 	rt_claim_all(&io->waiters[IN], -EBADF, &claims);
 	rt_claim_all(&io->waiters[OUT], -EBADF, &claims);
 	spin_unlock(&io->lock);
-	rt_wake_all(&claims, NULL);
+	rt_wake_all(&claims, NULL, LANE_READY);
 	runtime_leave();
 	if (was_closing)
 		return -EBADF;

@@ -16,6 +16,7 @@ static spinlock lock; /* guards the lists, and the making of the set */
 static grt_io *all, *unused;
 static int epoll_fd = -1;
 static int interrupt_fd = -1;
+static int monitor_fd = -1; /* interrupts the monitor; not in the set */
 static bool in_use;
 static spinlock sleeper;		/* held by the processor that sleeps in epoll */
 static struct poll_batch sleeper_batch; /* under `sleeper` */
@@ -29,7 +30,9 @@ static void close_set(void)
 		close(epoll_fd);
 	if (interrupt_fd >= 0)
 		close(interrupt_fd);
-	epoll_fd = interrupt_fd = -1;
+	if (monitor_fd >= 0)
+		close(monitor_fd);
+	epoll_fd = interrupt_fd = monitor_fd = -1;
 }
 
 static int open_set(void)
@@ -40,6 +43,7 @@ static int open_set(void)
 		return 0;
 	if ((epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
 	    (interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
+	    (monitor_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
 	    epoll_ctl(epoll_fd, EPOLL_CTL_ADD, interrupt_fd, &event)) {
 		int error = -errno;
 
@@ -219,7 +223,7 @@ static bool deliver(const struct poll_batch *batch, struct processor *proc)
 		}
 		spin_unlock(&io->lock);
 	}
-	return rt_wake_all(&claims, proc);
+	return rt_wake_all(&claims, proc, proc ? LANE_READY : LANE_WOKEN);
 }
 
 void rt_poller_release(struct processor *proc)
@@ -244,9 +248,26 @@ bool rt_poller_poll(struct processor *proc)
 	return deliver(&batch, proc);
 }
 
-void rt_poller_poll_if_neglected(void)
+enum io_watch rt_poller_poll_if_neglected(void)
 {
-	if (!load(polled))
-		rt_poller_poll(NULL);
+	enum io_watch watch = IO_WATCHED;
+
+	if (!load(polled) && load_acquire(in_use) && !load(sleeper.held))
+		watch = rt_poller_poll(NULL) ? IO_DELIVERED : IO_NEGLECTED;
 	store(polled, false);
+	return watch;
+}
+
+void rt_poller_watch(int64_t nanos)
+{
+	struct pollfd fds[] = { { epoll_fd, POLLIN, 0 }, { monitor_fd, POLLIN, 0 } };
+	struct timespec timeout = to_timespec(nanos);
+
+	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) > 0 && fds[1].revents)
+		eventfd_read(monitor_fd, &(eventfd_t){ 0 });
+}
+
+void rt_poller_interrupt_monitor(void)
+{
+	eventfd_write(monitor_fd, 1);
 }

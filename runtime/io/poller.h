@@ -1,6 +1,6 @@
 /*
  * One epoll set for all descriptors. An idle processor sleeps in it, one that has run out of work
- * looks into it, and the monitor does so if a tick goes by in which nobody has.
+ * looks into it, and while all are busy the monitor sleeps on it.
  */
 #ifndef GRT_POLLER_H
 #define GRT_POLLER_H
@@ -58,7 +58,17 @@ void rt_poller_interrupt(void);
 /* Gives the right up, and wakes the waiters of the events that the wait fetched onto `proc`. */
 void rt_poller_release(struct processor *proc);
 
+enum io_watch {
+	IO_WATCHED, /* by a processor, or there is no set */
+	IO_NEGLECTED,
+	IO_DELIVERED, /* neglected, and the poll woke threads */
+};
+
 /* For the monitor: polls if no processor has since the last call. */
-void rt_poller_poll_if_neglected(void);
+enum io_watch rt_poller_poll_if_neglected(void);
+
+/* For the monitor: sleeps until there is an event to poll, the timeout or an interrupt. */
+void rt_poller_watch(int64_t nanos);
+void rt_poller_interrupt_monitor(void);
 
 #endif

@@ -1,54 +1,37 @@
 /*
- * Budgets and fair shares. While any account has either, every processor's `slow_path` stays set,
- * so each pick goes through the policy hooks. Otherwise none does.
+ * The runtime's side of the policy, beyond the run queue: stops, inheritance, and the balance of
+ * shares between processors. libgrunning/control/ makes the decisions.
  */
 #ifndef GRT_POLICY_H
 #define GRT_POLICY_H
 
 #include "runtime/core/runtime.h"
 
-/*
- * For the monitor, at each tick. `lock_is_awaited` says whether some worker is blocked on a lock
- * that a throttled thread may hold. It makes system calls, so it is called only when that matters.
+/* For a thread that is about to wait, if either of its flags says that it may be cancelled. */
+bool rt_wait_is_cancelled(grt_thread *self);
+
+/* For the housekeeping thread: ends the waits in stopped accounts. Returns how soon to call again.
  */
-void rt_policy_update(bool (*lock_is_awaited)(void));
+int64_t rt_wake_stopped(void);
 
-/*
- * With the processor locked: whether a thread that was just picked may run. If not, it has been
- * throttled or queued again.
- */
-bool rt_policy_admit(struct processor *proc, grt_thread *thread, bool starts_turn);
-
-/*
- * For the housekeeping thread: cancels the waits of threads whose account has spent its limit. A
- * spent limit is noticed only at a check, and the last spender may have made none. With `sweep`,
- * this checks for every waiting thread.
- */
-void rt_cancel_exhausted(bool sweep);
-
-bool rt_is_cancelled(const grt_thread *thread);
-
-/* Whether the thread is to stay off the processors. From any thread. */
-bool rt_is_over_rate(const grt_thread *thread);
-
-/* Before the caller takes a grt_mutex, outside the runtime. May switch. */
-void rt_throttle_before_locking(void);
-
-/* Takes a thread that was just picked off the queue, until rt_throttle_review() unthrottles it. */
-void rt_throttle(struct processor *proc, grt_thread *thread);
-void rt_throttle_review(bool (*lock_is_awaited)(void));
+/* Whether a stop or a rate may yet make a thread runnable. */
+bool rt_policy_may_wake(void);
 bool rt_any_throttled(void);
 
-/* Charges the running thread's slice to its share, as the thread leaves. */
-void rt_share_charge(grt_thread *self);
+/*
+ * Lets `holder` run in the turns of `waiter`, which is NULL for a plain pthread; and likewise
+ * whoever the holder waits for. That lasts until it holds no grt_mutex, or for one slice. Takes
+ * processors' locks.
+ */
+void rt_inherit(grt_thread *holder, const grt_thread *waiter);
 
-/* Whether the thread's share is too far ahead for it to run within another's turn. */
-bool rt_share_is_ahead(const grt_thread *thread);
+/* The same for a holder that is neither queued nor running. Takes none. True if it gains by it. */
+bool rt_inherit_quietly(grt_thread *holder, const grt_thread *waiter);
 
-/* Moves the FIFO to the shared queue, and a thread of the least served share back to the FIFO. */
-void rt_share_next_turn(struct processor *proc);
+/* Before the caller takes a grt_mutex, outside the runtime. May switch. */
+void rt_throttle_before_locking(grt_thread *self);
 
-/* Called with the shared queue's lock. */
-void rt_share_remove(grt_thread *thread);
+/* For the monitor, at each tick: moves threads from one processor to another. */
+void rt_balance(int64_t now);
 
 #endif

@@ -13,8 +13,8 @@ int64_t rt_retake(struct processor *proc, int64_t now);
  */
 bool rt_boost_lock_holder(struct processor *proc, struct rt_worker *blocked);
 
-/* Whether any thread is blocked on a futex without having announced it. */
-bool rt_any_worker_awaits_a_lock(void);
+/* At each tick: lets preempted threads that the policy holds back run for those that they block. */
+void rt_run_lock_holders(int64_t now);
 
 /* Whether it is blocked, and not merely waiting for a CPU. True if /proc cannot say. */
 bool rt_kernel_thread_sleeps(pid_t tid);

@@ -8,8 +8,8 @@
  *    The thread runs on without one until it yields, waits or is preempted.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the
  *    call, a preempted thread probably holds the lock, and runs next (locks.c).
- * 5. A due timer does not wait for the quantum. The processor is lent to another worker for it, and
- *    then returned to the first, whose thread was never stopped.
+ * 5. A thread that outranks the running one does not wait for the quantum. The processor is lent to
+ *    another worker for it, and then returned to the first, whose thread was never stopped.
  *
  * Switching stacks in a signal handler would be simpler, but the thread may hold malloc's lock or a
  * pthread mutex, which belong to its kernel thread. A signal sent by the monitor would be quicker
@@ -23,11 +23,10 @@
 #include "runtime/core/queue.h"
 #include "runtime/core/timer.h"
 #include "runtime/core/wake.h"
-#include "runtime/policy/policy.h"
 
-#define GRACE_CPU (500 * MICROSECOND)	   /* to reach a checkpoint, at the end of a quantum */
-#define GRACE_TIMER (200 * MICROSECOND)	   /* the same, when a timer is due */
-#define PREEMPT_TIMEOUT (12 * MILLISECOND) /* of CPU time; more than any kernel's tick */
+#define GRACE_CPU (500 * MICROSECOND)	    /* to reach a checkpoint, at the end of a quantum */
+#define GRACE_OUTRANKED (200 * MICROSECOND) /* the same, when it is outranked */
+#define PREEMPT_TIMEOUT (12 * MILLISECOND)  /* of CPU time; more than any kernel's tick */
 #define LOAN_MAX (2 * MILLISECOND)
 #define SOON (50 * MICROSECOND) /* One blocked worker is often followed by the next. */
 #define NO_DEADLINE INT64_MAX
@@ -42,7 +41,7 @@ static struct turn_history {
 
 enum retake_action {
 	LEAVE,
-	FLAGGED,   /* for a timer; look again when its grace is over */
+	FLAGGED,   /* as outranked; look again when its grace is over */
 	ANNOUNCED, /* blocked, and the thread said so or was stopped by a scan */
 	BLOCKED,
 	HOG,
@@ -55,7 +54,7 @@ struct processor_view {
 	grt_thread *thread;
 	uint32_t slices;
 	bool turn_over;
-	bool timer_due;
+	bool outranked;
 };
 
 static void cancel_loan(struct processor *proc)
@@ -89,8 +88,6 @@ static void check_quantum(struct processor *proc, int64_t now)
 	if (contested && age >= rt_state.opts.quantum_ns) {
 		proc->turn_over = true;
 		store(proc->slow_path, true);
-		if (age >= 2 * rt_state.opts.quantum_ns + LOAN_MAX && switched && !proc->lent_by)
-			rt_queue_demote(proc); /* Timers alone keep the processor busy. */
 	}
 	if (proc->lent_by &&
 	    grunning_difference(now, histories[proc - rt_processors].lent_at) >= LOAN_MAX)
@@ -109,7 +106,7 @@ static enum retake_action decide(const struct processor_view *view, int64_t now)
 	watch->seen_at = now;
 	if (barely_ran && rt_kernel_thread_sleeps(worker->tid))
 		return BLOCKED;
-	if (!view->turn_over && !view->timer_due)
+	if (!view->turn_over && !view->outranked)
 		return LEAVE;
 
 	store(worker->preempt, true);
@@ -130,9 +127,9 @@ static enum retake_action decide(const struct processor_view *view, int64_t now)
 		if (!rt_state.can_preempt || cpu - watch->armed_cpu >= PREEMPT_TIMEOUT)
 			return HOG;
 	}
-	if (!view->timer_due)
+	if (!view->outranked)
 		return LEAVE;
-	return now - watch->flagged_at >= GRACE_TIMER ? BORROW : FLAGGED;
+	return now - watch->flagged_at >= GRACE_OUTRANKED ? BORROW : FLAGGED;
 }
 
 static void take(struct processor *proc, const struct processor_view *view,
@@ -143,7 +140,7 @@ static void take(struct processor *proc, const struct processor_view *view,
 	if (!rt_processor_trylock(proc))
 		return;
 	if (proc->worker == worker && load(worker->slices) == view->slices && worker->thread &&
-	    rt_queue_has_work(proc) && (action != BORROW || proc->urgent.first)) {
+	    rt_queue_has_work(proc) && (action != BORROW || proc->outranked)) {
 		cancel_loan(proc);
 		if (action == BORROW)
 			proc->lent_by = worker;
@@ -170,8 +167,36 @@ static void take(struct processor *proc, const struct processor_view *view,
 		bump(rt_state.counts.handoffs, 1);
 }
 
+/* Whether the running thread is governed and does not know it, as when its policy is new. */
+static bool is_stale(const struct processor *proc, unsigned verdict)
+{
+	const struct rt_worker *worker = load_acquire(proc->worker);
+	const grt_thread *thread = worker ? load_acquire(worker->thread) : NULL;
+
+	return (verdict & GRUNNING_TICK_GOVERNED) && thread && !load(thread->flags.governed);
+}
+
+static void check_policy(struct processor *proc, unsigned verdict)
+{
+	grunning_task *task = running_task(proc);
+	bool has_plain = proc->fifo.first;
+
+	if (is_stale(proc, verdict)) {
+		store(proc->worker->thread->flags.must_ask, true);
+		store(proc->worker->thread->flags.governed, true);
+		proc->unchecked = proc->length;
+	}
+	proc->outranked = (proc->fair.runnable || proc->fair.throttled || (has_plain && verdict)) &&
+			  grunning_runqueue_preempts(&proc->fair, task, has_plain);
+	proc->outranked |= proc->picked != NULL; /* No worker could be had for it. */
+	if (proc->fair.runnable || proc->unchecked || proc->outranked ||
+	    (verdict & GRUNNING_TICK_OVER_RATE))
+		store(proc->slow_path, true);
+}
+
 /* Does all that needs the lock. True if threads are waiting for this processor's running one. */
-static bool inspect(struct processor *proc, struct processor_view *view, int64_t now)
+static bool inspect(struct processor *proc, struct processor_view *view, unsigned verdict,
+		    int64_t now)
 {
 	struct rt_worker *new_owner = NULL;
 
@@ -179,8 +204,9 @@ static bool inspect(struct processor *proc, struct processor_view *view, int64_t
 		return false;
 	rt_timers_fire(proc, now);
 	check_quantum(proc, now);
+	check_policy(proc, verdict);
 	*view = (struct processor_view){ proc->worker, .turn_over = proc->turn_over,
-					 .timer_due = proc->urgent.first };
+					 .outranked = proc->outranked };
 	if (view->worker) {
 		view->thread = load(view->worker->thread);
 		view->slices = load(view->worker->slices);
@@ -209,12 +235,12 @@ static bool switches_often(struct processor *proc, int64_t now)
 	    turn_age(proc, true, now) >= rt_state.opts.quantum_ns)
 		return false;
 	worker->watch = (struct slice_watch){ .slices = slices };
-	if (load(proc->length))
+	if (queue_length(proc))
 		wake_idle_processor();
 	return true;
 }
 
-/* For a thread that is over its rate, whether or not others wait. It has a tick to see the flag. */
+/* For a thread that may not run on, whether or not others wait. It has a tick to see the flag. */
 static void evict(struct rt_worker *worker)
 {
 	if (load(worker->evicted))
@@ -226,11 +252,16 @@ static void evict(struct rt_worker *worker)
 int64_t rt_retake(struct processor *proc, int64_t now)
 {
 	struct processor_view view = { 0 };
+	const grunning_task *task = running_task(proc);
+	unsigned verdict =
+		task ? grunning_sched_tick(task, load(proc->fair.runnable), load(proc->length)) : 0;
+	bool needs_lock = (verdict & GRUNNING_TICK_OVER_RATE) || is_stale(proc, verdict) ||
+			  grunning_runqueue_is_due(&proc->fair);
 
-	if (load(proc->idle_state) >= ASLEEP || switches_often(proc, now))
+	if (!needs_lock && (load(proc->idle_state) >= ASLEEP || switches_often(proc, now)))
 		return NO_DEADLINE;
 
-	bool others_wait = inspect(proc, &view, now);
+	bool others_wait = inspect(proc, &view, verdict, now);
 
 	if (!view.worker)
 		return NO_DEADLINE;
@@ -242,7 +273,11 @@ int64_t rt_retake(struct processor *proc, int64_t now)
 	if (!same_slice)
 		*watch = (struct slice_watch){ .slices = view.slices,
 					       .preempt_order = preempt_order };
-	if (view.thread && rt_is_over_rate(view.thread))
+
+	/* The second has had the slice that it was given for a lock's sake. */
+	if (view.thread && load(view.thread->task) == task &&
+	    ((verdict & GRUNNING_TICK_OVER_RATE) ||
+	     (load(view.thread->inherits) && !load(view.thread->mutexes))))
 		evict(view.worker);
 
 	/* An idle processor has been called, and will steal the work. */
@@ -258,7 +293,7 @@ int64_t rt_retake(struct processor *proc, int64_t now)
 	if (action == LEAVE)
 		return announced ? SOON : NO_DEADLINE;
 	if (action == FLAGGED)
-		return GRACE_TIMER;
+		return GRACE_OUTRANKED;
 	if (action == BLOCKED && !view.turn_over && rt_boost_lock_holder(proc, view.worker))
 		return SOON;
 	take(proc, &view, action, now);

@@ -77,7 +77,7 @@ static void preempt_if_due(struct rt_worker *worker)
 		gr_seam_restart_slice(self->task);
 	store(worker->preempt_order, add_fetch(rt_state.counts.parks, 1));
 	store_release(worker->preempted, self);
-	queue_push(proc, self, LANE_FIFO);
+	rt_queue_push_self(proc, self, GRUNNING_PUSH_YIELDED);
 	rt_monitor_wake(); /* We may hold a lock, and it should see that soon. */
 	rt_sleep_bound(worker, proc, GRUNNING_PREEMPTED);
 }

@@ -34,7 +34,7 @@ static uint64_t idle_generation(void)
 
 	if (load(rt_state.world_stopped) && !load(rt_state.world_stopper))
 		return 0;
-	if (rt_any_throttled())
+	if (rt_policy_may_wake())
 		return 0;
 	for_each_worker(worker)
 		if (load(worker->thread) && !load(worker->stopped))

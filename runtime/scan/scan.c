@@ -96,7 +96,7 @@ static void requeue_if_held(grt_thread *thread)
 	processor_lock(proc);
 	if (load(thread->suspended_on) == proc && !load_acquire(thread->suspends)) {
 		store(thread->suspended_on, NULL);
-		queue_ready(proc, thread, LANE_URGENT);
+		queue_ready(proc, thread, LANE_WOKEN);
 	}
 	unlock_and_notify(proc);
 }

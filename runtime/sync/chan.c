@@ -116,7 +116,7 @@ EXPORT int grt_chan_close(grt_chan *chan)
 	rt_claim_all(&chan->receivers, -EPIPE, &claims);
 	rt_claim_all(&chan->senders, -EPIPE, &claims);
 	spin_unlock(&chan->lock);
-	rt_wake_all(&claims, NULL);
+	rt_wake_all(&claims, NULL, LANE_READY);
 	runtime_leave();
 	return was_closed ? -EPIPE : 0;
 }

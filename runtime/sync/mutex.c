@@ -1,6 +1,8 @@
 /* Mutexes and conditions. */
 #include "runtime/sync/wait.h"
 
+#define CLAIMS_PASSED 4
+
 /*
  * An unlock frees the mutex and wakes one waiter, who must then race for it; handing it over each
  * time would make every lock a switch. A waiter who has lost once is handed it, so none starves.
@@ -30,32 +32,49 @@ static grt_thread *as_thread(const void *identity)
 	return (uintptr_t)identity & 1 ? NULL : (grt_thread *)identity;
 }
 
-/* The other waiters depend on this thread now, so it must not be throttled. */
-static void depend_on(grt_thread *thread)
+static grt_thread *waiting_thread(const struct link *link)
 {
-	if (thread && !load(thread->awaited))
-		store(thread->awaited, true);
+	return container_of(link, struct waiter, link)->wait->thread;
 }
 
 static ALWAYS_INLINE void count_held(grt_thread *self, int change)
 {
-	if (likely(self) && !(self->mutexes += change))
-		store(self->awaited, false);
+	if (unlikely(!self))
+		return;
+	bump(self->mutexes, change);
+	if (unlikely(load(self->inherits)) && !self->mutexes)
+		drop_inheritance(self);
+}
+
+static bool goes_first(const struct mutex *mutex, const grt_thread *thread)
+{
+	const grt_thread *first =
+		mutex->waiters.first ? waiting_thread(mutex->waiters.first) : NULL;
+
+	return thread && first && grunning_sched_has_shares() &&
+	       grunning_sched_compare(thread->task, first->task) > 0;
 }
 
 /* Called with the spinlock, and returns without. */
 static NOINLINE int contend(struct mutex *mutex, void *self, int64_t deadline, bool uncancellable)
 {
+	grt_thread *thread = as_thread(self);
+
 	for (bool lost = false; mutex->owner; lost = true) {
-		depend_on(as_thread(mutex->owner));
+		rt_inherit(as_thread(mutex->owner), thread);
+		if (thread)
+			store(thread->awaited_holder, as_thread(mutex->owner));
 
-		int result = wait_on(this_worker(), &mutex->lock, &mutex->waiters,
-				     (struct wait_opts){ .reason = GRUNNING_WAIT_MUTEX,
-							 .deadline = deadline,
-							 .item = lost ? self : NULL,
-							 .uncancellable = uncancellable,
-							 .at_front = lost });
+		int result = wait_on(
+			this_worker(), &mutex->lock, &mutex->waiters,
+			(struct wait_opts){ .reason = GRUNNING_WAIT_MUTEX,
+					    .deadline = deadline,
+					    .item = lost ? self : NULL,
+					    .uncancellable = uncancellable,
+					    .at_front = lost || goes_first(mutex, thread) });
 
+		if (thread)
+			store(thread->awaited_holder, NULL);
 		if (result || lost)
 			return result;
 		spin_lock(&mutex->lock);
@@ -69,12 +88,16 @@ static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool unc
 {
 	if (unlikely(!mutex))
 		return -EINVAL;
-	if (unlikely(load(rt_state.budgeted)))
-		rt_throttle_before_locking();
+
+	grt_thread *thread = this_thread();
+
+	if (likely(thread) && unlikely(load(thread->flags.governed)))
+		rt_throttle_before_locking(thread);
 
 	void *self = identity(runtime_enter());
 	int result = 0;
 
+	count_held(thread, 1);
 	spin_lock(&mutex->lock);
 	if (likely(!mutex->owner)) {
 		store(mutex->owner, self);
@@ -85,9 +108,24 @@ static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool unc
 	} else {
 		result = contend(mutex, self, deadline, uncancellable);
 	}
-	count_held(as_thread(self), !result);
+	if (unlikely(result))
+		count_held(thread, -1);
 	runtime_leave();
 	return result;
+}
+
+/* The other waiters depend on the one that is woken. Those with the best claims are in front. */
+static NOINLINE void pass_on_claims(const struct mutex *mutex, grt_thread *woken)
+{
+	const struct link *link = mutex->waiters.first;
+
+	for (int i = 0; woken && link && i < CLAIMS_PASSED; i++, link = link->next) {
+		grt_thread *waiter = waiting_thread(link);
+
+		rt_inherit_quietly(woken, waiter);
+		if (waiter)
+			store(waiter->awaited_holder, woken);
+	}
 }
 
 static ALWAYS_INLINE int release(struct rt_worker *worker, struct mutex *mutex)
@@ -100,7 +138,7 @@ static ALWAYS_INLINE int release(struct rt_worker *worker, struct mutex *mutex)
 
 	store(mutex->owner, waiter ? waiter->item : NULL);
 	if (waiter && mutex->waiters.first)
-		depend_on(waiter->wait->thread);
+		pass_on_claims(mutex, waiter->wait->thread);
 	count_held(worker ? worker->thread : NULL, -1);
 	spin_unlock(&mutex->lock);
 	if (waiter)

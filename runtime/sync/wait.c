@@ -59,7 +59,7 @@ void rt_claim_all(struct list *list, int result, struct claims *claims)
 	}
 }
 
-bool rt_wake_all(const struct claims *claims, struct processor *proc)
+bool rt_wake_all(const struct claims *claims, struct processor *proc, enum lane lane)
 {
 	for (struct wait *wait = claims->first, *next; wait; wait = next) {
 		struct processor *target = proc ? proc : wait->proc;
@@ -71,9 +71,9 @@ bool rt_wake_all(const struct claims *claims, struct processor *proc)
 		}
 		grunning_task_ready(wait->thread->task);
 		processor_lock(target);
-		queue_push(target, wait->thread, LANE_FIFO);
+		queue_push(target, wait->thread, lane);
 		/* With `proc` the caller is its scheduler, and will run a lone thread itself. */
-		if (proc && target->length == 1)
+		if (proc && queue_length(target) == 1)
 			processor_unlock(target);
 		else
 			unlock_and_notify(target);
@@ -87,7 +87,7 @@ void rt_unlock_and_wake_all(spinlock *lock, struct list *list, int result)
 
 	rt_claim_all(list, result, &claims);
 	spin_unlock(lock);
-	rt_wake_all(&claims, NULL);
+	rt_wake_all(&claims, NULL, LANE_READY);
 }
 
 /* A wait that begins after our visit to its processor sees the flag; we find an earlier one. */
@@ -114,7 +114,8 @@ EXPORT bool grt_cancelled(void)
 {
 	grt_thread *self = this_thread();
 
-	return self ? rt_is_cancelled(self) : grunning_budget_check(grunning_account_current()) < 0;
+	return (self && load(self->cancelled)) ||
+	       grunning_budget_check(grunning_account_current()) < 0;
 }
 
 EXPORT int grt_sleep(int64_t nanos)

@@ -53,7 +53,8 @@ static ALWAYS_INLINE int wait_begin(struct rt_worker *worker, struct wait *wait,
 
 	assume(self);
 	if (cancellable) {
-		if (unlikely(load(self->cancelled) || proc->slow_path) && rt_is_cancelled(self)) {
+		if (unlikely(load(self->cancelled) || load(self->flags.may_be_stopped)) &&
+		    rt_wait_is_cancelled(self)) {
 			processor_unlock(proc);
 			return -ECANCELED;
 		}
@@ -174,7 +175,7 @@ static ALWAYS_INLINE void wake_claimed(struct rt_worker *worker, struct wait *wa
 	}
 	grunning_task_ready(thread->task);
 	if (unlikely(!worker)) {
-		queue_push(proc, thread, LANE_FIFO);
+		queue_push(proc, thread, LANE_READY);
 	} else {
 		if (unlikely(proc != worker->proc)) {
 			processor_unlock(proc);
@@ -196,7 +197,7 @@ struct claims {
 void rt_claim_all(struct list *list, int result, struct claims *claims);
 
 /* Queues them on `proc`, or with NULL each where it went to sleep. False if there were none. */
-bool rt_wake_all(const struct claims *claims, struct processor *proc);
+bool rt_wake_all(const struct claims *claims, struct processor *proc, enum lane lane);
 
 /* Both of these, and between them the object's unlock. */
 void rt_unlock_and_wake_all(spinlock *lock, struct list *list, int result);

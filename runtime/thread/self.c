@@ -92,7 +92,7 @@ static void mark_call(struct rt_worker *worker, const grt_thread *self)
 	}
 	lock_for_switch(worker);
 	queue_expose_next(proc);
-	if (proc->length)
+	if (queue_length(proc))
 		unlock_and_notify(proc);
 	else
 		processor_unlock(proc);

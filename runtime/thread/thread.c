@@ -35,7 +35,7 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 	store(thread->queued_on, NULL);
 	store(thread->suspends, 0);
 	thread->pins = thread->noswitch = 0;
-	thread->urgent = thread->cancelled = false;
+	thread->in_fair_queue = thread->cancelled = false;
 	store(thread->announced, false);
 	store(thread->awaits_io, false);
 	store(thread->waits_on, NULL);
@@ -47,11 +47,10 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 	thread->arg = arg;
 	thread->fp_control = fp_control_read();
 	thread->values = NULL;
-	thread->throttled_on = NULL;
-	thread->charged = 0;
-	thread->mutexes = 0;
-	thread->exempt = false;
-	store(thread->awaited, false);
+	store(thread->mutexes, 0);
+	store(thread->inherits, false);
+	store(thread->awaited_holder, NULL);
+	grunning_sched_attach(task, &thread->flags);
 }
 
 static int launch(struct processor *proc, grt_thread *thread, size_t size, grt_thread **out)
@@ -117,7 +116,8 @@ EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
 static ALWAYS_INLINE bool may_run_at_once(const struct rt_worker *worker,
 					  const struct processor *proc, const grt_thread *thread)
 {
-	return proc->worker == worker && !proc->slow_path && is_plain(thread);
+	return proc->worker == worker && !proc->slow_path && is_switchable(thread) &&
+	       !load(thread->flags.governed);
 }
 
 /* Queues the green waiters, who cannot run before the processor is unlocked. Returns the others. */
@@ -203,7 +203,7 @@ static NOINLINE grt_thread *exit_and_wake(struct rt_worker *worker, grt_thread *
 	if (detached)
 		destroy(self);
 	if (unlikely(claims.first))
-		rt_wake_all(&claims, NULL);
+		rt_wake_all(&claims, NULL, LANE_READY);
 	return next;
 }
 

@@ -196,6 +196,18 @@ struct grunning_offsets {
 		uint32_t name;	/* points at GRUNNING_STOPWATCH_NAME_MAX bytes and a NUL */
 		uint32_t times; /* a struct grunning_stopwatch_times, without its `size` */
 	} stopwatch;
+
+	/* In an account: the policy that it was given itself. 0 means none. */
+	struct {
+		uint32_t weight;   /* 4 bytes */
+		uint32_t priority; /* 4 bytes, signed */
+		uint32_t rate_ns;
+		uint32_t limit_ns;
+		uint32_t stopped; /* 4 bytes; an enum grunning_stop, which may be an ancestor's */
+	} terms;
+
+	/* In the clock's struct: 4 bytes, as given to grunning_set_processors(). */
+	uint32_t processors;
 };
 
 /*

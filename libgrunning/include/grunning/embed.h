@@ -28,6 +28,9 @@ int grunning_worker_detach(void);
 /* Optional. With no task, says whether the worker is idle or scheduling. A switch ends idleness. */
 void grunning_worker_idle(bool idle);
 
+/* Optional. How many tasks can run at once, for metrics and `grunning top`; 0 for no runtime. */
+void grunning_set_processors(unsigned count);
+
 struct grunning_task_opts {
 	size_t size;
 	const char *name;

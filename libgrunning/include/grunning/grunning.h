@@ -77,9 +77,9 @@ int64_t grunning_account_time(const grunning_account *account);
 int64_t grunning_account_cpu_time(const grunning_account *account);
 
 /*
- * Budgets and weights. A budget covers an account and its descendants, and all CPU time counts
- * against it, an overrun too. <grunning/rt.h> enforces both; any other code can ask. Any thread
- * may make these calls, none of them switches, and a NULL account is the root.
+ * The policy: budgets, shares and cancellation. Each covers an account and its descendants, and all
+ * CPU time counts, an overrun too. <grunning/rt.h> and <grunning/queue.h> enforce them; any other
+ * code can ask. Any thread may make these calls, none switches, and a NULL account is the root.
  */
 
 struct grunning_budget {
@@ -91,23 +91,61 @@ struct grunning_budget {
 
 /*
  * Replaces the account's budget, and forgets any overrun; NULL removes it.
- * -EINVAL for an amount below zero or above INT64_MAX / 4, or a burst with no rate.
+ * -EINVAL for an amount below zero or above INT64_MAX / 4, or a burst with no rate; -ENOMEM.
  */
 int grunning_account_set_budget(grunning_account *account, const struct grunning_budget *budget);
 
 /*
- * 0 if the account and all its ancestors are within their budgets, -ECANCELED if one has spent its
- * limit, or else about how long to wait. It costs one clock read, whatever the depth.
+ * 0 if the account and all its ancestors are within their budgets, -ECANCELED if one has been
+ * stopped, or else about how long to wait. It costs one clock read, whatever the depth.
  */
 int64_t grunning_budget_check(const grunning_account *account);
 
 #define GRUNNING_WEIGHT_MAX 10000
+#define GRUNNING_PRIORITIES_MAX 8 /* different ones among siblings, of which 0 is always one */
+
+struct grunning_scheduling {
+	size_t size;
+	unsigned weight; /* 0 means 1 */
+	int priority;	 /* a sibling with a higher one always runs first */
+};
 
 /*
- * Accounts with weights share the processors in that proportion. A thread counts for its nearest
- * weighted account; those with none share the root's weight, 1 unless set. 0 removes it. -EINVAL.
+ * Siblings of one priority share their parent's CPU time by weight, at every level of the tree.
+ * Ancestors that were given nothing count with weight 1 and priority 0, and so do the parent's
+ * other threads, all together. Replaces the account's weight; NULL removes it.
+ * -EINVAL (the root, or too large a weight), -E2BIG (too many priorities), -ENOMEM.
+ */
+int grunning_account_set_scheduling(grunning_account *account,
+				    const struct grunning_scheduling *how);
+
+/*
+ * A flat weight, at priority 0: the account competes with all others that have one, its ancestors
+ * included, below the nearest account that has a grunning_scheduling. A thread counts for its
+ * nearest weighted account; those with none share the root's weight, 1 unless set. Replaces the
+ * account's scheduling; 0 removes it. -EINVAL, -ENOMEM.
  */
 int grunning_account_set_weight(grunning_account *account, unsigned weight);
+
+/* Why an account is stopped. Nothing is killed: its waits end, and its checks say -ECANCELED. */
+enum grunning_stop {
+	GRUNNING_STOP_NONE,
+	GRUNNING_STOP_CANCELLED,
+	GRUNNING_STOP_DEADLINE,
+	GRUNNING_STOP_LIMIT,
+};
+
+/* Stops the account for good. -ENOMEM. */
+int grunning_account_cancel(grunning_account *account);
+
+/*
+ * Stops the account at a time on CLOCK_MONOTONIC; INT64_MAX means never. Replaces its deadline,
+ * even one that has passed. -ENOMEM.
+ */
+int grunning_account_set_deadline(grunning_account *account, int64_t deadline);
+
+/* The first reason that came to the account, or else that of its nearest stopped ancestor. */
+enum grunning_stop grunning_account_stop_reason(const grunning_account *account);
 
 /*
  * Stopwatches, for nested calls such as an operator's Next(). One that is started while another

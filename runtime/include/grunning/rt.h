@@ -86,7 +86,7 @@ struct grt_stats {
 	uint64_t steals;	 /* threads that an idle processor took from a busy one */
 	uint64_t retakes;	 /* processors taken from threads that ignored the quantum */
 	uint64_t handoffs;	 /* processors taken from threads blocked in the kernel */
-	uint64_t loans;		 /* processors borrowed for a due timer */
+	uint64_t loans;		 /* processors borrowed for a thread that has woken */
 	uint64_t parks;		 /* forced preemptions */
 	uint64_t stops;		 /* running threads stopped for a scan */
 	uint64_t cap_hits;	 /* times that max_kernel_threads kept a thread waiting */
@@ -153,8 +153,15 @@ int grt_sleep(int64_t nanos);
 /* Makes the thread's present wait and all later ones return -ECANCELED. */
 int grt_cancel(grt_thread *thread);
 
-/* True after grt_cancel(), and while the caller is in an account that has spent its limit. */
+/* True after grt_cancel(), and inside a stopped account: see grunning_account_stop_reason(). */
 bool grt_cancelled(void);
+
+/*
+ * grunning_account_enter(), and then waits until the account is within its rates and has its turn.
+ * Having waited here, the caller does not wait for that account again after it leaves. A plain
+ * pthread waits only for the rates. Not cancellable. May switch.
+ */
+grunning_account *grt_enter(grunning_account *account);
 
 /* Background work, in grants of the caller's CPU time. Each question costs one clock read. */
 typedef struct {

@@ -1,0 +1,78 @@
+/*
+ * Moving threads between busy processors. Stealing helps only one whose queue is empty.
+ *
+ * Each processor runs the best of its own threads. So shares hold across all of them as long as
+ * none runs a worse claim than another keeps waiting.
+ */
+#include "runtime/policy/policy.h"
+
+#include "runtime/core/queue.h"
+#include "runtime/core/wake.h"
+
+/* Above 0 if the thread that `a` runs has the better claim. */
+static int compare_running(const struct processor *a, const struct processor *b)
+{
+	const grunning_task *ours = running_task(a), *theirs = running_task(b);
+
+	return ours && theirs ? grunning_sched_compare(ours, theirs) : 0;
+}
+
+/* A thread that waits behind a better claim moves to where it would wait behind none. */
+static void balance_claims(struct processor *from, struct processor *to)
+{
+	if (!queue_length(from) || compare_running(from, to) <= 0 || !rt_processor_trylock(from))
+		return;
+
+	const grt_thread *first = rt_queue_first(from);
+	const grunning_task *rival = running_task(to);
+	bool moves = first && rival && grunning_sched_compare(first->task, rival) >= 0;
+
+	processor_unlock(from);
+	if (moves && rt_queue_move(from, to, 1))
+		rt_processor_wake(to, AWAKE);
+}
+
+/*
+ * Without this, seven busy threads could share one processor for ever while an eighth had the
+ * other. A difference of one also moves a thread, so that the extra load rotates.
+ */
+static void balance_lengths(void)
+{
+	struct processor *longest = rt_processors, *shortest = rt_processors;
+	unsigned most = 0, least = UINT32_MAX;
+
+	for_each_processor(proc) {
+		unsigned length = queue_length(proc);
+
+		if (length > most) {
+			most = length;
+			longest = proc;
+		}
+		if (length < least) {
+			least = length;
+			shortest = proc;
+		}
+	}
+	if (most > least && compare_running(shortest, longest) <= 0 &&
+	    rt_queue_move(longest, shortest, (most - least + 1) / 2))
+		rt_processor_wake(shortest, AWAKE);
+}
+
+void rt_balance(int64_t now)
+{
+	static int64_t balanced_at;
+	static unsigned distance;
+	unsigned processors = rt_state.processors;
+
+	if (processors == 1 || load(rt_state.idle) || load(rt_state.world_stopped))
+		return;
+
+	/* Each is compared with one other at a tick, and with each of them in time. */
+	distance = distance % (processors - 1) + 1;
+	for (unsigned i = 0; i < processors && grunning_sched_has_shares(); i++)
+		balance_claims(&rt_processors[i], &rt_processors[(i + distance) % processors]);
+	if (grunning_difference(now, balanced_at) >= 2 * rt_state.opts.quantum_ns) {
+		balance_lengths();
+		balanced_at = now;
+	}
+}
