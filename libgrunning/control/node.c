@@ -56,6 +56,7 @@ static void destroy(struct node *node)
 {
 	struct group *group = node->group;
 
+	gr_nodes_free(&node->held);
 	gr_pool_give(&pool, (void *[]){ node }, 1);
 	add_fetch(group->nodes, -1);
 	gr_group_put(group);
@@ -83,9 +84,10 @@ void gr_nodes_collect(struct grunning_runqueue *queue)
 static NOINLINE struct node *make(struct grunning_runqueue *queue, struct group *group,
 				  struct node **link)
 {
+	struct node *twin = queue->outer ? gr_node_find(queue->outer, group) : NULL;
 	void *memory;
 
-	if (!gr_pool_take(&pool, &memory, 1))
+	if ((queue->outer && !twin) || !gr_pool_take(&pool, &memory, 1))
 		return NULL;
 
 	struct node *node = *link = memory, *before = queue->next_to_collect;
@@ -93,8 +95,11 @@ static NOINLINE struct node *make(struct grunning_runqueue *queue, struct group 
 	*node = (struct node){
 		.group = group,
 		.standing = queue->stands_alone ? &node->own_standing : &group->standing,
+		.held = { .outer = queue, .quantum_ns = 1 },
 		.next = before ? before->next : node,
 	};
+	if (twin) /* It is freed only once the group can have no items. */
+		node->standing = twin->standing;
 	if (before)
 		before->next = node;
 	queue->next_to_collect = node;

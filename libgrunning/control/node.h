@@ -16,15 +16,15 @@ struct node {
 	int32_t priority;
 	uint32_t epoch;	   /* of the group's claim, when those were chosen */
 	uint32_t runnable; /* with descendants */
-	uint32_t woken;	   /* of those */
+	uint32_t urgent;   /* of those */
 	struct heap_node *children;
-	struct list items[2]; /* by whether they were woken */
+	struct list items[2]; /* by whether they are urgent */
 	ticks_t woken_lead; /* how much longer those have run than the others, while both waited */
 
 	/* For a group with a rate. */
-	struct list throttled[2]; /* those whose turn had come, then the others */
-	struct heap_node timer;	  /* in the queue's `timers`, while it has any */
-	bool has_resumed;	  /* it has released one since it last had to wait */
+	struct grunning_runqueue held; /* the items that it throttles, in their order */
+	struct heap_node timer;	       /* in the queue's `timers`, while it holds any */
+	bool has_resumed;	       /* it has released one since it last had to wait */
 
 	size_t work;			 /* a fair queue's, for which its group is the governor */
 	uint64_t users;			 /* the nodes whose parent it is */

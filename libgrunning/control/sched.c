@@ -94,7 +94,6 @@ EXPORT enum grunning_pushed grunning_runqueue_push(struct grunning_runqueue *que
 	gr_task_choose_governor(task, own);
 	item->woken = counts_as_woken(queue, item, how);
 	item->is_task = true;
-	item->state = ITEM_RUNNABLE;
 
 	bool is_plain = !load(item->governor->governed) && !load(own->governed);
 
@@ -113,8 +112,7 @@ EXPORT enum grunning_pushed grunning_runqueue_push(struct grunning_runqueue *que
 	}
 	if (!gr_tree_push(queue, item))
 		return GRUNNING_NOT_PUSHED;
-	if (current && current != task && item->state == ITEM_RUNNABLE &&
-	    outranks(queue, item, current))
+	if (current && current != task && !item->throttler && outranks(queue, item, current))
 		return GRUNNING_PUSHED_FIRST;
 	return GRUNNING_PUSHED;
 }
@@ -193,12 +191,22 @@ EXPORT grunning_task *grunning_runqueue_pair(struct grunning_runqueue *queue, gr
 
 EXPORT bool grunning_sched_is_throttled(const grunning_task *task)
 {
-	return policy_of(task)->item.state >= ITEM_PUT_OFF;
+	return policy_of(task)->item.throttler;
 }
 
 EXPORT bool grunning_sched_was_woken(const grunning_task *task)
 {
 	return policy_of(task)->item.woken;
+}
+
+EXPORT int64_t grunning_sched_waited(const grunning_task *task)
+{
+	return ticks_to_ns(clock_not_before(task->ledger.lastsched) - task->ledger.lastsched);
+}
+
+EXPORT unsigned grunning_sched_peers(const grunning_task *task)
+{
+	return policy_of(task)->item.node->runnable;
 }
 
 /* In a read section. Without this, a task that never switches would be charged all at once. */

@@ -12,8 +12,9 @@
  * Other processors charge a share while it waits here, so a key in a heap may be too low. It is
  * never too high. So only the first needs checking, and a charge need not find any queue.
  *
- * A throttled item waits outside the tree, in the node of the group whose rate it is. Items come
- * back a few at each pop, since the rate may allow only one of them to run.
+ * A throttled item waits in a second tree, in the node of the group whose rate it is. Items come
+ * back from there in the same order, a few at each pop, since the rate may allow only one of them
+ * to run.
  */
 #include "libgrunning/control/tree.h"
 
@@ -28,9 +29,10 @@ static ALWAYS_INLINE struct item *first_item(const struct list *list)
 	return list->first ? container_of(list->first, struct item, link) : NULL;
 }
 
-static ALWAYS_INLINE int64_t rank_of(int priority, bool woken, uint64_t time, const uint64_t *floor)
+static ALWAYS_INLINE int64_t rank_of(int priority, bool urgent, uint64_t time,
+				     const uint64_t *floor)
 {
-	return 2 * (int64_t)priority + (woken && (int64_t)(time - load(*floor)) <= 0);
+	return 2 * (int64_t)priority + (urgent && (int64_t)(time - load(*floor)) <= 0);
 }
 
 static ALWAYS_INLINE uint64_t time_of(struct node *node)
@@ -44,19 +46,19 @@ static void requeue(struct node *node)
 	if (!node->runnable)
 		return;
 	node->place.key = time_of(node);
-	node->place.rank = rank_of(node->priority, node->woken, node->place.key, node->floor);
+	node->place.rank = rank_of(node->priority, node->urgent, node->place.key, node->floor);
 	gr_heap_insert(&node->parent->children, &node->place);
 }
 
 /* Counts items into or out of the node and its ancestors. */
-static void count(struct grunning_runqueue *queue, struct node *node, int runnable, int woken)
+static void count(struct grunning_runqueue *queue, struct node *node, int runnable, int urgent)
 {
 	for (; node; node = node->parent) {
-		bool had_any = node->runnable, had_woken = node->woken;
+		bool had_any = node->runnable, had_urgent = node->urgent;
 
 		node->runnable += runnable;
-		node->woken += woken;
-		if (node->parent && (had_any != !!node->runnable || had_woken != !!node->woken))
+		node->urgent += urgent;
+		if (node->parent && (had_any != !!node->runnable || had_urgent != !!node->urgent))
 			requeue(node);
 	}
 	bump(queue->runnable, runnable);
@@ -75,7 +77,7 @@ static NOINLINE bool place(struct grunning_runqueue *queue, struct node *node)
 		return false;
 	if (node->parent) {
 		gr_heap_remove(&node->parent->children, &node->place);
-		count(queue, node->parent, -(int)node->runnable, -(int)node->woken);
+		count(queue, node->parent, -(int)node->runnable, -(int)node->urgent);
 		node->parent->users--;
 	}
 	node->parent = parent;
@@ -84,7 +86,7 @@ static NOINLINE bool place(struct grunning_runqueue *queue, struct node *node)
 	node->floor = &parent->standing->floors[load(claim->floor)];
 	parent->users++;
 	requeue(node);
-	count(queue, parent, (int)node->runnable, (int)node->woken);
+	count(queue, parent, (int)node->runnable, (int)node->urgent);
 	return true;
 }
 
@@ -100,7 +102,7 @@ static struct node *node_for(struct grunning_runqueue *queue, struct group *shar
 	return likely(queue->root) ? queue->root : gr_node_find(queue, share);
 }
 
-static bool enqueue(struct grunning_runqueue *queue, struct item *item, enum item_state state)
+static bool enqueue(struct grunning_runqueue *queue, struct item *item, bool urgent)
 {
 	const struct node *newest = queue->next_to_collect;
 	struct node *node = node_for(queue, share_of(item->governor));
@@ -108,9 +110,9 @@ static bool enqueue(struct grunning_runqueue *queue, struct item *item, enum ite
 	if (unlikely(!node))
 		return false;
 	item->node = node;
-	item->state = state;
-	list_append(&node->items[item->woken], &item->link);
-	count(queue, node, 1, item->woken);
+	item->urgent = urgent;
+	list_append(&node->items[urgent], &item->link);
+	count(queue, node, 1, urgent);
 	if (unlikely(newest != queue->next_to_collect))
 		gr_nodes_collect(queue);
 	return true;
@@ -120,7 +122,7 @@ static void set_timer(struct grunning_runqueue *queue, struct node *node, ticks_
 {
 	gr_heap_remove(&queue->timers, &node->timer);
 	node->timer.key = due;
-	if (node->throttled[0].first || node->throttled[1].first)
+	if (node->held.runnable)
 		gr_heap_insert(&queue->timers, &node->timer);
 	if (queue->timers)
 		store(queue->next_release, (ticks_t)queue->timers->key);
@@ -132,18 +134,22 @@ static NOINLINE struct node *throttler_of(struct grunning_runqueue *queue, const
 {
 	struct group *throttler = gr_group_throttler(item->governor, due);
 
-	/* With the root's node in hand, a release cannot fail. */
-	return throttler && node_for(queue, &gr_root_group) ? gr_node_find(queue, throttler) : NULL;
+	/* With the roots' nodes in hand, neither throttling it nor releasing it can fail. */
+	struct node *node = throttler && node_for(queue, &gr_root_group)
+				    ? gr_node_find(queue, throttler)
+				    : NULL;
+
+	return node && node_for(&node->held, &gr_root_group) ? node : NULL;
 }
 
-static void throttle(struct grunning_runqueue *queue, struct item *item, enum item_state state,
+/* `due` is 0 if the item only has to wait behind the others. */
+static void throttle(struct grunning_runqueue *queue, struct item *item, bool urgent,
 		     struct node *node, ticks_t due)
 {
-	item->node = node;
-	item->state = state;
-	list_append(&node->throttled[state == ITEM_THROTTLED], &item->link);
+	enqueue(&node->held, item, urgent);
+	item->throttler = node;
 	bump(queue->throttled, 1);
-	node->has_resumed = false;
+	node->has_resumed &= !due;
 	if (!node->timer.referrer)
 		set_timer(queue, node, due);
 	if (item->is_task)
@@ -151,59 +157,51 @@ static void throttle(struct grunning_runqueue *queue, struct item *item, enum it
 	gr_nodes_collect(queue);
 }
 
+/* A node that has yet to release all that one of the item's rates held back, or NULL. */
+static NOINLINE struct node *backlog_before(struct grunning_runqueue *queue,
+					    const struct item *item)
+{
+	for (struct group *group = item->governor; group && load(group->rated);
+	     group = group->parent) {
+		struct node *node = load(group->budget.rate) ? gr_node_find(queue, group) : NULL;
+
+		if (node && node->held.runnable)
+			return node;
+	}
+	return NULL;
+}
+
 bool gr_tree_push(struct grunning_runqueue *queue, struct item *item)
 {
-	struct node *node;
-	ticks_t due;
+	struct node *node = NULL;
+	ticks_t due = 0;
 
-	if (likely(!group_delay(item->governor)) || !(node = throttler_of(queue, item, &due)))
-		return enqueue(queue, item, ITEM_RUNNABLE);
-	throttle(queue, item, ITEM_THROTTLED, node, due);
+	item->throttler = NULL;
+	item->resumed = false;
+	if (unlikely(group_delay(item->governor)))
+		node = throttler_of(queue, item, &due);
+	else if (unlikely(queue->throttled) && !item->woken)
+		node = backlog_before(queue, item);
+	if (likely(!node))
+		return enqueue(queue, item, item->woken);
+	throttle(queue, item, false, node, due);
 	return true;
 }
 
 void gr_tree_remove(struct grunning_runqueue *queue, struct item *item)
 {
-	struct node *node = item->node;
+	struct node *throttler = item->throttler;
 
-	if (likely(item->state < ITEM_PUT_OFF)) {
-		list_remove(&node->items[item->woken], &item->link);
-		count(queue, node, -1, -item->woken);
+	list_remove(&item->node->items[item->urgent], &item->link);
+	count(throttler ? &throttler->held : queue, item->node, -1, -item->urgent);
+	if (likely(!throttler))
 		return;
-	}
-	list_remove(&node->throttled[item->state == ITEM_THROTTLED], &item->link);
+	item->throttler = NULL;
 	bump(queue->throttled, -1);
-	item->state = ITEM_RUNNABLE;
-	if (!node->throttled[0].first && !node->throttled[1].first)
-		set_timer(queue, node, 0);
+	if (!throttler->held.runnable)
+		set_timer(queue, throttler, 0);
 	if (item->is_task)
 		grunning_task_ready(task_of_item(item));
-}
-
-/*
- * The first to come back is sure to run. Or the items of one processor could always find that
- * another's had spent what the rate allowed.
- */
-static void release(struct grunning_runqueue *queue, struct node *node, ticks_t now)
-{
-	ticks_t due;
-
-	if (gr_group_throttler(node->group, &due)) {
-		node->has_resumed = false;
-		set_timer(queue, node, max64(due, now + 1));
-		return;
-	}
-	for (int i = 0; i < RELEASE_MAX && node->timer.referrer; i++) {
-		struct item *item = first_item(&node->throttled[!node->throttled[0].first]);
-		bool is_first = !node->has_resumed && !group_delay(item->governor);
-
-		node->has_resumed = true;
-		node->users++;
-		gr_tree_remove(queue, item);
-		enqueue(queue, item, is_first ? ITEM_RESUMED : ITEM_RUNNABLE);
-		node->users--;
-	}
-	set_timer(queue, node, now + 1);
 }
 
 /* Costs a step for each node, but only when an account that has been queued is set anew. */
@@ -220,19 +218,6 @@ static COLD void take_up_changes(struct grunning_runqueue *queue)
 		if (node->timer.referrer)
 			set_timer(queue, node, clock_now());
 	} while ((node = node->next) != first);
-}
-
-void gr_tree_update(struct grunning_runqueue *queue)
-{
-	if (unlikely(queue->changes != load(gr_groups.changes)))
-		take_up_changes(queue);
-	if (likely(!queue->timers))
-		return;
-
-	ticks_t now = clock_now();
-
-	for (int i = 0; i < RELEASE_NODES_MAX && queue->timers && queue->next_release <= now; i++)
-		release(queue, container_of(queue->timers, struct node, timer), now);
 }
 
 static void update_lead(struct grunning_runqueue *queue)
@@ -303,16 +288,59 @@ static struct item *own_item(struct grunning_runqueue *queue, struct node *node,
 	return has_plain && queue->plain_is_next ? NULL : other;
 }
 
+/*
+ * The first to come back is sure to run. Or the items of one processor could always find that
+ * another's had spent what the rate allowed.
+ */
+static void release(struct grunning_runqueue *queue, struct node *node, ticks_t now)
+{
+	uint64_t own_time;
+	ticks_t due;
+
+	if (gr_group_throttler(node->group, &due)) {
+		node->has_resumed = false;
+		set_timer(queue, node, max64(due, now + 1));
+		return;
+	}
+	if (node->held.changes != queue->changes)
+		take_up_changes(&node->held);
+	node->users++;
+	for (int i = 0; i < RELEASE_MAX && node->held.runnable; i++) {
+		struct item *item =
+			own_item(&node->held, descend(&node->held, false, &own_time), false);
+
+		item->resumed = !node->has_resumed && !group_delay(item->governor);
+		node->has_resumed = true;
+		gr_tree_remove(queue, item);
+		enqueue(queue, item, item->woken);
+	}
+	node->users--;
+	set_timer(queue, node, now + 1);
+}
+
+void gr_tree_update(struct grunning_runqueue *queue)
+{
+	if (unlikely(queue->changes != load(gr_groups.changes)))
+		take_up_changes(queue);
+	if (likely(!queue->timers))
+		return;
+
+	ticks_t now = clock_now();
+
+	for (int i = 0; i < RELEASE_NODES_MAX && queue->timers && queue->next_release <= now; i++)
+		release(queue, container_of(queue->timers, struct node, timer), now);
+}
+
 /* Whether the item was in the wrong place, and has been moved. */
 static bool reconsider(struct grunning_runqueue *queue, struct item *item)
 {
 	struct node *node;
 	ticks_t due;
 
-	if (item->state != ITEM_RESUMED && unlikely(group_delay(item->governor)) &&
+	if (!item->resumed && unlikely(group_delay(item->governor)) &&
 	    (node = throttler_of(queue, item, &due))) {
 		gr_tree_remove(queue, item);
-		throttle(queue, item, ITEM_PUT_OFF, node, due);
+		throttle(queue, item, true, node, due);
 		return true;
 	}
 
@@ -321,7 +349,7 @@ static bool reconsider(struct grunning_runqueue *queue, struct item *item)
 	if (likely(share == item->node->group) || node_for(queue, share) == item->node)
 		return false;
 	gr_tree_remove(queue, item);
-	return enqueue(queue, item, item->state);
+	return enqueue(queue, item, item->woken);
 }
 
 static ALWAYS_INLINE struct item *choose(struct grunning_runqueue *queue, bool has_plain,

@@ -4,19 +4,14 @@
 
 #include "libgrunning/control/node.h"
 
-enum item_state {
-	ITEM_RUNNABLE,
-	ITEM_RESUMED, /* the same, and is to run whatever its rate then says */
-	ITEM_PUT_OFF, /* throttled when its turn had come */
-	ITEM_THROTTLED,
-};
-
 struct item {
 	struct link link;
 	struct node *node;
+	struct node *throttler; /* whose `held` it is in, or NULL */
 	struct group *governor; /* kept alive by whoever pushes */
-	uint8_t state;		/* an enum item_state */
 	bool woken;
+	bool urgent;  /* woken; or, while it is throttled, its turn had come */
+	bool resumed; /* it is to run whatever its rate then says */
 	bool is_task; /* so that its ledger shows when it is throttled */
 };
 

@@ -266,6 +266,10 @@ unsigned rt_queue_move(struct processor *from, struct processor *to, unsigned co
 	processor_lock(from);
 	while (moved < count && moved < MOVE_MAX && (moving[moved] = rt_queue_first(from))) {
 		was_fair[moved] = moving[moved]->in_fair_queue;
+
+		/* The best share keeps half here, or it would still have only one processor. */
+		if (!moved && was_fair[0] && load(moving[0]->flags.governed))
+			count = min64(count, (grunning_sched_peers(moving[0]->task) + 1) / 2);
 		queue_remove(from, moving[moved++]);
 	}
 	processor_unlock(from);

@@ -9,6 +9,9 @@
 #include "runtime/core/queue.h"
 #include "runtime/core/wake.h"
 
+/* A thread moves behind an equal claim only after this long, since most are soon reached. */
+#define PATIENCE (20 * MILLISECOND)
+
 /* Above 0 if the thread that `a` runs has the better claim. */
 static int compare_running(const struct processor *a, const struct processor *b)
 {
@@ -25,7 +28,8 @@ static void balance_claims(struct processor *from, struct processor *to)
 
 	const grt_thread *first = rt_queue_first(from);
 	const grunning_task *rival = running_task(to);
-	bool moves = first && rival && grunning_sched_compare(first->task, rival) >= 0;
+	int order = first && rival ? grunning_sched_compare(first->task, rival) : -1;
+	bool moves = order > 0 || (order == 0 && grunning_sched_waited(first->task) >= PATIENCE);
 
 	processor_unlock(from);
 	if (moves && rt_queue_move(from, to, 1))
@@ -53,7 +57,7 @@ static void balance_lengths(void)
 			shortest = proc;
 		}
 	}
-	if (most > least && compare_running(shortest, longest) <= 0 &&
+	if (most > least && !compare_running(shortest, longest) &&
 	    rt_queue_move(longest, shortest, (most - least + 1) / 2))
 		rt_processor_wake(shortest, AWAKE);
 }

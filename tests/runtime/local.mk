@@ -3,6 +3,7 @@ RUNTIME_TESTS = \
 	tests/runtime/control.c \
 	tests/runtime/harness.c tests/runtime/harness.h \
 	tests/runtime/io.c \
+	tests/runtime/isolation.c \
 	tests/runtime/preempt.c \
 	tests/runtime/scan.c \
 	tests/runtime/stacks.c \

@@ -27,6 +27,7 @@ struct grunning_runqueue {
 	uint32_t throttled;
 	int64_t quantum_ns; /* set by the scheduler */
 
+	struct grunning_runqueue *outer; /* if this one holds that one's throttled items */
 	struct node *root;
 	struct node *index;
 	struct node *next_to_collect;
@@ -88,6 +89,10 @@ grunning_task *grunning_runqueue_pair(struct grunning_runqueue *queue, grunning_
  */
 bool grunning_sched_is_throttled(const grunning_task *task);
 bool grunning_sched_was_woken(const grunning_task *task);
+
+/* Owner. For how long a task has waited; and for one in a run queue, how many of its share do. */
+int64_t grunning_sched_waited(const grunning_task *task);
+unsigned grunning_sched_peers(const grunning_task *task);
 
 enum {
 	GRUNNING_TICK_GOVERNED = 1 << 0,

@@ -8,6 +8,7 @@
 #include "tests/libgrunning/control/settings.h"
 
 #include <grunning/queue.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define SEEDS 40

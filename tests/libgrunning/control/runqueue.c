@@ -26,7 +26,8 @@ static void yield(grunning_task *task)
 {
 	assert_equal(grunning_runqueue_push(&queue, task, GRUNNING_PUSH_YIELDED, NULL),
 		     GRUNNING_PUSHED);
-	grunning_switch(NULL, GRUNNING_RUNNABLE);
+	grunning_switch(NULL, grunning_sched_is_throttled(task) ? GRUNNING_WAIT_THROTTLED
+								: GRUNNING_RUNNABLE);
 }
 
 /* Runs turns of a millisecond, and returns how many went to `task`. */
@@ -45,7 +46,11 @@ static int turns_of(const grunning_task *task, int turns)
 	return count;
 }
 
-#define assert_about(actual, expected) cr_assert_leq(grunning_difference(actual, expected), 3)
+static void assert_about(int64_t actual, int64_t expected)
+{
+	cr_assert_leq(grunning_difference(actual, expected), 3, "%lld, and not about %lld",
+		      (long long)actual, (long long)expected);
+}
 
 Test(runqueue, a_flat_weight_competes_with_its_ancestors)
 {
@@ -167,8 +172,7 @@ Test(runqueue, throttled_tasks_take_turns_and_their_ledgers_say_why_they_wait)
 		tasks[i] = queued(tenant);
 	turns_of(NULL, 10000);
 	for (size_t i = 0; i < ARRAY_SIZE(tasks); i++) {
-		cr_assert_leq(grunning_difference(grunning_task_cpu_time(tasks[i]), 100 * MS),
-			      10 * MS);
+		assert_about(grunning_task_cpu_time(tasks[i]) / MS, 100);
 		cr_assert_geq(snapshot_of(tasks[i]).state_ns[GRUNNING_WAIT_THROTTLED], 8 * SECOND);
 	}
 }
