@@ -8,6 +8,10 @@ noinst_PROGRAMS += examples/green
 examples_green_SOURCES = examples/green.c
 examples_green_LDADD = $(EXAMPLES_LIBS)
 
+noinst_PROGRAMS += examples/fair-pool
+examples_fair_pool_SOURCES = examples/fair-pool.c
+examples_fair_pool_LDADD = libgrunning/libgrunning.la
+
 noinst_PROGRAMS += examples/pool
 examples_pool_SOURCES = examples/pool.c
 examples_pool_LDADD = libgrunning/libgrunning.la

@@ -1,30 +1,61 @@
-# weights, rates and limits, and what it costs to ask about them
+# shares and rates under hostile habits, limits, and what the policy costs
 # shellcheck shell=bash
 #
-# Three tenants that weigh 1, 2 and 4 compute for 2 s on two workers, and one has 100 times the
-# threads of the others. The figure is the largest distance of a share from 1/7, 2/7 and 4/7. Hogs
-# reach no checkpoint. A rate is measured over 1 s, once its burst is spent.
+# On two workers, a tenant with a habit has weight 1 beside a sibling of 3, under a parent that has
+# weight 2 beside another of 3. The figure is the larger distance from 25% of the parent and from 40%
+# of all, over 1.5 s. Then the tenant is alone, at a rate of 25% of a CPU. It has 8 threads, or
+# 100,000 in the crowd. Hogs reach no checkpoint. One that enters makes an account for each request,
+# and leaves it before it yields; one that hops yields from inside a far heavier account.
+#
+# Instructions are counted by callgrind, as the difference between two numbers of yields.
 #
 # A runaway's figure is the costliest of ten executions on one worker and ten on two, each beside a
 # query that must finish. With slow steps, the progress handler is called only after tens of ms.
 
-# shares LABEL MODE THREADS THREADS THREADS
-shares() {
-	local got one two four off
-
-	got=$(GRUNNING_WORKERS=2 ./control "${@:2}")
-	read -r one two four <<<"$got"
-	target "weights 1:2:4, $1: error" "$(
-		for off in "$one - 100 / 7" "$two - 200 / 7" "$four - 400 / 7"; do
-			calc "sqrt(($off) ^ 2)"
-		done | sort -g | tail -n 1
-	)" points '<=' 3
+distance() {
+	calc "sqrt(($1 - $2) ^ 2)"
 }
 
-shares "200, 2 and 2 threads" share 200 2 2
-shares "2, 2 and 200 threads" share 2 2 200
-shares "200, 2 and 2 hogs" share-hogs 200 2 2
-figure "8 hogs at a rate of 25% get" "$(GRUNNING_WORKERS=2 ./control throttle-hogs 8)" %
+for habit in computing hogging sleeping spawning entering hopping locking crowding; do
+	got=$(GRUNNING_WORKERS=2 ./control share $habit)
+	target "shares at two levels, $habit: error" \
+		"$({ distance "${got% *}" 25 && distance "${got#* }" 40; } | sort -g | tail -n 1)" \
+		points '<=' 2
+	got=$(GRUNNING_WORKERS=2 ./control throttle $habit)
+	target "a rate of 25%, $habit: error" "$(distance "4 * $got" 100)" % '<=' 5
+done
+
+# instructions ACCOUNTS THREADS YIELDS
+instructions() {
+	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet \
+		./control yield "$@" >"$SCRATCH/switches"
+
+	# Yields that switch to nobody would flatter the figure.
+	(($(<"$SCRATCH/switches") * 100 >= $3 * 95))
+	sed -n 's/^totals: //p' "$SCRATCH/callgrind"
+}
+
+# yields LABEL ACCOUNTS THREADS
+yields() {
+	local few many
+
+	few=$(instructions "$2" "$3" 100000)
+	many=$(instructions "$2" "$3" 300000)
+	RESULT[$1]=$(calc "($many - $few) / 200000")
+	figure "$1" "${RESULT[$1]}" instr 0
+}
+
+if command -v valgrind >/dev/null; then
+	yields "a plain yield" none 2
+	yields "beside an idle policy" idle 2
+	yields "2 accounts, no policy" bare 2
+	yields "2 accounts with policies" both 2
+	yields "10 with policies" both 10
+	yields "10,000 with policies" both 10000
+	ratio "beside an idle policy" "a plain yield" '<=' 1.05
+	ratio "2 accounts with policies" "a plain yield" '<=' 1.5
+	ratio "10,000 with policies" "10 with policies" '<=' 3
+fi
 
 count=10000000
 race $count "budget check under 8 budgets" "./control check 8 $count" \

@@ -101,7 +101,8 @@ struct comparison gr_share_compare(struct group *a, struct group *b)
 
 	return (struct comparison){
 		.lag = lag,
-		.per_ms = (int64_t)load((lag > 0 ? right : left).claim->per_ms),
+		.per_ms = min64((int64_t)load(left.claim->per_ms),
+				(int64_t)load(right.claim->per_ms)),
 		.eligible = (int64_t)(time - load(*floor_at(left))) <= 0,
 	};
 }

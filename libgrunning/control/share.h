@@ -48,7 +48,7 @@ void gr_share_run_alone(struct group *share);
 struct comparison {
 	int priority;	/* 1, 0 or -1. With 0: */
 	int64_t lag;	/* how far b's virtual time is ahead of a's */
-	int64_t per_ms; /* of the one that is ahead */
+	int64_t per_ms; /* of the heavier, whose credit is the less */
 	bool eligible;	/* a is not ahead of the floor */
 };
 

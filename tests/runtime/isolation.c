@@ -289,7 +289,7 @@ static void hold_inner(UNUSED void *unused)
 {
 	equal(grt_mutex_lock(&inner), 0);
 	while (!load(released))
-		grt_sleep(100 * MICROSECOND);
+		grt_sleep(3 * MS);
 	grt_yield();
 	equal(grt_mutex_unlock(&inner), 0);
 }
