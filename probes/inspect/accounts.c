@@ -85,6 +85,7 @@ static bool describe(struct account_walk *walk, uintptr_t address, const struct 
 	*out = (struct target_account){
 		.id = copy->id,
 		.address = address,
+		.terms = copy->terms,
 		.path = read_path(walk->reader, address, copy),
 	};
 	return out->path && read_times(walk->reader, address, copy, out);

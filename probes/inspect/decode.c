@@ -18,6 +18,10 @@ struct copied_field {
 	offsetof(struct kind##_copy, name),		\
 	sizeof((struct kind##_copy){ 0 }.name) }
 #define COPIED(kind, name) COPIED_AS(kind, kind, name)
+#define COPIED_TERM(name) {				\
+	offsetof(struct grunning_offsets, terms.name),	\
+	offsetof(struct account_copy, terms.name),	\
+	sizeof((struct target_terms){ 0 }.name) }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct copied_field clock_fields[] = {
@@ -45,6 +49,12 @@ static const struct copied_field clock_fields[] = {
 	COPIED(account, id), COPIED(account, references), COPIED(account, depth),
 	COPIED(account, path_length), COPIED(account, parent), COPIED(account, cells),
 	COPIED(account, link), { 0 }
+}, terms_fields[] = {
+	COPIED_TERM(weight), COPIED_TERM(priority), COPIED_TERM(rate_ns), COPIED_TERM(limit_ns),
+	{ 0 }
+}, processors_fields[] = {
+	{ offsetof(struct grunning_offsets, processors), offsetof(struct clock_copy, processors),
+	  sizeof(uint32_t) }, { 0 }
 }, task_fields[] = {
 	COPIED(task, id), COPIED(task, switches), COPIED(task, preemptions), COPIED(task, seq),
 	COPIED(task, name_seq), COPIED(task, state), COPIED(task, born), COPIED(task, lastsched),
@@ -118,20 +128,33 @@ static void decode(const struct target *target, const struct copied_field *field
 		       field->width);
 }
 
-static int copy(const struct target *target, const struct copied_field *fields, uintptr_t address,
-		void *out)
+/* With `more` fields, if the release has them all. */
+static int copy_with(const struct target *target, const struct copied_field *fields,
+		     const struct copied_field *more, uintptr_t address, void *out)
 {
+	size_t size = extent(&target->offsets, fields), whole = extent(&target->offsets, more);
+	bool has_more = whole <= STRUCT_BYTES_MAX;
 	char bytes[STRUCT_BYTES_MAX];
-	int error = remote_read(&target->process, address, bytes, extent(&target->offsets, fields));
+	int error =
+		remote_read(&target->process, address, bytes, max64(size, has_more ? whole : 0));
 
 	if (!error)
 		decode(target, fields, bytes, out);
+	if (!error && has_more)
+		decode(target, more, bytes, out);
 	return error;
+}
+
+static int copy(const struct target *target, const struct copied_field *fields, uintptr_t address,
+		void *out)
+{
+	return copy_with(target, fields, &(struct copied_field){ 0 }, address, out);
 }
 
 int copy_clock(const struct target *target, uintptr_t address, struct clock_copy *out)
 {
-	return copy(target, clock_fields, address, out);
+	out->processors = 0;
+	return copy_with(target, clock_fields, processors_fields, address, out);
 }
 
 int copy_worker(const struct target *target, uintptr_t address, struct worker_copy *out)
@@ -157,7 +180,8 @@ int copy_totals(const struct target *target, uintptr_t address, struct totals_co
 
 int copy_account(const struct target *target, uintptr_t address, struct account_copy *out)
 {
-	return copy(target, account_fields, address, out);
+	out->terms = (struct target_terms){ 0 };
+	return copy_with(target, account_fields, terms_fields, address, out);
 }
 
 int copy_stopwatch(const struct target *target, uintptr_t address, struct stopwatch_copy *out)

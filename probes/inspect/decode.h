@@ -12,6 +12,7 @@ struct clock_copy {
 	ticks_t skew;
 	uint64_t ns_per_tick, ticks_per_ns;
 	uint8_t counter;
+	uint32_t processors; /* 0 if the release lacks it */
 };
 
 struct worker_copy {
@@ -33,6 +34,7 @@ struct account_copy {
 	int64_t references;
 	uint32_t depth, path_length;
 	uintptr_t parent, cells, link;
+	struct target_terms terms; /* zeros if the release lacks them */
 };
 
 struct path_copy {

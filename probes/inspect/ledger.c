@@ -32,6 +32,7 @@ static int read_all(struct ledger_reader *reader, enum target_scope scope)
 	if (error)
 		return error;
 	reader->ledger->clock = reader->clock.counter ? "tsc" : "monotonic";
+	reader->ledger->processors = min64(reader->clock.processors, UINT16_MAX);
 	reader->ledger->taken_ns = read_clock(CLOCK_MONOTONIC);
 	error = read_workers(reader);
 	if (!error && scope >= TARGET_PATHS)

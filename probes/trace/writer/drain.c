@@ -197,6 +197,7 @@ static int64_t sweep(struct drain *drain)
 	int64_t now = read_clock(CLOCK_MONOTONIC), pause_ns = IDLE_SLEEP;
 	uint64_t ringless = load(ringless_drops) - drain->ringless_reported;
 
+	formatter_processors(formatter_with_room(drain));
 	for (struct trace_ring **link = rings_adopt(), *ring; (ring = *link);) {
 		bool is_orphaned = ring_is_orphaned(ring, now); /* first, so nothing comes after */
 		uint64_t size = ring->trace == current_trace ? read_ring(drain, ring) : 0;

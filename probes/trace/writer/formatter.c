@@ -15,6 +15,7 @@ void formatter_restart(struct trace_formatter *formatter, uint64_t reader)
 	if (reader != chunk->reader) {
 		memset(formatter->is_declared, 0, sizeof(formatter->is_declared));
 		formatter->tid = 0;
+		formatter->processors = 0;
 	}
 	chunk->size = chunk->recap = chunk->events = 0;
 	chunk->reader = reader;
@@ -109,6 +110,23 @@ void formatter_dropped(struct trace_formatter *formatter, ticks_t time, int tid,
 	char *at = open_line(formatter, nanos, tid, worker);
 
 	close_line(formatter, put_dropped(at, nanos, tid ? formatter->source : "", count));
+}
+
+void formatter_processors(struct trace_formatter *formatter)
+{
+	uint32_t offset = traced_offsets.processors;
+	unsigned count =
+		offset == GRUNNING_NO_FIELD ? 0 : load(FIELD(uint32_t, traced->clock, offset));
+	char number[16];
+
+	if (!count || count == formatter->processors)
+		return;
+
+	int64_t nanos = trace_time(&formatter->base, traced_now());
+	char *at = open_line(formatter, nanos, 0, NO_WORKER);
+
+	*put_number(number, formatter->processors = count) = '\0';
+	close_line(formatter, put_record(at, nanos, "trace_processors", "", number));
 }
 
 void formatter_end(struct trace_formatter *formatter, ticks_t time, const char *partition)

@@ -17,6 +17,7 @@ struct trace_formatter {
 	char source[32]; /* its uid */
 
 	bool is_declared[EVENTS_MAX];
+	unsigned processors; /* as last written */
 };
 
 /* Whether the chunk can take any one of the calls below. */
@@ -33,6 +34,9 @@ void formatter_entry(struct trace_formatter *formatter, const struct ring_entry 
 /* A `tid` of 0 is no source in particular. */
 void formatter_dropped(struct trace_formatter *formatter, ticks_t time, int tid, unsigned worker,
 		       uint64_t count);
+
+/* Writes the number of processors if the runtime has one, and that is news. */
+void formatter_processors(struct trace_formatter *formatter);
 
 void formatter_end(struct trace_formatter *formatter, ticks_t time, const char *partition);
 

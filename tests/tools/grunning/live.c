@@ -304,6 +304,39 @@ Test(live, stopwatches_are_added_up_by_name)
 	assert_has(output(run("grunning top -p %d -i 10ms", pid)), "  " HOSTILE_ON_A_TERMINAL "\n");
 }
 
+Test(live, spare_workers_do_not_make_a_saturated_server_idle)
+{
+	json_t *seen = top(start(SUBJECT " saturated"));
+	json_t *processors = json_object_get(seen, "processors");
+
+	cr_assert_eq(number(processors, "count"), 1);
+	cr_assert_gt(number(json_object_get(seen, "workers"), "count"), 2);
+	cr_assert_lt(number(processors, "idle_ns"), number(seen, "interval_ns") / 2);
+}
+
+Test(live, a_trace_has_the_number_of_processors)
+{
+	pid_t pid = start("env GRUNNING_TRACE=t " SUBJECT " quiet");
+
+	while (run("grep -q ,trace_processors, t").status)
+		cr_assert_eq(kill(pid, 0), 0);
+	stop();
+	cr_assert_eq(number(json_object_get(parsed(run("grunning trace utilization --json t")),
+					    "processors"),
+			    "count"),
+		     1);
+}
+
+Test(live, top_shows_budgets_weights_and_the_time_throttled)
+{
+	pid_t pid = start(SUBJECT " budget");
+	json_t *tenant = find(top(pid), "accounts", "path", "tenant");
+
+	cr_assert(number(tenant, "weight") == 3 && number(tenant, "rate_ns") == 10 * MILLISECOND);
+	cr_assert_gt(number(tenant, "throttled_ns"), 0);
+	assert_has(output(run("grunning top -p %d -i 10ms | tr -s ' '", pid)), " 3 1.0% tenant\n");
+}
+
 Test(live, a_stopped_process_can_be_read_and_stays_stopped)
 {
 	pid_t pid = start(SUBJECT " spin");
