@@ -7,7 +7,9 @@
 # 100,000 in the crowd. Hogs reach no checkpoint. One that enters makes an account for each request,
 # and leaves it before it yields; one that hops yields from inside a far heavier account.
 #
-# Instructions are counted by callgrind, as the difference between two numbers of yields.
+# Instructions are counted by callgrind, as the difference between two numbers of yields. The
+# clock does not slow down with the program there, so work that is done every 50 us weighs more than
+# it does in a real run.
 #
 # A runaway's figure is the costliest of ten executions on one worker and ten on two, each beside a
 # query that must finish. With slow steps, the progress handler is called only after tens of ms.
@@ -29,33 +31,28 @@ done
 instructions() {
 	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet \
 		./control yield "$@" >"$SCRATCH/switches"
-
-	# Yields that switch to nobody would flatter the figure.
-	(($(<"$SCRATCH/switches") * 100 >= $3 * 95))
-	sed -n 's/^totals: //p' "$SCRATCH/callgrind"
+	echo "$(sed -n 's/^totals: //p' "$SCRATCH/callgrind") $(<"$SCRATCH/switches")"
 }
 
-# yields LABEL ACCOUNTS THREADS
+# yields LABEL ACCOUNTS THREADS: by the switches, since a yield to nobody would flatter the figure.
 yields() {
 	local few many
 
-	few=$(instructions "$2" "$3" 100000)
-	many=$(instructions "$2" "$3" 300000)
-	RESULT[$1]=$(calc "($many - $few) / 200000")
+	few=$(instructions "$2" "$3" 50000)
+	many=$(instructions "$2" "$3" 150000)
+	RESULT[$1]=$(calc "(${many% *} - ${few% *}) / (${many#* } - ${few#* })")
 	figure "$1" "${RESULT[$1]}" instr 0
 }
 
-if command -v valgrind >/dev/null; then
-	yields "a plain yield" none 2
-	yields "beside an idle policy" idle 2
-	yields "2 accounts, no policy" bare 2
-	yields "2 accounts with policies" both 2
-	yields "10 with policies" both 10
-	yields "10,000 with policies" both 10000
-	ratio "beside an idle policy" "a plain yield" '<=' 1.05
-	ratio "2 accounts with policies" "a plain yield" '<=' 1.5
-	ratio "10,000 with policies" "10 with policies" '<=' 3
-fi
+yields "a plain yield" none 2
+yields "beside an idle policy" idle 2
+yields "2 accounts, no policy" bare 2
+yields "2 accounts with policies" both 2
+yields "10 with policies" both 10
+yields "10,000 with policies" both 10000
+ratio "beside an idle policy" "a plain yield" '<=' 1.05
+ratio "2 accounts with policies" "a plain yield" '<=' 1.5
+ratio "10,000 with policies" "10 with policies" '<=' 3
 
 count=10000000
 race $count "budget check under 8 budgets" "./control check 8 $count" \

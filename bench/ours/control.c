@@ -253,6 +253,11 @@ int main(int argc, char **argv)
 {
 	REQUIRE(argc >= 3);
 	arguments = &argv[2];
-	REQUIRE(grt_run(run, argv[1], NULL) == 0);
+
+	/* Callgrind does not survive a forced preemption. */
+	struct grt_opts opts = { sizeof(opts),
+				 .flags = strcmp(argv[1], "yield") ? 0 : GRT_COOPERATIVE };
+
+	REQUIRE(grt_run(run, argv[1], &opts) == 0);
 	return 0;
 }

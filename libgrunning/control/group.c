@@ -203,9 +203,13 @@ void gr_group_set_timer(struct group *group)
 	bool is_deadline = true;
 
 	gr_heap_remove(&gr_group_timers, &group->timer);
-	if (group->budget.limit_at != INT64_MAX && monotonic_now() + LIMIT_PERIOD < when) {
-		when = monotonic_now() + LIMIT_PERIOD;
-		is_deadline = false;
+	if (group->budget.limit_at != INT64_MAX) {
+		int64_t left =
+			group->budget.limit_at - ticks_to_ns(gr_cells_sum(group->account).cpu);
+		int64_t soonest = monotonic_now() + max64(left / CPU_SETSIZE, LIMIT_PERIOD);
+
+		is_deadline = when <= soonest;
+		when = min64(when, soonest);
 	}
 	if (when == INT64_MAX || group->stop)
 		return;

@@ -187,6 +187,7 @@ EXPORT int grunning_queue_push(grunning_queue *queue, const struct grunning_work
 	if (!copy)
 		return -ENOMEM;
 	*copy = (struct work){
+		.item.is_new = true,
 		.data = given.data,
 		.account = given.account ? given.account : gr_root,
 		.expires = given.expires,

@@ -93,6 +93,7 @@ EXPORT enum grunning_pushed grunning_runqueue_push(struct grunning_runqueue *que
 		policy->entered = own;
 	gr_task_choose_governor(task, own);
 	item->woken = counts_as_woken(queue, item, how);
+	item->is_new = how < GRUNNING_PUSH_MOVED || how == GRUNNING_PUSH_ENTERED;
 	item->is_task = true;
 
 	bool is_plain = !load(item->governor->governed) && !load(own->governed);

@@ -11,7 +11,7 @@ uint64_t gr_claim_place(const struct claim *claim, uint32_t epoch, struct positi
 	uint64_t time = load(*floor), per_ms = load(claim->per_ms);
 
 	if (load(position->epoch) == epoch)
-		time -= CREDIT_MS * per_ms;
+		time -= LAG_MAX_MS * per_ms;
 	else
 		store(*floor, time + per_ms * REPORT_INTERVAL / MILLISECOND);
 	store(position->offset, time - load(claim->service));

@@ -2,15 +2,17 @@
  * Virtual time: a share's CPU time over its weight. Among siblings of one priority, the least goes
  * first. It is the same on all processors, so a share gets no more for being spread over many.
  *
- * Siblings have a floor, the latest virtual time at which one of them began a turn. Nobody falls
- * more than CREDIT_MS of CPU time behind it, so time that was not wanted cannot be saved up. Time
- * ahead of it is never forgiven: the floor passes it only when nobody is left behind.
+ * Siblings have a floor, the latest virtual time at which one of them began a turn. A share that
+ * gets new work is at most CREDIT_MS of CPU time behind it, so time that was not wanted cannot be
+ * saved up. Any other may fall LAG_MAX_MS behind, as it does while a sibling has another processor
+ * to itself.
  */
 #ifndef GRUNNING_SHARE_H
 #define GRUNNING_SHARE_H
 
 #include "libgrunning/control/group.h"
 
+#define LAG_MAX_MS 100
 #define CREDIT_MS 20
 
 /* Further ahead than this is far behind, and wrapped around. */
@@ -26,9 +28,19 @@ static ALWAYS_INLINE uint64_t virtual_time(const struct claim *claim, uint32_t e
 	uint64_t time = load(claim->service) + load(position->offset);
 
 	if (likely(load(position->epoch) == epoch) &&
-	    likely(time - load(*floor) + CREDIT_MS * load(claim->per_ms) < LEAD_MAX))
+	    likely(time - load(*floor) + LAG_MAX_MS * load(claim->per_ms) < LEAD_MAX))
 		return time;
 	return gr_claim_place(claim, epoch, position, floor);
+}
+
+static inline void limit_credit(const struct claim *claim, uint32_t epoch,
+				struct position *position, uint64_t *floor)
+{
+	uint64_t time = virtual_time(claim, epoch, position, floor);
+	uint64_t least = load(*floor) - CREDIT_MS * load(claim->per_ms);
+
+	if ((int64_t)(time - least) < 0)
+		store(position->offset, least - load(claim->service));
 }
 
 /* A race may lower the floor by what one turn raised it; the next turn repairs that. */

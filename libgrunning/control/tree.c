@@ -102,6 +102,18 @@ static struct node *node_for(struct grunning_runqueue *queue, struct group *shar
 	return likely(queue->root) ? queue->root : gr_node_find(queue, share);
 }
 
+/* For the claims above the node that have nothing in this queue yet. */
+static void end_idleness(struct node *node)
+{
+	const struct claim *own = &node->group->own;
+
+	if (!node->items[0].first && !node->items[1].first)
+		limit_credit(own, load_acquire(own->epoch), &node->standing->own,
+			     &node->standing->floors[0]);
+	for (; node->parent && !node->runnable; node = node->parent)
+		limit_credit(&node->group->self, node->epoch, &node->standing->self, node->floor);
+}
+
 static bool enqueue(struct grunning_runqueue *queue, struct item *item, bool urgent)
 {
 	const struct node *newest = queue->next_to_collect;
@@ -109,6 +121,9 @@ static bool enqueue(struct grunning_runqueue *queue, struct item *item, bool urg
 
 	if (unlikely(!node))
 		return false;
+	if (item->is_new)
+		end_idleness(node);
+	item->is_new = false;
 	item->node = node;
 	item->urgent = urgent;
 	list_append(&node->items[urgent], &item->link);

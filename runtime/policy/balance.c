@@ -20,20 +20,48 @@ static int compare_running(const struct processor *a, const struct processor *b)
 	return ours && theirs ? grunning_sched_compare(ours, theirs) : 0;
 }
 
-/* A thread that waits behind a better claim moves to where it would wait behind none. */
+/*
+ * A thread moves to where it has a better claim than the running one, unless it has that here too.
+ * One that waits behind a better claim also moves to wait behind an equal one.
+ */
+static bool should_move(const grt_thread *thread, const grunning_task *here,
+			const grunning_task *there)
+{
+	int order = grunning_sched_compare(thread->task, there);
+
+	if (order)
+		return order > 0 && grunning_sched_compare(thread->task, here) <= 0;
+	return grunning_sched_compare(here, there) > 0 &&
+	       grunning_sched_waited(thread->task) >= PATIENCE;
+}
+
 static void balance_claims(struct processor *from, struct processor *to)
 {
-	if (!queue_length(from) || compare_running(from, to) <= 0 || !rt_processor_trylock(from))
+	if (!(load(from->fair.runnable) || (load(from->length) && compare_running(from, to) > 0)) ||
+	    !rt_processor_trylock(from))
 		return;
 
 	const grt_thread *first = rt_queue_first(from);
-	const grunning_task *rival = running_task(to);
-	int order = first && rival ? grunning_sched_compare(first->task, rival) : -1;
-	bool moves = order > 0 || (order == 0 && grunning_sched_waited(first->task) >= PATIENCE);
+	const grunning_task *here = running_task(from), *there = running_task(to);
+	bool moves = first && here && there && should_move(first, here, there);
 
 	processor_unlock(from);
 	if (moves && rt_queue_move(from, to, 1))
 		rt_processor_wake(to, AWAKE);
+}
+
+/* A share that left altogether would leave the processor to the crowd that made its queue long. */
+static bool can_spare_first(struct processor *proc)
+{
+	if (!rt_processor_trylock(proc))
+		return false;
+
+	const grt_thread *first = rt_queue_first(proc);
+	bool can = first && (!first->in_fair_queue || !grunning_sched_has_shares() ||
+			     grunning_sched_peers(first->task) > 1);
+
+	processor_unlock(proc);
+	return can;
 }
 
 /*
@@ -57,7 +85,7 @@ static void balance_lengths(void)
 			shortest = proc;
 		}
 	}
-	if (most > least && !compare_running(shortest, longest) &&
+	if (most > least && !compare_running(shortest, longest) && can_spare_first(longest) &&
 	    rt_queue_move(longest, shortest, (most - least + 1) / 2))
 		rt_processor_wake(shortest, AWAKE);
 }

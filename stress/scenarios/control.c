@@ -9,7 +9,7 @@ static const struct actor *holder;
 
 static void run_tenant(struct actor *self, void (*body)(struct actor *self))
 {
-	grunning_account *previous = grunning_account_enter(tenants[self->index % TENANTS]);
+	grunning_account *previous = grt_enter(tenants[self->index % TENANTS]);
 
 	body(self);
 	grunning_account_enter(previous);
@@ -110,7 +110,13 @@ static void set_policy(struct actor *self, bool rates, bool weights)
 			budget.burst_ns = 1 + pick(self, MILLISECOND);
 		}
 		must(self, grunning_account_set_budget(tenants[i], &budget));
-		must(self, grunning_account_set_weight(tenants[i], weights ? pick(self, 100) : 0));
+
+		struct grunning_scheduling how = { sizeof(how), weights ? pick(self, 100) : 0, 0 };
+
+		if (how.weight % 2)
+			must(self, grunning_account_set_scheduling(tenants[i], &how));
+		else
+			must(self, grunning_account_set_weight(tenants[i], how.weight));
 	}
 }
 
