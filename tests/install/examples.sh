@@ -34,11 +34,14 @@ done
 readme=(examples/README.md-*.c)
 tail -n +2 "${readme[0]}" | cmp - "$top/examples/hello.c" ||
 	fail "the README's program is not examples/hello.c"
-read -ra flags <<<"$(pkg-config --cflags --libs grunning-rt)"
+read -ra flags <<<"$(pkg-config --cflags --libs grunning)"
 cc "${readme[0]}" "${flags[@]}" -o hello
 expect '^tenant-a used [0-9]+ ms' timeout 60 ./hello
 echo "ok - the README's program runs"
 
+read -ra flags <<<"$(pkg-config --cflags --libs grunning-rt)"
+cc "$top/examples/green.c" "${flags[@]}" -o green
+expect '^tenant-a used [0-9]+ ms' timeout 60 ./green
 for example in "$top"/man/examples/*.c; do
 	cc -Wall -Wextra -Werror "$example" "${flags[@]}" -o example
 	timeout 60 ./example >/dev/null || fail "$example gave $?"
