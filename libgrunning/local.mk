@@ -38,12 +38,14 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/hooks.h \
 	libgrunning/ledger/init.c libgrunning/ledger/init.h \
 	libgrunning/ledger/ledger.h \
+	libgrunning/ledger/listener.c libgrunning/ledger/listener.h \
 	libgrunning/ledger/observe.c libgrunning/ledger/observe.h \
 	libgrunning/ledger/offsets.h \
 	libgrunning/ledger/path.c libgrunning/ledger/path.h \
 	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \
 	libgrunning/ledger/rcu.h \
 	libgrunning/ledger/self.c libgrunning/ledger/self.h \
+	libgrunning/ledger/session.c libgrunning/ledger/session.h \
 	libgrunning/ledger/stats.c \
 	libgrunning/ledger/stopwatch.c libgrunning/ledger/stopwatch.h \
 	libgrunning/ledger/switch.c \

@@ -37,8 +37,7 @@ static void *open_near(opener *open_library, const char *library)
 	return open_library(path, RTLD_NOW);
 }
 
-/* Finds the function; or says why `variable` is in vain, and returns NULL. */
-static COLD void *load_function(const char *variable, const char *library, const char *function)
+COLD void *gr_companion_load(const char *library, const char *function, struct problem *why)
 {
 	/* Looked up, because naming it draws a warning from every static link. */
 	opener *open_library = dlsym(RTLD_DEFAULT, "dlopen");
@@ -48,8 +47,19 @@ static COLD void *load_function(const char *variable, const char *library, const
 			     (handle = open_library(library, RTLD_NOW))))
 		found = dlsym(handle, function);
 	if (!found)
-		dprintf(STDERR_FILENO, "grunning: %s is set, but there is no %s: %s\n", variable,
-			library, open_library ? dlerror() : "the program is statically linked");
+		problem_set(why, "there is no %s: %s", library,
+			    open_library ? dlerror() : "the program is statically linked");
+	return found;
+}
+
+/* Finds the function; or says why `variable` is in vain, and returns NULL. */
+static COLD void *load_function(const char *variable, const char *library, const char *function)
+{
+	struct problem why;
+	void *found = gr_companion_load(library, function, &why);
+
+	if (!found)
+		dprintf(STDERR_FILENO, "grunning: %s is set, but %s\n", variable, why.text);
 	return found;
 }
 
@@ -69,13 +79,12 @@ void gr_companions_start(const struct grunning_debug *debug)
 	const char *destination = destination_in("GRUNNING_TRACE", &trace_checked);
 	int saved = errno;
 
-	if (destination &&
-	    (trace || (trace = load_function("GRUNNING_TRACE", "libgrunning-trace.so.0",
-					     "grunning_trace_autostart"))))
+	if (destination && (trace || (trace = load_function("GRUNNING_TRACE", COMPANION_TRACE,
+							    "grunning_trace_autostart"))))
 		trace(debug, destination);
 	destination = destination_in("GRUNNING_PROFILE", &profile_checked);
 	if (destination &&
-	    (profile || (profile = load_function("GRUNNING_PROFILE", "libgrunning-probes.so.0",
+	    (profile || (profile = load_function("GRUNNING_PROFILE", COMPANION_PROBES,
 						 "grunning_profiler_autostart"))))
 		profile(destination);
 	errno = saved;

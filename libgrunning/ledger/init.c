@@ -3,6 +3,7 @@
 
 #include "libgrunning/ledger/companion.h"
 #include "libgrunning/ledger/fork.h"
+#include "libgrunning/ledger/listener.h"
 #include "libgrunning/ledger/offsets.h"
 
 /* Defined here so that every static link which has a worker has it too. */
@@ -62,6 +63,7 @@ static void in_child(void)
 		clocks = PENDING;
 	gr_fork_child();
 	gr_companions_after_fork();
+	gr_listener_after_fork();
 }
 
 static void register_handlers(void)
@@ -110,5 +112,6 @@ int gr_init(void)
 		back_off(attempt);
 	}
 	gr_companions_start(&grunning_debug);
+	gr_listener_start(&grunning_debug);
 	return 0;
 }

@@ -8,12 +8,14 @@
 #include "runtime/core/lock.h"
 #include "runtime/policy/policy.h"
 
+#include <grunning/debug.h>
+
 #define THREADS_SHOWN 100
 
 static bool plain_pthreads_exist(void)
 {
 	long ours = load(rt_state.counts.kernel_threads) + 2 /* monitor and housekeeping */ +
-		    (rt_state.opts.on_stall != NULL);
+		    (rt_state.opts.on_stall != NULL) + grunning_listener_threads();
 	struct proc_stat stat;
 
 	return !(rt_state.opts.flags & GRT_NO_FOREIGN_WAKERS) &&

@@ -1,5 +1,6 @@
 bin_PROGRAMS += grunning
 grunning_SOURCES = \
+	tools/grunning/attach.c tools/grunning/attach.h \
 	tools/grunning/cli/format.c tools/grunning/cli/format.h \
 	tools/grunning/cli/moment.c tools/grunning/cli/moment.h \
 	tools/grunning/cli/options.c tools/grunning/cli/options.h \

@@ -2,12 +2,14 @@
 #include "base/proc.h"
 #include "base/time.h"
 #include "probes/profiler/record/recorder.h"
+#include "tools/grunning/attach.h"
 #include "tools/grunning/cli/format.h"
 #include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/commands.h"
 #include "tools/grunning/launch.h"
 #include "tools/grunning/record_options.h"
 
+#include <grunning/probes.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -263,6 +265,23 @@ static int await_command(struct recording *recording)
 	return 128 + WTERMSIG(recording->status);
 }
 
+/* Waits can be seen only from inside, so a running process is asked to profile itself. */
+static int record_waits_of_process(const struct record_request *request)
+{
+	const struct recorder_options *options = &request->options;
+	struct attach_request asked = {
+		.kind = ATTACH_WAIT_PROFILE,
+		.duration_ns = request->duration,
+		.frequency = options->frequency,
+		.flags = options->unwind == UNWIND_EH_FRAME ? 0 : GRUNNING_PROFILE_FRAME_POINTERS,
+	};
+
+	if (request->destination || options->ring_size || options->overhead != 0)
+		cli_die_usage("the wait profile of a running process takes no --to, --buffer or "
+			      "--overhead");
+	return attach_record(options->pid, &asked, request->output, request->quiet);
+}
+
 int command_record(int argc, char **argv)
 {
 	struct recording recording = {
@@ -276,6 +295,8 @@ int command_record(int argc, char **argv)
 	sigset_t mask;
 
 	record_parse(argc, argv, &recording.request);
+	if (recording.request.options.pid && recording.request.options.kinds == 1U << KIND_WAIT)
+		return record_waits_of_process(&recording.request);
 	plan(&recording);
 	recording.signals = catch_signals(&mask);
 	if (recording.request.command)

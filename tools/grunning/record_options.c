@@ -43,6 +43,7 @@ static const char help[] =
 	"  grunning record -o cpu.pb.gz -- ./server --port 8080\n"
 	"  grunning record -p 4242 -d 30s\n"
 	"  grunning record --wait -o wait.pb.gz -- ./server\n"
+	"  grunning record --wait -p 4242 -d 30s    (if it has GRUNNING_ATTACH=1)\n"
 	"  grunning record --types allocation -o alloc.pb.gz -- ./server\n"
 	"  grunning record -e page-faults -c 10 -- ./load-tables\n"
 	"  grunning record --every 10s --to profiles#keep=6h --types cpu,wait -- ./server\n"

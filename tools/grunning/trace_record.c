@@ -5,6 +5,7 @@
 #include "probes/trace/protocol/file.h"
 #include "probes/trace/protocol/selection.h"
 #include "probes/trace/protocol/wire.h"
+#include "tools/grunning/attach.h"
 #include "tools/grunning/cli/options.h"
 #include "tools/grunning/cli/terminal.h"
 #include "tools/grunning/commands.h"
@@ -19,10 +20,13 @@
 
 static const char help[] =
 	"Usage: grunning trace record [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"       grunning trace record [OPTION]... -p PID\n"
 	"Write every transition of a program's green threads, and the program's own\n"
 	"events, to a trace. Its child processes are traced too. It needs no rebuild.\n"
 	"\n"
 	"Options:\n"
+	"  -p, --pid PID         trace a running process that has GRUNNING_ATTACH=1\n"
+	"  -d, --duration TIME   with -p, stop after this long, such as 10s; or at Ctrl-C\n"
 	"  -o, --output FILE     where to write (grunning.trace), or a collector's address\n"
 	"  -e, --events LIST     which events: components, names or COMPONENT/NAME, with\n"
 	"                        * as a wildcard and - to leave out (all)\n"
@@ -37,18 +41,41 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  grunning trace record -o run.trace -- ./server --port 8080\n"
+	"  grunning trace record -p 4242 -d 10s\n"
 	"  grunning trace record -e 'sql,thread,-wait:*' -- ./server\n";
 
 struct trace_record_options {
 	const char *output;
 	bool quiet;
 	char **command;
+	int64_t pid;
+	struct attach_request request; /* with a pid */
 };
+
+static void parse_for_process(struct trace_record_options *options, const char *events,
+			      const char *partition)
+{
+	struct attach_request *request = &options->request;
+
+	if (*options->command)
+		cli_die_usage("give either -p or a command, not both");
+	if (is_collector_address(options->output))
+		cli_die_usage("with -p, --output needs a file");
+	if (!memccpy(request->events, events ?: "", '\0', sizeof(request->events)))
+		cli_die_usage("with -p, --events has at most %zu bytes",
+			      sizeof(request->events) - 1);
+	snprintf(request->partition, sizeof(request->partition), "%s", partition ?: "");
+	request->kind = ATTACH_TRACE;
+	if (!strcmp(options->output, "-"))
+		options->output = "/dev/stdout";
+}
 
 static void parse(int argc, char **argv, struct trace_record_options *options)
 {
 	const char *events = NULL, *partition = NULL, *buffer = NULL;
 	const struct cli_option known[] = {
+		{ "--pid", 'p', &options->pid, take_pid },
+		{ "--duration", 'd', &options->request.duration_ns, take_duration },
 		{ "--output", 'o', &options->output, take_text },
 		{ "--events", 'e', &events, take_text },
 		{ "--partition", 0, &partition, take_text },
@@ -64,15 +91,21 @@ static void parse(int argc, char **argv, struct trace_record_options *options)
 	if (partition && strlen(partition) > PARTITION_MAX)
 		cli_die_usage("--partition has at most %d bytes", PARTITION_MAX);
 	if (buffer) {
-		cli_integer("--buffer", buffer, 4, 1 << 20);
+		options->request.buffer_size = cli_integer("--buffer", buffer, 4, 1 << 20) << 10;
 		setenv("GRUNNING_TRACE_BUFFER", buffer, true);
 	}
+	if (options->pid) {
+		parse_for_process(options, events, partition);
+		return;
+	}
+	if (options->request.duration_ns)
+		cli_die_usage("--duration needs -p");
 	if (events)
 		setenv("GRUNNING_TRACE_EVENTS", events, true);
 	if (partition)
 		setenv("GRUNNING_TRACE_PARTITION", partition, true);
 	if (!*options->command)
-		cli_die_usage("give a command after --");
+		cli_die_usage("give a command after --, or a process with -p");
 	if (!*options->output || !strcmp(options->output, "-"))
 		cli_die_usage("--output needs a file: standard output is the command's");
 }
@@ -170,6 +203,9 @@ int command_trace_record(int argc, char **argv)
 	char path[PATH_MAX];
 
 	parse(argc, argv, &options);
+	if (options.pid)
+		return attach_record((int)options.pid, &options.request, options.output,
+				     options.quiet);
 	launch_find(options.command[0], path); /* before the last trace is emptied */
 
 	bool is_shared = can_be_shared(options.output);

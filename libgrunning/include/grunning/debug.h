@@ -270,4 +270,12 @@ int64_t grunning_kernel_thread_time(void);
 void grunning_trace_autostart(const struct grunning_debug *debug, const char *destination);
 void grunning_profiler_autostart(const char *destination);
 
+/* The same for a client of GRUNNING_ATTACH. Each makes one whole recording; see base/attach.h. */
+struct attach_session;
+void grunning_trace_attach(const struct grunning_debug *debug, struct attach_session *session);
+void grunning_profiler_attach(const struct grunning_debug *debug, struct attach_session *session);
+
+/* How many pthreads wait for such clients. They wake no task. */
+int grunning_listener_threads(void);
+
 #endif

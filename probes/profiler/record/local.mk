@@ -17,6 +17,7 @@ grunninginclude_HEADERS += probes/include/grunning/probes.h
 EXTRA_DIST += probes/libgrunning-probes.map
 
 probes_libgrunning_probes_la_SOURCES = \
+	probes/profiler/record/attached.c \
 	probes/profiler/record/profiler.c
 probes_libgrunning_probes_la_CFLAGS = $(probes_libstages_la_CFLAGS)
 probes_libgrunning_probes_la_LIBADD = probes/libstages.la libgrunning/libgrunning.la

@@ -1,4 +1,5 @@
 /* The calls of <grunning/trace.h> that start and stop, and what exit and fork do to a trace. */
+#include "base/attach.h"
 #include "base/sized.h"
 #include "probes/trace/protocol/line.h"
 #include "probes/trace/protocol/selection.h"
@@ -19,6 +20,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct drain *running;
 static int owner; /* its pid; a child of vfork() or clone() runs no handler, and may call exit() */
+static uint64_t starts;
 static struct problem message;
 
 /* The ledger then lists threads that were not copied, some perhaps in mid-write for ever. */
@@ -78,8 +80,20 @@ static int start(const struct grunning_debug *debug, const char *destination,
 
 	if (!error && !traced_select(debug))
 		error = fail(&message, -ELIBBAD, "the tracer is from another release of grunning");
-	if (!error && !(error = drain_start(&running, &options, &message)))
+	if (!error && !(error = drain_start(&running, &options, &message))) {
 		store(owner, getpid());
+		starts++;
+	}
+	return error;
+}
+
+/* The caller holds the lock, and a trace is running. */
+static int stop(struct grunning_trace_result *result)
+{
+	int error = drain_stop(running, result, &message);
+
+	running = NULL;
+	store(owner, 0);
 	return error;
 }
 
@@ -168,13 +182,44 @@ EXPORT int grunning_trace_stop(struct grunning_trace_result *result)
 	if (!owner)
 		return leave(state, fail(&message, -ESRCH, "no trace is running"));
 
-	int error = drain_stop(running, &ours, &message);
+	int error = stop(&ours);
 
-	running = NULL;
-	store(owner, 0);
 	if (result && sized_write(result, &ours, sizeof(ours)) && !error)
 		error = fail(&message, -EINVAL, "the result has no size");
 	return leave(state, error);
+}
+
+EXPORT void grunning_trace_attach(const struct grunning_debug *debug,
+				  struct attach_session *session)
+{
+	struct grunning_trace_opts opts = {
+		.events = session->request.events,
+		.partition = session->request.partition,
+		.buffer_size = session->request.buffer_size,
+	};
+	struct grunning_trace_result result = { .size = sizeof(result) };
+	struct attach_reply *reply = &session->reply;
+	int state = enter();
+
+	reply->error = start(debug, session->path, &opts, false);
+	if (!reply->error) {
+		uint64_t ours = starts;
+
+		leave(state, 0);
+		session->await_end(session);
+		state = enter();
+
+		/* The program may have stopped this trace, and started one of its own. */
+		if (owner && starts == ours)
+			reply->error = stop(&result);
+		else
+			problem_set(&reply->why, "the program ended the trace, and has its counts");
+	}
+	if (reply->error)
+		reply->why = message;
+	reply->recorded = result.events;
+	reply->lost = result.dropped;
+	leave(state, 0);
 }
 
 EXPORT const char *grunning_trace_message(void)

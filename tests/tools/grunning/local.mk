@@ -5,6 +5,7 @@ TESTS += tests/tools/grunning/report
 EXTRA_DIST += tests/tools/grunning/browser.js tests/tools/grunning/profiled.go tests/tools/grunning/tsconfig.json
 
 tests_tools_grunning_report_SOURCES = $(SCRATCH) \
+	tests/tools/grunning/attach.c \
 	tests/tools/grunning/command.c \
 	tests/tools/grunning/fixture.c tests/tools/grunning/fixture.h \
 	tests/tools/grunning/folders.c \
@@ -29,6 +30,11 @@ EXTRA_DIST += tests/tools/grunning/incidents
 tests_tools_grunning_server_SOURCES = tests/tools/grunning/server.c
 tests_tools_grunning_server_LDADD = $(tests_tools_grunning_subject_LDADD)
 tests_tools_grunning_server_LDFLAGS = -no-install
+
+check_PROGRAMS += tests/tools/grunning/attach-host
+tests_tools_grunning_attach_host_SOURCES = tests/tools/grunning/attach_host.c
+tests_tools_grunning_attach_host_LDADD = probes/libgrunning-trace.la $(tests_tools_grunning_subject_LDADD)
+tests_tools_grunning_attach_host_LDFLAGS = -no-install
 
 # Our two libraries are linked in; the system's are not.
 tests_tools_grunning_subject_static_SOURCES = $(tests_tools_grunning_subject_SOURCES)
