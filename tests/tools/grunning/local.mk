@@ -2,12 +2,14 @@ if BUILD_TESTS
 if BUILD_PROBES
 check_PROGRAMS += tests/tools/grunning/report tests/tools/grunning/subject tests/tools/grunning/subject-static
 TESTS += tests/tools/grunning/report
-EXTRA_DIST += tests/tools/grunning/browser.js tests/tools/grunning/profiled.go tests/tools/grunning/tsconfig.json
+EXTRA_DIST += tests/tools/grunning/browser.js tests/tools/grunning/drivers.js \
+	tests/tools/grunning/profiled.go tests/tools/grunning/tsconfig.json
 
 tests_tools_grunning_report_SOURCES = $(SCRATCH) \
 	tests/tools/grunning/attach.c \
 	tests/tools/grunning/command.c \
 	tests/tools/grunning/fixture.c tests/tools/grunning/fixture.h \
+	tests/tools/grunning/flame.c \
 	tests/tools/grunning/folders.c \
 	tests/tools/grunning/format.c \
 	tests/tools/grunning/go.c \

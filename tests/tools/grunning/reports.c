@@ -138,37 +138,3 @@ Test(reports, a_full_disk_is_an_error)
 {
 	assert_fails(report(">/dev/full"), 1, "cannot write to standard output");
 }
-
-Test(reports, the_flame_graphs_script_is_well_typed)
-{
-	need("tsc");
-	output(run("tsc --project %s", TOP_SRCDIR "/tests/tools/grunning"));
-}
-
-static void browse(const char *scene)
-{
-	need("node");
-	need("chromium");
-	output(run("grunning report p --html flame.html && node %s %s flame.html",
-		   TOP_SRCDIR "/tests/tools/grunning/browser.js", scene));
-}
-
-Test(reports, the_flame_graph_zooms_searches_and_filters_in_a_browser)
-{
-	save(shop_profile(), "p");
-	browse("shop");
-}
-
-Test(reports, a_large_flame_graph_keeps_its_totals)
-{
-	struct profile *profile = empty_profile();
-	char account[64], stack[128];
-
-	for (int i = 0; i < 50000; i++) {
-		snprintf(account, sizeof(account), "tenant-%d/q%d", i % 10, i % 5000);
-		snprintf(stack, sizeof(stack), "main;f%d;g%d;a;b;c;d", i % 100, i / 100);
-		add_samples(profile, account, "worker", i, stack, 1 + i % 2);
-	}
-	save(profile, "p");
-	browse("large");
-}

@@ -113,14 +113,12 @@ static void read_profiles(struct report_options *options, struct view *view)
 static void write_html(const struct report_options *options, struct report *report)
 {
 	const char *command = report->view.command;
+	enum grouping usual = options->view.function ? BY_FUNCTION : BY_ACCOUNT;
 	struct problem why;
 
-	if (flame_write(&report->view, report->by < 0 ? BY_ACCOUNT : report->by,
+	if (flame_write(&report->view, report->by < 0 ? usual : (enum grouping)report->by,
 			*command ? command : basename(*options->files), options->html, &why))
 		cli_die("%s", why.text);
-	if (report->view.has_base)
-		cli_note("the graph draws the new side; negative values and the base are only in "
-			 "its data");
 }
 
 int command_report(int argc, char **argv)

@@ -369,6 +369,8 @@ static void add_heading(struct builder *b, int64_t process)
 		view->command = keep_string(view, profile, profile->command);
 		view->sampler = keep_string(view, profile, profile->sampler);
 		view->event = keep_string(view, profile, profile->event);
+		view->counted =
+			keep_string(view, profile, b->has_counts ? profile->types[0].name : 0);
 		view->type = keep_string(view, profile, profile->types[b->type].name);
 		view->unit = keep_string(view, profile, profile->types[b->type].unit);
 	}

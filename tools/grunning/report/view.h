@@ -61,6 +61,7 @@ struct view_label {
 struct view {
 	struct view_options options;
 	const char *kind, *command, *sampler, *event, *type, *unit; /* of the first profile */
+	const char *counted; /* the type of what a side's `taken` counts; "" for stacks */
 	bool has_base;
 	bool has_details; /* the ledger has executions, or time off the CPU */
 	double scale;	  /* the base times this is as long as the new side */

@@ -1,29 +1,28 @@
 /*
- * Puts the page together from flame.html, flame.css, flame.js and the data, whose shape flame.js
- * describes. Users' text enters only as JSON strings, and the script treats it only as text.
+ * Puts the page together from page.html, page.css, the scripts and the data, whose shape profile.js
+ * describes. Users' text enters only as JSON strings, and the scripts treat it only as text.
  */
 #include "tools/grunning/report/aggregate.h"
 
 #include "base/compiler.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "tools/grunning/report/flame/prune.h"
 
 #include <inttypes.h>
 
-/* A browser is quick with this many. Past it, the lightest calls are merged into their callers. */
-#define CALLS_MAX 200000
 #define NAME_BYTES_MAX 2048
 
 static const unsigned char page_html[] = {
-#include "tools/grunning/report/flame.html.bytes"
+#include "tools/grunning/report/flame/html.bytes"
 	0
 };
 static const unsigned char page_css[] = {
-#include "tools/grunning/report/flame.css.bytes"
+#include "tools/grunning/report/flame/style.bytes"
 	0
 };
 static const unsigned char page_js[] = {
-#include "tools/grunning/report/flame.js.bytes"
+#include "tools/grunning/report/flame/script.bytes"
 	0
 };
 
@@ -31,9 +30,7 @@ struct page {
 	struct view *view;
 	struct buffer html;
 	struct buffer scratch;
-	int64_t *totals; /* by call, with callees, of both sides together */
-	uint32_t *shown; /* by node: its number in the page, or that of its nearest shown caller */
-	int64_t merged;	 /* the heaviest call that is not shown */
+	struct pruned pruned;
 	struct intern names; /* those of the view's that the page uses */
 };
 
@@ -88,44 +85,29 @@ static void put_name(struct page *page, uint32_t name)
 	put_number(page, must_intern(&page->names, &name, sizeof(name)));
 }
 
-static void gather_calls(struct page *page)
-{
-	const struct tree *calls = &page->view->calls;
-	uint32_t count = calls->nodes.count;
-
-	page->shown = must_array(count, uint32_t);
-	page->totals = must_array(count, int64_t);
-	for (uint32_t node = count; node-- > 1;) {
-		const struct amount *of = tree_node(calls, node)->of;
-		int64_t *total = &page->totals[node],
-			*above = &page->totals[tree_key(calls, node)->parent];
-
-		*total = value_sum(*total, value_sum(of[NEW].self, of[BASE].self));
-		*above = value_sum(*above, *total);
-	}
-	if (count > CALLS_MAX) {
-		int64_t *ranked =
-			memcpy(must_array(count, int64_t), page->totals, count * sizeof(*ranked));
-
-		page->merged = nth_largest(ranked, count, CALLS_MAX);
-		free(ranked);
-	}
-}
-
 static void put_calls(struct page *page)
 {
-	uint32_t count = 1;
+	const struct tree *calls = &page->pruned.calls;
 
 	put(page, "\"calls\":[0,0,");
-	for (uint32_t node = 1; node < page->view->calls.nodes.count; node++) {
-		const struct node_key *key = tree_key(&page->view->calls, node);
+	for (uint32_t node = 1; node < calls->nodes.count; node++) {
+		put_number(page, tree_key(calls, node)->parent);
+		put_name(page, tree_key(calls, node)->name);
+	}
+	close_list(page, "],");
+}
 
-		page->shown[node] = page->shown[key->parent];
-		if (page->totals[node] <= page->merged)
+static void put_merged_functions(struct page *page)
+{
+	const struct pruned_function *functions = page->pruned.functions;
+
+	put(page, "\"merged\":[");
+	for (uint32_t name = 0; functions && name < page->view->names.count; name++) {
+		if (!functions[name].is_merged)
 			continue;
-		put_number(page, page->shown[node]);
-		put_name(page, key->name);
-		page->shown[node] = count++;
+		put_name(page, name);
+		put_number(page, functions[name].totals[NEW]);
+		put_number(page, view_scaled(page->view, functions[name].totals[BASE]));
 	}
 	close_list(page, "],");
 }
@@ -155,8 +137,8 @@ static void put_samples(struct page *page)
 	for (uint32_t i = 0; i < view->samples.count; i++) {
 		const struct view_sample *sample = intern_key(&view->samples, i);
 		const struct amount *of = intern_value(&view->samples, i);
-		uint32_t key[] = { page->shown[sample->call], sample->account, sample->thread,
-				   sample->reason };
+		uint32_t key[] = { page->pruned.call_of[sample->call], sample->account,
+				   sample->thread, sample->reason };
 		int64_t *values = intern_value(&merged, must_intern(&merged, key, sizeof(key)));
 
 		for (int side = 0; side < SIDES; side++)
@@ -189,6 +171,9 @@ static void put_data(struct page *page, enum grouping grouping, const char *titl
 		{ "title", title },
 		{ "type", view->type },
 		{ "unit", view->unit },
+		{ "counted", view->counted },
+		{ "account", view->options.account },
+		{ "callee", view->options.function ?: "" },
 		{ "sampler", view->sampler },
 		{ "grouping", grouping_names[grouping] },
 	};
@@ -198,7 +183,7 @@ static void put_data(struct page *page, enum grouping grouping, const char *titl
 	} numbers[] = {
 		{ "start", new->start_ns },	 { "duration", new->duration_ns },
 		{ "taken", new->taken },	 { "lost", new->lost },
-		{ "truncated", new->truncated }, { "merged", page->merged },
+		{ "truncated", new->truncated }, { "scaled", view->scale != 1 },
 	};
 
 	put(page, "{");
@@ -212,6 +197,7 @@ static void put_data(struct page *page, enum grouping grouping, const char *titl
 	}
 	put_accounts(page); /* First, so that the root's empty name is name 0. */
 	put_calls(page);
+	put_merged_functions(page);
 	put_samples(page);
 	put(page, "\"names\":[");
 	for (uint32_t i = 0; i < page->names.count; i++)
@@ -235,14 +221,15 @@ int flame_write(struct view *view, enum grouping grouping, const char *title, co
 	const char *rest = (const char *)page_html;
 
 	page.view = view;
-	gather_calls(&page);
-	rest = put_until(&page, rest, "/* flame.css */");
+	page.pruned = prune(view);
+	rest = put_until(&page, rest, "/* style */");
 	put(&page, (const char *)page_css);
 	rest = put_until(&page, rest, "/* data */");
 	put_data(&page, grouping, title);
-	rest = put_until(&page, rest, "/* flame.js */");
+	rest = put_until(&page, rest, "/* script */");
 	put(&page, (const char *)page_js);
 	put(&page, rest);
+	pruned_free(&page.pruned);
 	must_not_fail(page.scratch.failed);
 	return output_write(path, cli_string(&page.html), page.html.size, why);
 }
