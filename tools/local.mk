@@ -3,4 +3,4 @@ include tools/grunning/local.mk
 endif
 include tools/sql/local.mk
 
-dist_pkgdata_DATA += tools/gdb/grunning-gdb.py
+dist_pkgdata_DATA += tools/gdb/grunning-gdb.py tools/grafana/grunning-dashboard.json

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/libgrunning/metrics/get-prometheus
+EXTRA_DIST += tests/libgrunning/metrics/get-prometheus tests/libgrunning/metrics/dashboard.py
 
 if BUILD_TESTS
 check_PROGRAMS += tests/libgrunning/metrics/metrics
@@ -11,6 +11,7 @@ tests_libgrunning_metrics_metrics_SOURCES = $(SCRATCH) \
 	tests/libgrunning/metrics/prometheus.c \
 	tests/libgrunning/metrics/requests.c \
 	tests/libgrunning/metrics/scrape.c tests/libgrunning/metrics/scrape.h
-tests_libgrunning_metrics_metrics_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS)
+tests_libgrunning_metrics_metrics_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS) \
+	-DTOP_SRCDIR='"$(abs_top_srcdir)"'
 tests_libgrunning_metrics_metrics_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS) -lm
 endif

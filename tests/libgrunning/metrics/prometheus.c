@@ -162,3 +162,36 @@ Test(prometheus, a_real_server_scrapes_the_endpoint_and_answers_queries)
 	assert_answer(port, "grunning_scheduling_latency_seconds_count", ",\"4\"]");
 	assert_answer(port, "count(grunning_guard_events_total)", ",\"4\"]");
 }
+
+static void serve_request(grunning_account *tenant, const char *kind)
+{
+	grunning_account *request = new_account(tenant, kind);
+
+	spend(request, MILLISECOND);
+	grunning_account_release(request);
+}
+
+Test(prometheus, every_query_of_the_dashboard_returns_data)
+{
+	grunning_account *shop = new_account(NULL, "shop"), *bank = new_account(NULL, "bank");
+	grunning_task *sleeper = running_task(shop);
+	char port[16];
+	int status;
+
+	assert_equal(run((char *[]){ "prometheus", "--version", NULL }, ""), 0);
+	grunning_switch(NULL, GRUNNING_WAIT_OTHER);
+	snprintf(port, sizeof(port), "%d", start_server(grunning_metrics_serve(metrics, NULL, 0)));
+	unlink("log"); /* The server keeps its own. */
+
+	pid_t checker = start(
+		(char *[]){ "python3", TOP_SRCDIR "/tests/libgrunning/metrics/dashboard.py",
+			    TOP_SRCDIR "/tools/grafana/grunning-dashboard.json", port, NULL });
+
+	while (!waitpid(checker, &status, WNOHANG)) {
+		serve_request(shop, "search");
+		serve_request(bank, "report");
+		usleep(20000);
+	}
+	cr_assert(status == 0, "%s", read_log());
+	grunning_task_destroy(sleeper);
+}
