@@ -23,6 +23,7 @@ enum sample_flags {
 	SAMPLE_IN_HOOK = 2,   /* the innermost frame is the sampler's own */
 	SAMPLE_NO_STACK = 4,
 	SAMPLE_ALLOCATION = 8,
+	SAMPLE_NOT_STARTED = 16, /* a wait of a thread that had yet to run, and so had no stack */
 };
 
 struct sample {

@@ -148,6 +148,8 @@ static NOINLINE void take(const struct sample_ring *ring, const grunning_task *t
 	capture_second_piece(sample, sample->stack_top - base, base);
 	if (was_noted || reason == GRUNNING_SYSCALL)
 		sample->flags |= SAMPLE_IN_HOOK;
+	if (!switches && !at.sp)
+		sample->flags |= SAMPLE_NOT_STARTED;
 	sample->reason = reason;
 	sample->count = (weight + spent / 2) / spent;
 	/* Only the part of a wait that fell inside the recording counts. */

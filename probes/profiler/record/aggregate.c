@@ -131,7 +131,9 @@ static size_t build_stack(struct aggregate *aggregate, const struct sample *samp
 	if (is_cut || is_switching)
 		stack[depth++] = profile_add_marker(aggregate->profile,
 						    is_cut ? MARKER_OVERFLOW : MARKER_SWITCHING);
-	if (is_cut || is_switching || !backtrace->complete)
+	if (!depth && sample->flags & SAMPLE_NOT_STARTED)
+		stack[depth++] = profile_add_marker(aggregate->profile, MARKER_NOT_STARTED);
+	else if (is_cut || is_switching || !backtrace->complete)
 		stack[depth++] = profile_add_marker(aggregate->profile, PROFILE_TRUNCATED);
 	return depth;
 }

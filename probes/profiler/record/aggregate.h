@@ -12,6 +12,7 @@
 #define THREAD_NAME_NONE "[unnamed]"
 
 /* Frames that stand where a stack would be. The second also names threads that are merged. */
+#define MARKER_NOT_STARTED "[not started]"
 #define MARKER_SWITCHING "[switching stacks]"
 #define MARKER_OVERFLOW "[memory limit]"
 

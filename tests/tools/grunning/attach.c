@@ -50,6 +50,7 @@ Test(attach, a_wait_profile_starts_and_stops_any_number_of_times)
 
 		assert_has(stacks, "wait:sleep;");
 		assert_has(stacks, ";nap_for_ever");
+		assert_has(stacks, "runnable;[not started] ");
 		await_rest(pid);
 	}
 }
