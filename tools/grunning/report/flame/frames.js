@@ -20,7 +20,7 @@
 const TRUNCATED = data.names.indexOf("[truncated]");
 
 /** C++'s parameters may have been left out. */
-const isCallee = data.callee ? data.names.map((name) => name === data.callee || name.startsWith(`${data.callee}(`)) : [];
+const isCallee = data.names.map((name) => name === data.callee || name.startsWith(`${data.callee}(`));
 
 const NO_KIND = [{ name: "(no query)" }];
 const kindGroups = new Map([...kinds.keys()].map((name) => [name, [{ name }]]));
