@@ -15,6 +15,7 @@
 
 #include "base/problem.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -61,8 +62,11 @@ struct attach_session {
 	struct attach_reply reply; /* the last */
 	char path[32];		   /* of the pipe */
 
-	/* Call once the recording has started. Returns when it is to stop. */
-	void (*await_end)(struct attach_session *session);
+	/*
+	 * Call once the recording has started. Returns when it is to stop: false if the program has
+	 * closed the pipe, so that `path` may now be a file of its own.
+	 */
+	bool (*await_end)(struct attach_session *session);
 };
 
 /* A request, and room for its descriptor. */

@@ -48,12 +48,13 @@ static void await_client(const struct session *session, int64_t duration)
 	}
 }
 
-static void await_end(struct attach_session *shared)
+static bool await_end(struct attach_session *shared)
 {
 	struct session *session = (struct session *)shared;
 
 	send_reply(fd_get(&session->connection), &(struct attach_reply){ 0 });
 	await_client(session, shared->request.duration_ns ?: INT64_MAX);
+	return fd_get(&session->pipe) >= 0;
 }
 
 static int receive(struct session *session, struct problem *why)

@@ -18,7 +18,7 @@ EXTRA_DIST += probes/libgrunning-probes.map
 
 probes_libgrunning_probes_la_SOURCES = \
 	probes/profiler/record/attached.c \
-	probes/profiler/record/profiler.c
+	probes/profiler/record/profiler.c probes/profiler/record/profiler.h
 probes_libgrunning_probes_la_CFLAGS = $(probes_libstages_la_CFLAGS)
 probes_libgrunning_probes_la_LIBADD = probes/libstages.la libgrunning/libgrunning.la
 probes_libgrunning_probes_la_LDFLAGS = $(LIBRARY_LDFLAGS) \

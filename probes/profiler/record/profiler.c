@@ -1,4 +1,6 @@
 /* <grunning/probes.h>: a recorder on a thread of its own, whose stack is large enough for libdw. */
+#include "probes/profiler/record/profiler.h"
+
 #include "base/duration.h"
 #include "base/escape.h"
 #include "base/proc.h"
@@ -33,6 +35,7 @@ struct grunning_profiler {
 	int pid;
 	pthread_t thread;
 	int stop_fd;
+	bool is_discarded;
 
 	/* Under the lock. */
 	enum profiler_stage stage;
@@ -114,6 +117,8 @@ static void finish(grunning_profiler *profiler)
 	struct recorder_totals totals;
 	struct problem losses;
 
+	if (load(profiler->is_discarded))
+		snprintf(profiler->recorder.path, sizeof(profiler->recorder.path), "/dev/null");
 	profiler->error = recorder_finish(&profiler->recorder, &totals, &profiler->why);
 	problem_set(&losses, "%" PRIu64 " profiles were dropped: %.400s",
 		    totals.sent.profiles_dropped, totals.sent.last_error.text);
@@ -296,6 +301,12 @@ EXPORT int grunning_profiler_stop(grunning_profiler *profiler,
 	if (profiler)
 		destroy(profiler);
 	return error;
+}
+
+void profiler_discard(grunning_profiler *profiler)
+{
+	store(profiler->is_discarded, true);
+	grunning_profiler_stop(profiler, NULL);
 }
 
 EXPORT const char *grunning_profiler_message(void)

@@ -72,18 +72,20 @@ Test(attach, a_signal_ends_the_recording_and_keeps_it)
 	assert_has(output(run("cat log; grunning report p")), "wrote p: ");
 }
 
+static const char *listeners_switches(pid_t pid)
+{
+	output(run("p=%d; " UNTIL("grep -lx grunning-attach /proc/$p/task/*/comm >name"), pid));
+	output(run(UNTIL("grep -q '^State:.S' $(dirname $(cat name))/status")));
+	return output(run("grep ^voluntary $(dirname $(cat name))/status"));
+}
+
 Test(attach, the_host_loads_nothing_and_never_wakes_until_it_is_asked)
 {
-	pid_t pid = start("env GRUNNING_ATTACH=1 " HOST);
-	const char *switches =
-		"t=$(dirname $(grep -lx grunning-attach /proc/$p/task/*/comm)); " UNTIL(
-			"grep -q '^State:.S' $t/status") "grep ^voluntary $t/status";
+	pid_t pid = start_host();
+	const char *before = listeners_switches(pid);
 
-	output(run(UNTIL("grep -qx grunning-attach /proc/%d/task/*/comm"), pid));
-
-	const char *before = output(run("p=%d; %s", pid, switches));
-
-	cr_assert_str_eq(output(run("sleep 1.2; p=%d; %s", pid, switches)), before);
+	usleep(1200000);
+	cr_assert_str_eq(listeners_switches(pid), before);
 	cr_assert_eq(count_lines("grep -e grunning-probes -e libdw /proc/$p/maps", pid), 0);
 }
 
@@ -169,6 +171,27 @@ Test(attach, a_host_that_closes_every_descriptor_gets_a_new_listener)
 	pid_t pid = start("env GRUNNING_ATTACH=1 " HOST " close-all");
 
 	output(run(UNTIL("grunning trace record -p %d -d 0.1s"), pid));
+}
+
+Test(attach, a_file_that_takes_the_pipes_number_is_not_written_to)
+{
+	output(run("echo precious >file"));
+	output(run(IN_BACKGROUND("grunning record --wait -p %d")
+			   ORDER_IT("reuse-pipe") "kill $!; ! wait $!",
+		   start_host()));
+	assert_has(output(run("cat log")), "the program closed");
+	cr_assert_str_eq(output(run("cat file")), "precious\n");
+}
+
+Test(attach, a_host_with_libgrunning_linked_in_is_recorded_too)
+{
+	pid_t pid = start("env GRUNNING_ATTACH=1 LD_LIBRARY_PATH=" TOP_BUILDDIR
+			  "/probes/.libs " SUBJECT "-static yield");
+
+	output(run("grunning trace record -p %d -d 0.1s -q -o t", pid));
+	assert_has(output(run("grunning trace summary t")), "runnable");
+	output(run("grunning record --wait -p %d -d 0.3s -o p", pid));
+	assert_has(output(run("grunning report p --folded")), "yield_for_ever");
 }
 
 Test(attach, nonsense_gets_an_error_and_does_no_harm)

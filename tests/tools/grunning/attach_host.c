@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 static volatile bool forever = true;
@@ -67,6 +68,18 @@ static void fork_a_worker(void)
 	close(ready[0]);
 }
 
+static void reuse_the_pipes_number(void)
+{
+	int file = open("file", O_WRONLY | O_CLOEXEC);
+	struct stat status;
+
+	for (int fd = STDERR_FILENO + 1; fd < 256; fd++)
+		if (!fstat(fd, &status) && S_ISFIFO(status.st_mode) &&
+		    fcntl(fd, F_GETFL) & O_NONBLOCK)
+			dup2(file, fd);
+	close(file);
+}
+
 static void *obey(UNUSED void *arg)
 {
 	char order[32];
@@ -79,6 +92,8 @@ static void *obey(UNUSED void *arg)
 			fork_a_worker();
 		else if (!strcmp(order, "take-over\n"))
 			must(grunning_trace_stop(NULL) || grunning_trace_start("own", NULL));
+		else if (!strcmp(order, "reuse-pipe\n"))
+			reuse_the_pipes_number();
 		else if (!strcmp(order, "stop\n"))
 			must(grunning_trace_stop(NULL));
 		else if (!strcmp(order, "change-user\n"))
