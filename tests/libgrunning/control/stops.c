@@ -1,6 +1,10 @@
 /* Cancellation, deadlines and their reasons, and whom a stop visits, on the fake clock. */
 #include "tests/libgrunning/control/settings.h"
 
+#include <grunning/metrics.h>
+#include <stdlib.h>
+#include <string.h>
+
 TestSuite(stops, .init = attach_on_fake_clock, .timeout = TIMEOUT);
 
 static unsigned notices, visits;
@@ -84,4 +88,22 @@ Test(stops, a_stop_visits_only_the_waiters_below_it)
 	advance(SECOND);
 	assert_equal(grunning_sched_wake_stopped(visit), INT64_MAX);
 	assert_equal(visits, 305);
+}
+
+Test(stops, they_are_in_the_metrics_with_the_queues)
+{
+	grunning_metrics *metrics;
+	char *text;
+
+	assert_equal(grunning_account_cancel(new_account(NULL, "q")), 0);
+	grunning_set_processors(3);
+	grunning_sched_publish(5, 7);
+	assert_equal(grunning_metrics_create(&metrics, NULL), 0);
+	assert_equal(grunning_metrics_text(metrics, &text), 0);
+	cr_assert(strstr(text, "\ngrunning_cancellations_total{reason=\"cancelled\"} 1\n"));
+	cr_assert(strstr(text, "\ngrunning_cancellations_total{reason=\"limit\"} 0\n"));
+	cr_assert(strstr(text, "\ngrunning_queue_length{queue=\"throttled\"} 7\n"));
+	cr_assert(strstr(text, "\ngrunning_processors 3\n"));
+	free(text);
+	grunning_metrics_destroy(metrics);
 }
