@@ -1,6 +1,7 @@
 SCRATCH = tests/scratch.c tests/scratch.h
 
 include tests/libgrunning/ledger/local.mk
+include tests/libgrunning/control/local.mk
 include tests/tools/grunning/local.mk
 include tests/tools/sql/local.mk
 include tests/runtime/local.mk

@@ -1,5 +1,5 @@
 /* The ledger's global state: the roots from which every worker, task and account is reached. */
-#include "libgrunning/ledger/task.h"
+#include "libgrunning/ledger/stopwatch.h"
 
 struct worker gr_no_worker = { .state = WORKER_VACANT };
 THREAD_LOCAL struct self gr_self = { .worker = &gr_no_worker };
@@ -26,6 +26,7 @@ grunning_account *const gr_root = &root.account;
 CDS_LIST_HEAD(gr_accounts);
 uint64_t gr_account_count;
 spinlock gr_accounts_lock;
+grunning_stopwatch *gr_stopwatches;
 
 const struct control_hooks *gr_control;
 struct control_stats gr_control_stats;

@@ -3,8 +3,6 @@
 
 #include "base/sized.h"
 
-grunning_stopwatch *gr_stopwatches;
-
 static struct stopwatch_name names[GRUNNING_STOPWATCH_NAMES_MAX];
 
 static grunning_stopwatch **innermost(void)

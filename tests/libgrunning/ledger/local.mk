@@ -20,4 +20,3 @@ tests_libgrunning_ledger_ledger_SOURCES = \
 tests_libgrunning_ledger_ledger_CPPFLAGS = $(AM_CPPFLAGS) -DGRUNNING_TESTING $(TESTS_CFLAGS)
 tests_libgrunning_ledger_ledger_LDADD = libgrunning/libgrunning-testing.la $(TESTS_LIBS)
 endif
-include tests/libgrunning/control/local.mk
