@@ -195,6 +195,10 @@ static bool can_be_shared(const char *output)
 	       (stat(output, &status) || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
+static void ignore(UNUSED int number)
+{
+}
+
 int command_trace_record(int argc, char **argv)
 {
 	struct trace_record_options options = { .output = "grunning.trace" };
@@ -207,6 +211,8 @@ int command_trace_record(int argc, char **argv)
 		return attach_record((int)options.pid, &options.request, options.output,
 				     options.quiet);
 	launch_find(options.command[0], path); /* before the last trace is emptied */
+
+	signal(SIGXFSZ, ignore); /* Unlike SIG_IGN, the command does not inherit this. */
 
 	bool is_shared = can_be_shared(options.output);
 

@@ -136,8 +136,17 @@ static void take_end(struct trace_reader *reader, int64_t time)
 {
 	struct trace *trace = reader->trace;
 
-	for (; reader->first_process < trace->processes.count; reader->first_process++)
-		end_process(process_at(trace, reader->first_process), time);
+	/* END may come from another process, which had room for that one line. */
+	for (; reader->first_process < trace->processes.count; reader->first_process++) {
+		struct trace_process *process = process_at(trace, reader->first_process);
+
+		if (!process->ended && process->is_recorded)
+			trace_note(trace,
+				   "%s: process %s did not end its trace, so its last events may "
+				   "be missing",
+				   reader->lines.path, text_at(&trace->tags, process->tag));
+		end_process(process, time);
+	}
 	reader->ended = true;
 }
 
@@ -298,11 +307,19 @@ static int take_processors(struct trace_reader *reader, const struct trace_recor
 	return 0;
 }
 
+/* The tracer always gives the thread's id. */
+static void take_source(struct trace_reader *reader, const struct trace_record *record)
+{
+	reader->source = add_entity(reader, record);
+	if (reader->process && record->message.size)
+		process_at(reader->trace, reader->process)->is_recorded = true;
+}
+
 /* Later releases may add to these without a new version, so the unknown ones are skipped. */
 static int take_context(struct trace_reader *reader, const struct trace_record *record)
 {
 	if (field_is(&record->event, "trace_source"))
-		reader->source = add_entity(reader, record);
+		take_source(reader, record);
 	else if (field_is(&record->event, "trace_partition"))
 		take_partition(reader, record);
 	else if (field_is(&record->event, "trace_partition_end"))

@@ -68,6 +68,7 @@ struct trace_process {
 	uint32_t program;    /* a message */
 	uint16_t processors; /* the most that its runtime had; 0 if that did not say */
 	bool ended;
+	bool is_recorded; /* and not typed, so it would have said that it ended */
 };
 
 /* A run of events that were stamped by one clock. */
