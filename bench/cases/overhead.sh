@@ -3,8 +3,8 @@
 #
 # One percent is far less than a shared machine's speed moves between runs. So a recorded copy and a
 # plain one share a core, where they meet the same noise, and hyperfine gives the CPU time of each.
-# The median of the rounds; two plain copies show what noise is left. A thread that spins on the
-# clock also adds up the gaps that it sees.
+# A thread that spins on the clock also adds up the gaps that it sees. Each figure is the median of
+# the rounds. It counts only if it can resolve 1%, so its standard error has a target too.
 
 grunning=$BUILD/grunning
 green=$BUILD/tests/probes/profiler/sample/subjects/green
@@ -58,16 +58,27 @@ for ((round = 0; round < 3 * ROUNDS; round++)); do
 	done
 done
 
+# Of the median, from the interquartile range: a neighbour's burst spoils a round, not the estimate.
+standard_error() {
+	sort -g | awk '{ v[NR] = $1 }
+		END { print 1.253 * (v[int(NR * 3 / 4) + 1] - v[int(NR / 4) + 1]) / 1.349 / sqrt(NR) }'
+}
+
 figure "two plain copies differ by" "$(median <"$SCRATCH/slowdown alone")" % 2
 for label in "${labels[@]:1}"; do
 	slowdown=$(median <"$SCRATCH/slowdown $label")
-	taken=$(calc "$(least <"$SCRATCH/gaps $label") - $(least <"$SCRATCH/gaps alone")")
+	paste "$SCRATCH/gaps $label" "$SCRATCH/gaps alone" | awk '{ print $1 - $2 }' >"$SCRATCH/taken"
+	taken=$(median <"$SCRATCH/taken")
 	if [[ $label == "perf record" ]]; then
 		figure "$label: the program slows by" "$slowdown" % 2
 		figure "$label: time taken from a spinning thread" "$taken" % 2
 	else
 		target "$label: the program slows by" "$slowdown" % '<=' 1
+		target "$label: standard error of that slowing" \
+			"$(standard_error <"$SCRATCH/slowdown $label")" % '<=' 0.5
 		target "$label: time taken from a spinning thread" "$taken" % '<=' 1
+		target "$label: standard error of that time" \
+			"$(standard_error <"$SCRATCH/taken")" % '<=' 0.25
 	fi
 	figure "$label: starting and writing take" "$(median <"$SCRATCH/ends $label")" ms 0
 done

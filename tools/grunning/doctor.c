@@ -108,7 +108,8 @@ static void check_clocks(struct findings *findings)
 	add_clock(findings, "cpu-clock", stats.cpu_clock, !strcmp(stats.cpu_clock, "perf"),
 		  "GRUNNING_CPU_CLOCK",
 		  "perf_event_open() is refused, so a slice of over 20 us costs a system call. "
-		  "Set kernel.perf_event_paranoid to 2 or less; in a container, add CAP_PERFMON.");
+		  "Set kernel.perf_event_paranoid to 2 or less; in a container, add CAP_PERFMON, "
+		  "which is not enough at the higher levels of Debian and Ubuntu.");
 }
 
 /* An emulator may accept the advice and do nothing, so the kernel must be seen to fault. */

@@ -136,18 +136,18 @@ static void prepend(const char *variable, const char *value)
 static _Noreturn void be_the_child(const struct child_launch *launch, const char *program,
 				   const char *preload, const char *allocator, const sigset_t *mask)
 {
-	char byte;
+	char invitation[2 * sizeof(struct invitation) + 1];
 
+	if (recv(launch->gate, invitation, sizeof(invitation), MSG_WAITALL) != sizeof(invitation))
+		_exit(EXIT_FAILURE);
 	if (preload) {
-		setenv(RECORDER_VARIABLE, launch->control.name, true);
+		prepend(RECORDER_VARIABLE, invitation); /* We may be recorded ourselves. */
 		if (*allocator)
 			prepend("LD_PRELOAD", allocator);
 		prepend("LD_PRELOAD", preload);
 		/* Otherwise a program built with ASan refuses to start behind a preload. */
 		prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 	}
-	if (read(launch->gate, &byte, 1) != 1)
-		_exit(EXIT_FAILURE);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	execvp(program, launch->argv);
 	send(launch->gate, &errno, sizeof(errno), MSG_NOSIGNAL);
@@ -160,7 +160,7 @@ void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *ma
 	char program[PATH_MAX], preload[PATH_MAX], allocator[PATH_MAX] = "";
 	int ends[2];
 
-	*launch = (struct child_launch){ .argv = argv, .control.fd = -1 };
+	*launch = (struct child_launch){ .argv = argv };
 	launch_find(argv[0], program);
 	inspect_program(program, options);
 	if (!options->no_preload && !find_preload(preload))
@@ -171,9 +171,6 @@ void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *ma
 	if (!options->no_preload) {
 		avoid_separators(preload);
 		avoid_separators(allocator);
-		if ((errno = -control_socket_open(&launch->control)))
-			cli_die("cannot make a socket: %m");
-		options->control = &launch->control;
 	}
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) || (launch->pid = fork()) < 0)
 		cli_die("cannot start %s: %m", argv[0]);
@@ -186,14 +183,13 @@ void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *ma
 	options->pid = launch->pid;
 }
 
-void launch_release(struct child_launch *launch)
+int launch_release(struct child_launch *launch, const char *invitation)
 {
-	int error;
+	int error = 0;
 
-	if (send(launch->gate, "", 1, MSG_NOSIGNAL) == 1 &&
-	    read(launch->gate, &error, sizeof(error)) == sizeof(error)) {
+	if (send(launch->gate, invitation, strlen(invitation) + 1, MSG_NOSIGNAL) > 0 &&
+	    read(launch->gate, &error, sizeof(error)) == sizeof(error))
 		waitpid(launch->pid, NULL, 0);
-		launch_die(launch->argv[0], error);
-	}
 	close(launch->gate);
+	return error;
 }

@@ -11,7 +11,6 @@ struct child_launch {
 	char **argv;
 	int pid;
 	int gate; /* the child waits to read a byte from its end */
-	struct control_socket control;
 };
 
 /*
@@ -21,8 +20,11 @@ struct child_launch {
 void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *mask,
 		    struct recorder_options *options);
 
-/* Lets the child exec; without this it exits when we do. Exits as a shell would if exec fails. */
-void launch_release(struct child_launch *launch);
+/*
+ * Lets the child exec, with `invitation` for its preload; without this call it exits when we do.
+ * Returns the errno of exec, or 0.
+ */
+int launch_release(struct child_launch *launch, const char *invitation);
 
 /* Where the command is on the PATH. Exits as a shell would if it is not. */
 void launch_find(const char *command, char path[PATH_MAX]);

@@ -68,6 +68,7 @@ static int catch_signals(sigset_t *old)
 	if (fd < 0)
 		cli_die("cannot catch signals: %m");
 	sigaddset(&caught, SIGPIPE); /* A closed standard error must not cost us the profile. */
+	sigaddset(&caught, SIGXFSZ); /* Nor must a limit on file size. */
 	sigprocmask(SIG_BLOCK, &caught, old);
 	return fd;
 }
@@ -150,16 +151,10 @@ static void describe_command(const struct recording *recording, struct buffer *l
 		buffer_add_item(line, " ", word);
 }
 
-static int64_t timeval_ns(struct timeval time)
-{
-	return time.tv_sec * SECOND + time.tv_usec * MICROSECOND;
-}
-
 static void describe_file(const struct recording *recording, const struct aggregator_totals *totals)
 {
 	const struct recorder_options *options = &recording->request.options;
-	int64_t used =
-		timeval_ns(recording->usage.ru_utime) + timeval_ns(recording->usage.ru_stime);
+	int64_t used = recording->recorder.command_cpu_ns;
 	struct words weight = format_time((int64_t)totals->weight);
 	char amount[256];
 
@@ -210,6 +205,21 @@ static void warn_of_gaps(const struct recorder_options *options,
 		cli_note("the profile neared its memory limit, so the last %" PRIu64
 			 " samples have less detail",
 			 totals->coarsened);
+	if (totals->lost_accounts)
+		cli_note("the exact figures of %" PRIu64
+			 " accounts may be only in their ancestors'; raise --buffer",
+			 totals->lost_accounts);
+	if (totals->merged_accounts)
+		cli_note("the exact figures of %" PRIu64
+			 " light accounts are added up as " TARGET_OTHER,
+			 totals->merged_accounts);
+	if (totals->obstacles)
+		cli_note("%s", totals->obstacle.text);
+	if (totals->gaps)
+		cli_note("%s", totals->gap.text);
+	if (totals->gaps > 1)
+		cli_note("that is the largest of %" PRIu64 " gaps; the profile lists them",
+			 totals->gaps);
 	if (totals->warning.text[0])
 		cli_note("the profile is incomplete: %s", totals->warning.text);
 	else if (options->kinds == 1U << KIND_WAIT && !totals->agents)
@@ -217,7 +227,8 @@ static void warn_of_gaps(const struct recorder_options *options,
 	else if (options->kinds & MEMORY_KINDS && !totals->agents)
 		cli_note("the command did not load the preload, as a set-user-ID program does not, "
 			 "so its allocations were not seen");
-	else if (options->control && !totals->agents && totals->sampler != SAMPLER_BPF)
+	else if (options->subject == SUBJECT_COMMAND && !options->no_preload && !totals->agents &&
+		 !totals->obstacles && !totals->gaps && totals->sampler != SAMPLER_BPF)
 		cli_note("the command did not load the preload, as a set-user-ID program does not; "
 			 "only the bpf sampler can record it");
 }
@@ -238,6 +249,10 @@ static bool finish(struct recording *recording)
 {
 	struct recorder_totals totals;
 	struct problem why;
+
+	recording->recorder.command_cpu_ns =
+		timeval_ns(recording->usage.ru_utime) + timeval_ns(recording->usage.ru_stime);
+
 	int error = recorder_finish(&recording->recorder, &totals, &why);
 
 	if (error)
@@ -249,6 +264,21 @@ static bool finish(struct recording *recording)
 	if (!error)
 		warn_of_gaps(&recording->request.options, &totals.recorded);
 	return !error && (!recording->request.destination || totals.sent.profiles_delivered);
+}
+
+static void release_command(struct recording *recording, struct child_launch *launch)
+{
+	struct buffer invitation = { 0 };
+
+	sources_invite(&recording->recorder.sources, &invitation);
+
+	int error = invitation.failed ? ENOMEM : launch_release(launch, invitation.bytes);
+
+	buffer_free(&invitation);
+	if (!error)
+		return;
+	control_socket_close(&recording->recorder.sources.control); /* It has a file to remove. */
+	launch_die(launch->argv[0], error);
 }
 
 static int await_command(struct recording *recording)
@@ -312,7 +342,7 @@ int command_record(int argc, char **argv)
 	if (!recording.request.quiet)
 		cli_note("%s", why.text);
 	if (recording.request.command)
-		launch_release(&launch);
+		release_command(&recording, &launch);
 	record_until_done(&recording);
 
 	bool is_written = finish(&recording);

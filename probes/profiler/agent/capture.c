@@ -14,6 +14,8 @@
 
 extern void *__libc_stack_end;
 
+bool capture_avoids_vm_readv;
+
 /* rt_sigprocmask() reads its argument before it finds that -1 is no operation. */
 static bool is_readable(uint64_t address)
 {
@@ -36,6 +38,9 @@ copy_page_by_page(unsigned char *out, uint64_t address, size_t size)
 /* A stack's end is often a guess, and the kernel can copy without risk of a fault. */
 size_t copy_readable(void *out, uint64_t address, size_t size)
 {
+	if (capture_avoids_vm_readv)
+		return copy_page_by_page(out, address, size);
+
 	struct iovec to = { out, size }, from = { (void *)address, size };
 	ssize_t done = syscall(SYS_process_vm_readv, gettid(), &to, 1, &from, 1, 0);
 

@@ -47,4 +47,6 @@ size_t copy_readable(void *out, uint64_t address, size_t size);
 /* Adds a second piece of stack, for which capture_begin() was given `extra` room. */
 void capture_second_piece(struct sample *sample, uint64_t start, size_t size);
 
+extern HIDDEN bool capture_avoids_vm_readv;
+
 #endif

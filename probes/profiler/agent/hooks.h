@@ -6,10 +6,10 @@
 #include "probes/profiler/alloc/interface.h"
 
 /* Does nothing if the process has no ledger yet. -EBUSY if another tool has the transition hook. */
-int hooks_install(const struct sample_ring *ring);
+int hooks_install(const struct sample_ring *ring, unsigned index);
 
 /* For a libgrunning that was loaded after the agent started. Async-signal-safe. */
-void hooks_install_late(const struct sample_ring *ring);
+void hooks_install_late(const struct sample_ring *ring, unsigned index);
 
 void hooks_remove(void);
 
@@ -23,7 +23,7 @@ static inline struct alloc_shared *alloc_shared_of(const struct sample_ring *rin
 bool alloc_sink_is_possible(void);
 
 /* Does nothing unless that is so, and the configuration asks for it. -EBUSY, -ENOMEM. */
-int alloc_sink_start(const struct sample_ring *ring, int ring_fd);
+int alloc_sink_start(const struct sample_ring *ring, unsigned index, int ring_fd);
 void alloc_sink_stop(void);
 
 #endif

@@ -6,12 +6,16 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 /* The functions that ours interpose. */
 struct originals {
 	__typeof__(dlclose) *dlclose;
 	__typeof__(pthread_create) *pthread_create;
 	__typeof__(pthread_sigmask) *pthread_sigmask;
+	__typeof__(prctl) *prctl;
+	__typeof__(syscall) *syscall;
 	__typeof__(signal) *signal;
 	__typeof__(sigprocmask) *sigprocmask;
 	__typeof__(sigaction) *sigaction;
@@ -29,5 +33,8 @@ bool preload_is_recording(void);
 
 /* In the calling thread, those that the agent has taken over. */
 void preload_unblock_signals(void);
+
+/* Called before the program installs a seccomp filter. May be NULL. */
+extern void (*preload_before_seccomp)(void);
 
 #endif

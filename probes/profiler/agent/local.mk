@@ -6,12 +6,14 @@ AGENT_FILES = \
 	probes/profiler/agent/ring.c probes/profiler/agent/ring.h \
 	probes/profiler/agent/sample.h \
 	probes/profiler/agent/session.c probes/profiler/agent/session.h \
+	probes/profiler/agent/signal_stack.c probes/profiler/agent/signal_stack.h \
 	probes/profiler/agent/threads.h \
 	probes/profiler/agent/timers.c probes/profiler/agent/timers.h \
 	probes/profiler/agent/waits.c probes/profiler/agent/waits.h
 
 pkglib_LTLIBRARIES = probes/preload.la
 probes_preload_la_SOURCES = $(AGENT_FILES) \
+	probes/profiler/agent/client.c probes/profiler/agent/client.h \
 	probes/profiler/agent/interpose.c probes/profiler/agent/interpose.h \
 	probes/profiler/agent/preload.c \
 	probes/profiler/agent/protocol.h

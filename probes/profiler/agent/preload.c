@@ -3,82 +3,134 @@
  * agent, and follows the program through fork, dlclose, new threads and exit.
  */
 #include "base/atomic.h"
+#include "base/time.h"
 #include "probes/profiler/agent/agent.h"
+#include "probes/profiler/agent/client.h"
+#include "probes/profiler/agent/hooks.h"
 #include "probes/profiler/agent/interpose.h"
-#include "probes/profiler/agent/protocol.h"
 #include "probes/profiler/agent/session.h"
+#include "probes/profiler/agent/signal_stack.h"
 #include "probes/profiler/agent/timers.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
+#include <grunning/debug.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-/* A recorder that has been stopped must not hang the program. */
-#define TIMEOUT_SECONDS 20
+#pragma weak grunning_debug
 
-static struct sockaddr_un recorder = { .sun_family = AF_UNIX };
-static socklen_t recorder_size;
+/* The innermost first. */
+static struct recorder_link {
+	struct invitation invitation;
+	int session; /* negative if there is none */
+} recorders[SESSIONS_MAX];
+
+static unsigned recorder_count;
 static pthread_key_t thread_exit;
 
-/* Returns the descriptor that came with the answer, or -1. */
-static int exchange_bytes(int connection, char byte)
+static bool takes_signals(void)
 {
-	union {
-		struct cmsghdr header;
-		char room[CMSG_SPACE(sizeof(int))];
-	} control = { 0 };
-	struct msghdr answer = {
-		.msg_iov = &(struct iovec){ &byte, 1 },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-	int fd = -1;
-
-	if (!TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&recorder, recorder_size)) &&
-	    send(connection, &byte, 1, MSG_NOSIGNAL) == 1 &&
-	    TEMP_FAILURE_RETRY(recvmsg(connection, &answer, MSG_CMSG_CLOEXEC)) == 1 &&
-	    control.header.cmsg_type == SCM_RIGHTS)
-		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
-	return fd;
+	return session_takeover(SIGPROF)->active || session_takeover(SIGTRAP)->active;
 }
 
-static int call_recorder(enum recorder_call call)
+static int64_t new_deadline(void)
 {
-	static const struct timeval timeout = { .tv_sec = TIMEOUT_SECONDS };
-	int saved = errno, fd = -1, cancel_state;
-	int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	return read_clock(CLOCK_MONOTONIC) + CALL_TIMEOUT;
+}
 
-	/* None of the calls that we stand in for is a cancellation point. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	if (connection >= 0) {
-		setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-		setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-		fd = exchange_bytes(connection, (char)call);
-		close(connection);
+static void call_recorders(enum recorder_call kind)
+{
+	int64_t deadline = new_deadline();
+
+	for (unsigned i = 0; i < recorder_count; i++) {
+		const struct sample_ring *ring = session_enter(recorders[i].session);
+
+		if (!ring)
+			continue;
+
+		bool waits = kind == CALL_SANDBOXED ||
+			     (kind == CALL_EXITING && load(ring->header->config.debug));
+
+		client_call(&recorders[i].invitation,
+			    &(struct client_call){
+				    kind, kind == CALL_SANDBOXED ? OBSTACLE_SECCOMP : OBSTACLE_NONE,
+				    ring, -1, -1, waits ? deadline : 0 });
+		session_leave();
 	}
-	pthread_setcancelstate(cancel_state, NULL);
-	errno = saved;
-	return fd;
 }
 
-static void join_recording(enum recorder_call call)
+/* Returns whether the agent has anything to do for this recorder. */
+static bool join(struct recorder_link *link, struct client_call call)
 {
-	int saved = errno;
-	int ring = call_recorder(call);
+	const struct agent_config *config = &link->invitation.config;
+	struct sample_ring ring = { 0 };
 
-	if (ring >= 0 && agent_start(ring) == 0) {
+	link->session = -1;
+	if (!call.obstacle &&
+	    (call.ring_fd = ring_create(&ring, link->invitation.ring_size)) >= 0) {
+		ring.header->config = *config;
+		link->session = agent_start(call.ring_fd);
+		call.ring = &ring;
+	}
+	if (!call.obstacle && link->session < 0)
+		call.obstacle = OBSTACLE_NO_RING;
+	if (takes_signals())
+		signal_stack_provide();
+
+	/* It takes an event for each thread that there is, and sometimes the recorder's privileges.
+	 */
+	bool needs_events = link->session >= 0 && load(ring.header->config.mode) == AGENT_TRAPS;
+
+	if (needs_events && (call.call == CALL_FORKED || __libc_single_threaded))
+		call.event_fd = (int)syscall(SYS_perf_event_open, &link->invitation.traps, 0, -1,
+					     -1, PERF_FLAG_FD_CLOEXEC);
+	needs_events &= call.event_fd < 0;
+	if (call.call == CALL_FORKED && !needs_events && !config->debug)
+		call.deadline = 0;
+
+	enum call_answer answer = client_call(&link->invitation, &call);
+	bool is_needed = false;
+
+	if (link->session >= 0) {
+		if (needs_events && answer != ANSWER_DONE)
+			agent_give_up_traps(ring.header,
+					    answer ? OBSTACLE_NO_EVENTS : OBSTACLE_NO_ANSWER);
+		if (hooks_install(&ring, link->session))
+			store(ring.header->obstacle, OBSTACLE_BUSY);
+		is_needed = config->mode != AGENT_ACCOUNTS || config->wants_allocations ||
+			    load(ring.header->config.debug);
+	}
+	ring_unmap(&ring);
+	if (call.ring_fd >= 0)
+		close(call.ring_fd);
+	if (call.event_fd >= 0)
+		close(call.event_fd);
+	return is_needed;
+}
+
+static void join_all(enum recorder_call kind, bool is_go)
+{
+	int64_t deadline = new_deadline();
+	bool is_needed = false;
+	int saved = errno;
+
+	for (unsigned i = 0; i < recorder_count; i++) {
+		bool is_unsafe = is_go && recorders[i].invitation.config.mode != AGENT_ACCOUNTS;
+
+		is_needed |=
+			join(&recorders[i],
+			     (struct client_call){ kind, is_unsafe ? OBSTACLE_GO : OBSTACLE_NONE,
+						   NULL, -1, -1, deadline });
+	}
+	if (is_needed) {
+		session_takeover(SIGPROF)->is_interposed = true;
+		session_takeover(SIGTRAP)->is_interposed = true;
 		preload_recorded_pid = getpid();
 		preload_unblock_signals();
-		call_recorder(CALL_READY);
+	} else {
+		agent_stop();
 	}
-	if (ring >= 0)
-		close(ring);
 	errno = saved;
 }
 
@@ -86,35 +138,98 @@ static void after_fork_in_child(void)
 {
 	if (!preload_recorded_pid)
 		return;
+	for (unsigned i = 0; i < recorder_count; i++) {
+		const struct sample_ring *ring = session_enter(recorders[i].session);
+
+		if (ring)
+			recorders[i].invitation.config.debug = load(ring->header->config.debug);
+	}
 	preload_recorded_pid = 0;
 	agent_forget();
-	join_recording(CALL_FORKED);
+	join_all(CALL_FORKED, false);
+}
+
+/* The filter may answer any of our system calls with death, so we make no more. */
+static void leave(void)
+{
+	if (!exchange(preload_recorded_pid, 0))
+		return;
+	call_recorders(CALL_SANDBOXED);
+	agent_stop();
+	signal_stack_stop();
 }
 
 static void on_thread_exit(UNUSED void *value)
 {
-	timers_remove_self();
+	if (preload_recorded_pid)
+		agent_end_thread();
+}
+
+static bool imports_sigaction(const struct link_map *program)
+{
+	const char *strings = NULL;
+	size_t size = 0;
+
+	for (const ElfW(Dyn) *entry = program->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag ==
+		    DT_STRTAB) /* The linker has relocated it, unless it is read-only. */
+			strings = (const char *)entry->d_un.d_ptr +
+				  (entry->d_un.d_ptr < program->l_addr ? program->l_addr : 0);
+		if (entry->d_tag == DT_STRSZ)
+			size = entry->d_un.d_val;
+	}
+	return strings && memmem(strings, size, "sigaction", sizeof("sigaction"));
+}
+
+/*
+ * Without cgo, Go sets its handlers by raw system calls, and would take a sample for a fatal
+ * signal. Each Go program has this mark in its data, aligned to 16 bytes.
+ */
+static bool is_go_without_cgo(void)
+{
+	const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
+	const struct link_map *program = _r_debug.r_map;
+	uint64_t mark, word;
+
+	if (!program || imports_sigaction(program))
+		return false;
+	memcpy(&mark, "\xff Go bui", sizeof(mark));
+	for (size_t i = 0; i < getauxval(AT_PHNUM); i++) {
+		uintptr_t start = program->l_addr + segments[i].p_vaddr;
+
+		if (segments[i].p_type != PT_LOAD || !(segments[i].p_flags & PF_W))
+			continue;
+		for (uintptr_t at = (start + 15) & ~15UL; at + 16 <= start + segments[i].p_filesz;
+		     at += 16) {
+			word = *(const uint64_t *)at;
+			if (word == mark && !memcmp((const char *)at + 8, "ldinf:", 6))
+				return true;
+		}
+	}
+	return false;
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
-	const char *name = getenv(RECORDER_VARIABLE);
-	size_t length = name ? strlen(name) : 0;
+	const char *text = getenv(RECORDER_VARIABLE);
 
 	preload_find_originals();
-	if (!length || length >= sizeof(recorder.sun_path) ||
+	while (text && recorder_count < SESSIONS_MAX &&
+	       invitation_read(&recorders[recorder_count].invitation, &text))
+		recorders[recorder_count++].invitation.config.debug = (uintptr_t)&grunning_debug;
+	/* Nobody has tried a filter that an ancestor has installed since the recorder started. */
+	if (!recorder_count || count_seccomp_filters() > recorders[0].invitation.seccomp_filters ||
 	    pthread_key_create(&thread_exit, on_thread_exit) ||
 	    pthread_atfork(NULL, NULL, after_fork_in_child))
 		return;
-	memcpy(recorder.sun_path + 1, name, length);
-	recorder_size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
-	join_recording(CALL_EXECED);
+	preload_before_seccomp = leave;
+	join_all(CALL_EXECED, is_go_without_cgo());
 }
 
 __attribute__((destructor)) static void on_exit_call(void)
 {
 	if (preload_is_recording())
-		call_recorder(CALL_EXITING);
+		call_recorders(CALL_EXITING);
 }
 
 EXPORT void _exit(int status)
@@ -135,12 +250,12 @@ EXPORT int dlclose(void *handle)
 	bool is_recording = preload_is_recording();
 
 	if (is_recording)
-		call_recorder(CALL_REMAPPED);
+		call_recorders(CALL_UNLOADING);
 
 	int result = ORIGINAL(dlclose)(handle);
 
 	if (is_recording)
-		call_recorder(CALL_REMAPPED);
+		call_recorders(CALL_UNLOADED);
 	return result;
 }
 
@@ -149,14 +264,17 @@ struct thread_start {
 	void *arg;
 };
 
-static void *start_thread_with_timer(void *arg)
+static void *start_sampled_thread(void *arg)
 {
 	struct thread_start start = *(struct thread_start *)arg;
 
 	store_release(((struct thread_start *)arg)->function, NULL);
-	preload_unblock_signals();
-	timers_add_self();
-	pthread_setspecific(thread_exit, &thread_exit);
+	if (preload_recorded_pid) {
+		signal_stack_provide();
+		preload_unblock_signals();
+		timers_add_self((uintptr_t)start.function);
+		pthread_setspecific(thread_exit, &thread_exit);
+	}
 	return start.function(start.arg);
 }
 
@@ -183,11 +301,11 @@ static struct thread_start *claim_start(void *(*function)(void *), void *arg)
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 			  void *(*start_routine)(void *), void *arg)
 {
-	if (!preload_is_recording() || !session_takeover(SIGPROF)->active)
+	if (!preload_is_recording() || !takes_signals())
 		return ORIGINAL(pthread_create)(thread, attr, start_routine, arg);
 
 	struct thread_start *start = claim_start(start_routine, arg);
-	int error = ORIGINAL(pthread_create)(thread, attr, start_thread_with_timer, start);
+	int error = ORIGINAL(pthread_create)(thread, attr, start_sampled_thread, start);
 
 	if (error)
 		store_release(start->function, NULL);

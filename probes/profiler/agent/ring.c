@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,12 +59,19 @@ static int map_twice(struct sample_ring *ring, int fd, size_t capacity)
 int ring_create(struct sample_ring *ring, size_t capacity)
 {
 	size_t page = getpagesize();
-	int fd = memfd_create("grunning-samples", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	int error;
+	struct rlimit limit;
+
+	capacity = (capacity + page - 1) / page * page;
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < DATA_OFFSET + capacity) {
+		if (limit.rlim_cur < DATA_OFFSET + RECORD_SIZE_MAX)
+			return -EFBIG;
+		capacity = (limit.rlim_cur - DATA_OFFSET) / page * page;
+	}
+
+	int fd = memfd_create("grunning-samples", MFD_CLOEXEC | MFD_ALLOW_SEALING), error;
 
 	if (fd < 0)
 		return -errno;
-	capacity = (capacity + page - 1) / page * page;
 	if (ftruncate(fd, (off_t)(DATA_OFFSET + capacity)) ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
 		error = -errno;
@@ -80,8 +88,10 @@ int ring_create(struct sample_ring *ring, size_t capacity)
 int ring_map(struct sample_ring *ring, int fd)
 {
 	struct stat status;
+	int seals = fcntl(fd, F_GET_SEALS); /* A file that shrank would kill us with SIGBUS. */
 
-	if (fstat(fd, &status) || status.st_size <= (off_t)DATA_OFFSET)
+	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) ||
+	    status.st_size <= (off_t)DATA_OFFSET)
 		return -EPROTO;
 
 	int error = map_twice(ring, fd, status.st_size - DATA_OFFSET);

@@ -9,10 +9,11 @@
 #include "base/compiler.h"
 #include "probes/profiler/agent/sample.h"
 
+#include <grunning/grunning.h>
 #include <stdbool.h>
 
 /* Changes with the layout of anything in the ring. */
-#define RING_VERSION 3
+#define RING_VERSION 4
 
 enum record_kind {
 	RECORD_SAMPLE,	/* a struct sample */
@@ -22,9 +23,10 @@ enum record_kind {
 
 /* The final times of an account that has left the ledger. */
 struct closed_account {
-	uint64_t id;
+	uint64_t id; /* its path's, if the ledger keeps paths */
 	int64_t cpu_ns;
 	int64_t running_ns;
+	int64_t off_cpu_ns[GRUNNING_STATES];
 	char path[];
 };
 
@@ -36,21 +38,41 @@ enum agent_mode {
 	AGENT_TIMERS,	/* sample when a thread's CPU timer raises SIGPROF */
 };
 
+/* Why a process is not sampled in the way that the recorder asked for. */
+enum obstacle {
+	OBSTACLE_NONE,
+	OBSTACLE_GO,
+	OBSTACLE_SECCOMP,
+	OBSTACLE_NO_RING,
+	OBSTACLE_NO_TIMER,
+	OBSTACLE_NO_ANSWER,
+	OBSTACLE_NO_EVENTS,
+	OBSTACLE_SHORT_THREADS,
+	OBSTACLE_BUSY,
+	OBSTACLES,
+};
+
 /* What the recorder asks of the code inside the process. */
 struct agent_config {
 	uint32_t mode;
-	uint32_t stopped;	/* set when nobody reads the ring any more */
-	uint64_t populate;	/* the event would count the ring's own page faults */
-	uint64_t period;	/* of the event or the timers */
-	uint64_t wait_interval; /* the time between samples of waits; 0 for none */
-	uint64_t wants_allocations;
-	uint64_t cookie; /* marks our signals */
-	uint64_t debug;	 /* the address of grunning_debug, once there is one */
+	uint32_t stopped;	  /* set when nobody reads the ring any more */
+	uint32_t is_time;	  /* the event is a clock */
+	uint32_t avoids_vm_readv; /* a seccomp filter would kill the process for it */
+	uint64_t period;	  /* of the event or the timers */
+	uint64_t wait_interval;	  /* the time between samples of waits; 0 for none */
+	uint32_t wants_allocations;
+	uint32_t wants_heap;
+	double allocation_overhead; /* as a share of one CPU */
+	uint64_t cookie;	    /* marks our signals */
+	uint64_t debug;		    /* the address of grunning_debug, once there is one */
 };
 
 struct ring_header {
 	uint32_t version;
 	uint32_t reports_accounts; /* set by the agent */
+	uint32_t obstacle;	   /* likewise */
+	uint32_t calls;		   /* that it has made on the recorder */
+	uint64_t paths_are_read;   /* by the recorder, which then needs few closed accounts */
 	struct agent_config config;
 	uint64_t head CACHE_ALIGNED; /* bytes reserved, ever */
 	uint64_t lost[RECORD_KINDS];
@@ -69,7 +91,10 @@ struct sample_ring {
 	uint64_t tail; /* the reader's own copy, which the writers cannot spoil */
 };
 
-/* Maps a new ring, and returns a descriptor for ring_map(), or -errno. */
+/*
+ * Maps a new ring, and returns a descriptor for ring_map(), or -errno. The limit on file size
+ * applies to it, and may make it smaller: -EFBIG if nothing would be left.
+ */
 int ring_create(struct sample_ring *ring, size_t capacity);
 
 /* Pair with ring_unmap(). -EPROTO (from another release), -ENOMEM. */

@@ -1,6 +1,10 @@
 /*
  * A timer for each thread. One timer for the process would be simpler, but its signal can go to a
  * thread that is asleep, and give it EINTR.
+ *
+ * The kernel looks at CPU timers once a tick, so a short thread often ends with a sample due. That
+ * time goes into a pool for its start routine, and from there to the next sample of a thread with
+ * the same routine.
  */
 #include "probes/profiler/agent/timers.h"
 
@@ -8,15 +12,19 @@
 #include "base/time.h"
 #include "probes/profiler/agent/threads.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 
 #define THREADS_MAX 32768
+#define POOL_BITS 10
 
 struct cpu_timer {
 	int tid;       /* 0 in a free entry */
 	int id;	       /* the kernel's */
 	unsigned scan; /* the last that saw the thread */
-	int64_t owed;  /* CPU time that the thread burnt before a scan found it */
+	int64_t zero;  /* a sample is due at each whole period after this, on the thread's clock */
+	int64_t sampled; /* the time that its samples have stood for */
+	int64_t *pool;	 /* NULL if its start routine is not known */
 };
 
 /* A signal carries the address of its entry, so entries never move. */
@@ -28,6 +36,8 @@ static int64_t period; /* 0 when stopped */
 static unsigned used;  /* entries past this are free */
 static unsigned scans;
 static uint64_t phase;
+
+static int64_t pools[1 << POOL_BITS];
 
 /* What pthread_getcpuclockid() returns, for a thread that we know only by its id. */
 static clockid_t thread_clock(int tid)
@@ -48,7 +58,8 @@ static struct cpu_timer *find(int tid)
 	return NULL;
 }
 
-static int add(int tid, bool is_late)
+/* With `from_birth`, the time that the thread has used so far counts too. */
+static int add(int tid, bool from_birth, int64_t *pool)
 {
 	struct cpu_timer *timer = find(0);
 
@@ -68,17 +79,30 @@ static int add(int tid, bool is_late)
 		return -errno;
 	timer->tid = tid;
 	timer->scan = scans;
-	store(timer->owed, is_late ? read_clock(thread_clock(tid)) : 0);
 
 	/* First periods are spread evenly, so that short-lived threads get their share. */
 	phase += UINT64_C(0x9e3779b97f4a7c15);
 
+	int64_t now = read_clock(thread_clock(tid));
+	int64_t zero = (from_birth ? 0 : now) - (int64_t)((unsigned __int128)phase * period >> 64);
 	struct itimerspec times = {
-		.it_value = to_timespec(1 + (int64_t)((unsigned __int128)phase * period >> 64)),
+		.it_value = to_timespec(pool && load(*pool) ? 1 : period - (now - zero) % period),
 		.it_interval = to_timespec(period),
 	};
 
+	store(timer->zero, zero);
+	store(timer->sampled, 0);
+	store(timer->pool, pool);
 	return syscall(SYS_timer_settime, timer->id, 0, &times, NULL) ? -errno : 0;
+}
+
+/* The whole periods that the calling thread has used since its last sample. */
+static int64_t take_due(struct cpu_timer *timer, int64_t length)
+{
+	int64_t spent = read_clock(thread_clock(gettid())) - load(timer->zero);
+	int64_t whole = spent - spent % length;
+
+	return max64(whole - exchange(timer->sampled, whole), 0);
 }
 
 static void drop(struct cpu_timer *timer)
@@ -96,7 +120,7 @@ static int note_thread(int tid, void *is_late)
 	if (timer)
 		timer->scan = scans;
 	else
-		add(tid, *(bool *)is_late); /* It may have exited since it was listed. */
+		add(tid, *(bool *)is_late, NULL); /* It may have exited since it was listed. */
 	return 0;
 }
 
@@ -114,12 +138,18 @@ static void scan(bool is_late)
 int timers_start(int64_t period_ns)
 {
 	spin_lock(&lock);
+	if (period) { /* for another recorder */
+		spin_unlock(&lock);
+		return 0;
+	}
 	store(period, period_ns);
 	phase = (uint64_t)read_clock(CLOCK_MONOTONIC) * UINT64_C(0x9e3779b97f4a7c15);
 
-	int error = add(gettid(), false);
+	int error = add(gettid(), false, NULL);
 
-	if (!error)
+	if (error)
+		store(period, 0);
+	else
 		scan(false);
 	spin_unlock(&lock);
 	return error;
@@ -138,15 +168,18 @@ void timers_forget(void)
 {
 	while (used)
 		timers[--used].tid = 0;
+	memset(pools, 0, sizeof(pools));
 	spin_unlock(&lock);
 }
 
-void timers_add_self(void)
+void timers_add_self(uintptr_t routine)
 {
+	int64_t *pool = &pools[routine * UINT64_C(0x9e3779b97f4a7c15) >> (64 - POOL_BITS)];
+
 	spin_lock(&lock);
 	if (period) {
 		drop(find(gettid()));
-		add(gettid(), false);
+		add(gettid(), true, pool);
 	}
 	spin_unlock(&lock);
 }
@@ -154,7 +187,12 @@ void timers_add_self(void)
 void timers_remove_self(void)
 {
 	spin_lock(&lock);
-	drop(find(gettid()));
+
+	struct cpu_timer *timer = period ? find(gettid()) : NULL;
+
+	drop(timer);
+	if (timer && timer->pool)
+		add_fetch(*timer->pool, take_due(timer, period));
 	spin_unlock(&lock);
 }
 
@@ -172,12 +210,12 @@ bool timers_sent(const siginfo_t *info)
 	       (uintptr_t)info->si_value.sival_ptr - (uintptr_t)timers < sizeof(timers);
 }
 
-/* The kernel looks at CPU timers once a tick, so one signal may cover several periods. */
 uint64_t timers_weight(const siginfo_t *info)
 {
 	struct cpu_timer *timer = info->si_value.sival_ptr;
+	int64_t length = load(period), *pool = load(timer->pool);
 
-	return (1 + (uint64_t)info->si_overrun) * load(period) + exchange(timer->owed, 0);
+	return length ? take_due(timer, length) + (pool ? exchange(*pool, 0) : 0) : 0;
 }
 
 void timers_disarm(const siginfo_t *info)

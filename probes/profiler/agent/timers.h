@@ -17,11 +17,11 @@ void timers_forget(void);
  * Threads come and go: either each one tells us, or someone scans for them now and then. These do
  * nothing unless the timers have been started.
  */
-void timers_add_self(void);
+void timers_add_self(uintptr_t routine);
 void timers_remove_self(void);
 void timers_scan(void);
 
-/* For the signal handler: whether the signal is ours, and if so the CPU time that it stands for. */
+/* For the signal handler: whether the signal is ours, and the CPU time that it stands for, or 0. */
 bool timers_sent(const siginfo_t *info);
 uint64_t timers_weight(const siginfo_t *info);
 void timers_disarm(const siginfo_t *info);

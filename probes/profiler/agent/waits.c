@@ -39,6 +39,7 @@ struct switch_point {
 
 static struct switch_point switch_points[SWITCH_POINTS]; /* only pages in use cost memory */
 static struct grunning_offsets offsets;
+static unsigned session;
 static int64_t interval;
 static int64_t started_at;
 static int64_t empty_at; /* when the bucket will have drained */
@@ -52,8 +53,9 @@ static bool task_stack_holds(const grunning_task *task, uint64_t address)
 	       address < TASK(uint64_t, task, stack_high);
 }
 
-void waits_start(const struct grunning_offsets *layout, int64_t interval_ns)
+void waits_start(const struct grunning_offsets *layout, int64_t interval_ns, unsigned index)
 {
+	session = index;
 	offsets = *layout;
 	interval = interval_ns;
 	started_at = read_clock(CLOCK_MONOTONIC);
@@ -164,7 +166,7 @@ void waits_hook(grunning_task *task, enum grunning_state from, enum grunning_sta
 
 	if (from != GRUNNING_RUNNING) {
 		int64_t weight = spent_ns > 0 ? draw(spent_ns) : 0;
-		const struct sample_ring *ring = weight ? session_enter() : NULL;
+		const struct sample_ring *ring = weight ? session_enter(session) : NULL;
 
 		if (ring) {
 			int saved = errno;

@@ -215,6 +215,20 @@ static void read_account(struct pprof_decoder *d, struct wire_reader wire)
 	profile_add_account(d->profile, path, &account);
 }
 
+static void read_gap(struct pprof_decoder *d, struct wire_reader wire)
+{
+	struct scalars s = read_scalars(d, wire);
+	struct profile_gap gap = {
+		.program = string_at(d, s.value[GAP_PROGRAM]),
+		.reason = string_at(d, s.value[GAP_REASON]),
+		.pid = s.value[GAP_PID],
+		.cpu_ns = s.value[GAP_CPU],
+		.sampled_ns = s.value[GAP_SAMPLED],
+	};
+
+	profile_add_gap(d->profile, &gap);
+}
+
 static void read_each(struct pprof_decoder *d, struct wire_reader wire, unsigned number,
 		      void (*read_one)(struct pprof_decoder *d, struct wire_reader wire))
 {
@@ -242,6 +256,7 @@ static void read_ours(struct pprof_decoder *d, struct wire_reader wire)
 		       s.value[GR_VERSION], PROFILE_VERSION);
 	read_each(d, wire, GR_RAW, read_raw_string);
 	read_each(d, wire, GR_ACCOUNT, read_account);
+	read_each(d, wire, GR_GAP, read_gap);
 	profile->version = s.value[GR_VERSION];
 	profile->kind = string_at(d, s.value[GR_KIND]);
 	profile->sampler = string_at(d, s.value[GR_SAMPLER]);

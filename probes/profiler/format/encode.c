@@ -106,12 +106,23 @@ static void put_string(struct pprof_encoder *e, uint32_t number, const char *str
 static void put_comment(struct pprof_encoder *e)
 {
 	const struct profile *profile = e->profile;
-	char comment[128];
+	char comment[512];
 
 	snprintf(comment, sizeof(comment), "grunning: %.32s sampler, %" PRIu64 " samples lost",
 		 profile_string(profile, profile->sampler), profile->lost);
 	put_string(e, profile->strings.count, comment);
 	wire_put_number(&e->top, TOP_COMMENT, profile->strings.count);
+	for (uint32_t i = 0; i < profile->gaps.count; i++) {
+		const struct profile_gap *gap = intern_key(&profile->gaps, i);
+
+		snprintf(comment, sizeof(comment),
+			 "grunning: %.2f s of %.64s was not sampled: %.300s",
+			 ((double)gap->cpu_ns - (double)gap->sampled_ns) / SECOND,
+			 profile_string(profile, gap->program),
+			 profile_string(profile, gap->reason));
+		put_string(e, profile->strings.count + 1 + i, comment);
+		wire_put_number(&e->top, TOP_COMMENT, profile->strings.count + 1 + i);
+	}
 }
 
 /* Packed, without the zeros at its end. */
@@ -148,6 +159,16 @@ static void put_ours(struct pprof_encoder *e)
 		wire_put_number(&e->inner, ACCOUNT_ENDED_CPU, account->ended_cpu_ns);
 		put_list(e, ACCOUNT_HISTOGRAM, account->cpu_histogram, GRUNNING_BUCKETS);
 		wire_put_inner(&e->ours, GR_ACCOUNT, &e->inner);
+	}
+	for (uint32_t i = 0; i < profile->gaps.count; i++) {
+		const struct profile_gap *gap = intern_key(&profile->gaps, i);
+
+		wire_put_number(&e->inner, GAP_PROGRAM, gap->program);
+		wire_put_number(&e->inner, GAP_PID, gap->pid);
+		wire_put_number(&e->inner, GAP_CPU, gap->cpu_ns);
+		wire_put_number(&e->inner, GAP_SAMPLED, gap->sampled_ns);
+		wire_put_number(&e->inner, GAP_REASON, gap->reason);
+		wire_put_inner(&e->ours, GR_GAP, &e->inner);
 	}
 	wire_put_inner(&e->top, TOP_GRUNNING, &e->ours);
 }

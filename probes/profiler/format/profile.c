@@ -57,6 +57,7 @@ void profile_destroy(struct profile *profile)
 	intern_clear(&profile->locations);
 	intern_clear(&profile->samples);
 	intern_clear(&profile->accounts);
+	intern_clear(&profile->gaps);
 	buffer_free(&profile->scratch);
 	free(profile);
 }
@@ -64,7 +65,8 @@ void profile_destroy(struct profile *profile)
 size_t profile_memory(const struct profile *profile)
 {
 	return profile->strings.bytes + profile->mappings.bytes + profile->functions.bytes +
-	       profile->locations.bytes + profile->samples.bytes + profile->accounts.bytes;
+	       profile->locations.bytes + profile->samples.bytes + profile->accounts.bytes +
+	       profile->gaps.bytes;
 }
 
 void profile_add_type(struct profile *profile, const char *name, const char *unit)
@@ -183,6 +185,11 @@ void profile_add_account(struct profile *profile, const char *path,
 	for (int bucket = 0; bucket < GRUNNING_BUCKETS; bucket++)
 		sum->cpu_histogram[bucket] =
 			value_sum(sum->cpu_histogram[bucket], times->cpu_histogram[bucket]);
+}
+
+void profile_add_gap(struct profile *profile, const struct profile_gap *gap)
+{
+	add(profile, &profile->gaps, gap, sizeof(*gap));
 }
 
 struct profile_sample profile_sample(const struct profile *profile, uint32_t index)

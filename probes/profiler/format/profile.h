@@ -100,6 +100,15 @@ struct profile_account {
 	int64_t cpu_histogram[GRUNNING_BUCKETS]; /* as in struct grunning_histogram */
 };
 
+/* CPU time that the kernel counted for a process, and that its samples fall well short of. */
+struct profile_gap {
+	uint32_t program;
+	uint32_t reason; /* the likely one, in words */
+	int64_t pid;	 /* 0 for several processes */
+	int64_t cpu_ns;
+	int64_t sampled_ns;
+};
+
 struct profile {
 	int error;
 	uint32_t version; /* 0 if another tool wrote the profile */
@@ -121,6 +130,7 @@ struct profile {
 	struct intern strings, mappings, functions, locations, samples, accounts;
 	uint32_t
 		program; /* its mapping, which pprof wants first; a sample in exec can precede it */
+	struct intern gaps; /* each key is a struct profile_gap */
 	struct buffer scratch;
 };
 
@@ -146,6 +156,8 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
 /* Accounts with the same path are added up. The root's path is "". */
 void profile_add_account(struct profile *profile, const char *path,
 			 const struct profile_account *times);
+
+void profile_add_gap(struct profile *profile, const struct profile_gap *gap);
 
 /* Bytes of memory held, for those who must bound it. */
 size_t profile_memory(const struct profile *profile);

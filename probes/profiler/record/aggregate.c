@@ -8,6 +8,7 @@
 #include "probes/profiler/record/aggregate.h"
 
 #include "base/compiler.h"
+#include "probes/inspect/target.h"
 #include "probes/stacks/symbolize/symbolize.h"
 
 #include <grunning/grunning.h>
@@ -200,19 +201,76 @@ void aggregate_add(struct aggregate *aggregate, const struct sample *sample,
 	aggregate->coarsened += full >= DETAIL_NO_THREAD_IDS;
 }
 
-/* An account's time is in its ancestors' too, so the deeper ones can be left out. */
+static int64_t cpu_of(const struct intern *accounts, uint32_t index)
+{
+	return ((const struct profile_account *)intern_value(accounts, index))->cpu_ns;
+}
+
+static int heaviest_first(const void *a, const void *b, void *accounts)
+{
+	int64_t one = cpu_of(accounts, *(const uint32_t *)a);
+	int64_t other = cpu_of(accounts, *(const uint32_t *)b);
+
+	return (one < other) - (one > other);
+}
+
+/*
+ * Keeps the heaviest quarter of the accounts, and some tenants besides. Each of the rest goes
+ * to its parent's "(other)" row; if the parent goes too, its time is part of that one's.
+ */
+static void merge_light_accounts(struct aggregate *aggregate)
+{
+	struct profile *profile = aggregate->profile;
+	struct intern old = profile->accounts;
+	uint32_t *order = calloc(old.count, sizeof(*order)), merged = 0, tenants = 0;
+
+	if (!order) {
+		profile->error = -ENOMEM;
+		return;
+	}
+	for (uint32_t i = 0; i < old.count; i++)
+		order[i] = i;
+	qsort_r(order, old.count, sizeof(*order), heaviest_first, &old);
+	profile->accounts = (struct intern){ .value_size = old.value_size };
+	for (uint32_t i = 0; i < old.count; i++) {
+		const char *path = intern_key(&old, order[i]);
+
+		if (i < old.count / 4 || !*path ||
+		    (!strchr(path, '/') && tenants++ < old.count / 8))
+			profile_add_account(profile, path, intern_value(&old, order[i]));
+		else
+			order[merged++] = order[i];
+	}
+	for (uint32_t i = 0; i < merged; i++) {
+		const char *path = intern_key(&old, order[i]);
+		int prefix = (int)(basename(path) - path);
+		char other[SAMPLE_ACCOUNT_SIZE + sizeof(TARGET_OTHER)];
+
+		snprintf(other, sizeof(other), "%.*s" TARGET_OTHER, prefix, path);
+		if (!prefix || (prefix < SAMPLE_ACCOUNT_SIZE &&
+				intern_find(&profile->accounts, path, prefix - 1) >= 0))
+			profile_add_account(profile, other, intern_value(&old, order[i]));
+	}
+	aggregate->merged_accounts += merged;
+	intern_clear(&old);
+	free(order);
+}
+
 void aggregate_add_account(struct aggregate *aggregate, const char *path,
 			   const struct profile_account *times)
 {
-	const struct intern *accounts = &aggregate->profile->accounts;
-	size_t full = fullness(aggregate);
+	profile_add_account(aggregate->profile, path, times);
 
 	/* Short queries that no sample ever hit must not crowd the samples out. */
-	if (strchr(path, '/') &&
-	    (accounts->bytes > aggregate->memory_max / 16 || full >= DETAIL_TENANTS_ONLY))
-		return;
-	if (!*path || full < DETAIL_NO_LABELS)
-		profile_add_account(aggregate->profile, path, times);
+	if (aggregate->profile->accounts.bytes > aggregate->memory_max / 5 &&
+	    !aggregate->profile->error)
+		merge_light_accounts(aggregate);
+}
+
+bool aggregate_may_have_merged(const struct aggregate *aggregate, const char *path)
+{
+	return aggregate->merged_accounts &&
+	       intern_find(&aggregate->profile->accounts, path, strlen(path)) < 0;
 }
 
 struct profile *aggregate_finish(struct aggregate *aggregate)

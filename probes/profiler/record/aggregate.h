@@ -24,8 +24,9 @@ struct aggregate {
 
 	uint64_t samples;
 	uint64_t weight;
-	uint64_t coarsened;	 /* samples that lost detail for lack of memory */
-	struct intern locations; /* from a place to its number in the profile */
+	uint64_t coarsened;	  /* samples that lost detail for lack of memory */
+	uint64_t merged_accounts; /* into "(other)" rows, likewise */
+	struct intern locations;  /* from a place to its number in the profile */
 };
 
 /* Makes this the profile's main program, if it is the first to be named. */
@@ -37,6 +38,9 @@ void aggregate_add(struct aggregate *aggregate, const struct sample *sample,
 
 void aggregate_add_account(struct aggregate *aggregate, const char *path,
 			   const struct profile_account *times);
+
+/* Whether time that was added for this path may have gone to an "(other)" row. */
+bool aggregate_may_have_merged(const struct aggregate *aggregate, const char *path);
 
 /* Hands over the profile. */
 struct profile *aggregate_finish(struct aggregate *aggregate);

@@ -106,7 +106,7 @@ void aggregator_close(struct aggregator *aggregator)
 
 struct aggregate *aggregator_at(struct aggregator *aggregator, enum kind kind, uint64_t time)
 {
-	/* The process wrote the time, and its clock may be in another namespace. */
+	/* The process wrote the time, and may have written anything. */
 	int64_t possible =
 		min64(max64((int64_t)time, aggregator->started_at), read_clock(CLOCK_MONOTONIC));
 
@@ -159,6 +159,7 @@ static void add_aggregate(struct aggregator_totals *totals, const struct aggrega
 {
 	totals->samples += aggregate->samples;
 	totals->weight += aggregate->weight;
+	totals->merged_accounts += aggregate->merged_accounts;
 	totals->coarsened += aggregate->coarsened;
 }
 

@@ -17,6 +17,13 @@ struct aggregator_totals {
 	enum sampler sampler;	/* of the CPU */
 	unsigned agents;	/* processes in which one has started */
 	struct problem warning; /* the first reason why a process could not be sampled */
+	uint64_t merged_accounts;
+	uint64_t lost_accounts;	 /* reports of closed ones */
+	uint64_t obstacles;	 /* processes that were not sampled as asked */
+	struct problem obstacle; /* of the first */
+	uint64_t gaps;		 /* see coverage.h */
+	int64_t largest_gap_ns;
+	struct problem gap;	/* that one */
 	int error;		/* a window could not be gathered, so the owner must stop */
 	struct problem failure; /* why not */
 };

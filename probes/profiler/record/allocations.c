@@ -28,10 +28,6 @@ void allocations_start(struct allocations *allocations, struct aggregator *aggre
 	struct alloc_shared *shared = allocations->shared = alloc_shared_of(ring);
 
 	look_for_own_malloc(aggregator, program);
-	ring->header->config.wants_allocations = true;
-	shared->tick = read_clock(CLOCK_MONOTONIC);
-	shared->target = aggregator->options->overhead / 100;
-	shared->tracks_live = options_want(aggregator->options, KIND_HEAP);
 	shared->recorder_tid = aggregator->options->subject == SUBJECT_SELF ? gettid() : 0;
 }
 

@@ -2,6 +2,9 @@ probes_libstages_la_SOURCES += \
 	probes/profiler/record/aggregator.c probes/profiler/record/aggregator.h \
 	probes/profiler/record/allocations.c probes/profiler/record/allocations.h \
 	probes/profiler/record/account_times.c probes/profiler/record/account_times.h \
+	probes/profiler/record/calls.c probes/profiler/record/calls.h \
+	probes/profiler/record/coverage.c probes/profiler/record/coverage.h \
+	probes/profiler/record/path_times.c probes/profiler/record/path_times.h \
 	probes/profiler/record/control_socket.c probes/profiler/record/control_socket.h \
 	probes/profiler/record/heap.c probes/profiler/record/heap.h \
 	probes/profiler/record/options.c probes/profiler/record/options.h \

@@ -2,7 +2,6 @@
 #ifndef GRUNNING_RECORD_OPTIONS_H
 #define GRUNNING_RECORD_OPTIONS_H
 
-#include "probes/profiler/record/control_socket.h"
 #include "probes/profiler/sample/check.h"
 #include "probes/stacks/unwind/unwind.h"
 
@@ -64,9 +63,8 @@ struct recorder_options {
 	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
 
 	/* For a command. */
-	struct control_socket *control; /* for its preload; recorder_finish() closes it */
-	const char *no_preload;		/* or why it cannot have one */
-	bool uses_grunning;		/* in that case */
+	const char *no_preload; /* why it cannot have the preload; or NULL */
+	bool uses_grunning;	/* in that case */
 };
 
 static inline bool options_want(const struct recorder_options *options, enum kind kind)

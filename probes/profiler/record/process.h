@@ -5,6 +5,7 @@
 
 #include "probes/profiler/record/account_times.h"
 #include "probes/profiler/record/allocations.h"
+#include "probes/profiler/record/coverage.h"
 #include "probes/profiler/sample/bpf.h"
 #include "probes/profiler/sample/event.h"
 
@@ -22,6 +23,12 @@ struct profiled_process {
 	struct sample_ring ring; /* if it has an agent */
 	struct counters traps;	 /* the perf sampler's events */
 	struct allocations allocations;
+	struct process_usage usage;
+	int64_t second_look;	/* when to try again a ledger that made no sense; or 0 */
+	int64_t clock_ahead;	/* of ours, in a time namespace */
+	bool has_called;	/* on the control socket */
+	unsigned calls;		/* that have been applied */
+	int64_t call_due_since; /* when one was first known to be on its way; or 0 */
 };
 
 /* Set the first three, and zero the rest. */
@@ -31,10 +38,14 @@ struct process_table {
 	struct unwinder *unwinder;
 
 	/* A sampler may set these. */
+	bool has_stream;   /* which tells of forks and execs */
+	bool needs_agents; /* to take the CPU samples */
+	bool avoids_vm_readv;
 	bool mappings_are_reported; /* so /proc/PID/maps need not be read again */
 	struct bpf_sampler *bpf;    /* is told where each ledger is */
 
 	struct profiled_process *first; /* the newest */
+	struct coverage coverage;
 	struct backtrace backtrace;
 	uint64_t record[RECORD_SIZE_MAX / 8 + 1];
 };
@@ -51,6 +62,12 @@ int process_refresh(struct process_table *table, struct profiled_process *proces
 
 /* Looks for its ledger, if its mappings have changed. */
 void process_find_ledger(struct process_table *table, struct profiled_process *process);
+
+/* Takes the target over, and the reading too if it has paths and is needed as a baseline. */
+void process_adopt_ledger(struct process_table *table, struct profiled_process *process,
+			  struct target *target, struct target_ledger *reading);
+void process_take_reading(struct process_table *table, struct profiled_process *process,
+			  struct target_ledger *reading, bool is_final);
 void process_read_ledger(struct process_table *table, struct profiled_process *process,
 			 bool is_final);
 
@@ -64,5 +81,18 @@ void process_add_sample(struct process_table *table, struct profiled_process *pr
 /* Takes in all that its agent has written. False if a writer is in the way. */
 bool process_drain(struct process_table *table, struct profiled_process *process,
 		   bool writers_gone);
+
+/* The same, up to a position of the ring. */
+bool process_drain_to(struct process_table *table, struct profiled_process *process, uint64_t head);
+
+/* Whether it has made a call that has yet to be applied, and on which its samples may depend. */
+bool process_has_call_due(struct profiled_process *process);
+
+/* Says once, for all processes, that one is not sampled as asked. */
+void process_note_obstacle(struct process_table *table, struct profiled_process *process,
+			   enum obstacle obstacle);
+
+/* Adds its CPU time in the open window to the table's coverage. */
+void process_check_coverage(struct process_table *table, struct profiled_process *process);
 
 #endif

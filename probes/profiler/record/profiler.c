@@ -8,6 +8,7 @@
 #include "base/thread.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
+#include "probes/profiler/agent/signal_stack.h"
 #include "probes/profiler/export/http.h"
 #include "probes/profiler/record/recorder.h"
 
@@ -232,6 +233,7 @@ static int profiler_start(grunning_profiler **out, const char *target,
 	profiler->recorder.command = program_invocation_name;
 	profiler->recorder.warn = warn;
 	profiler->pid = getpid();
+	signal_stack_widen();
 	profiler->stop_fd = -1;
 
 	int error = sized_read(&profiler->opts, sizeof(profiler->opts), opts);
@@ -282,6 +284,8 @@ EXPORT int grunning_profiler_status(const grunning_profiler *profiler,
 	message = error ? profiler->why : totals->sent.last_error;
 	if (!message.text[0])
 		message = totals->recorded.warning;
+	if (!message.text[0])
+		message = totals->recorded.gap;
 	pthread_mutex_unlock(&lock);
 	if (result && sized_write(result, &ours, sizeof(ours)) && !error)
 		return fail(&message, -EINVAL, "the result has no size");

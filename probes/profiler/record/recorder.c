@@ -1,6 +1,7 @@
 /* The recorder's life, and its loop. */
 #include "probes/profiler/record/recorder.h"
 
+#include "base/file.h"
 #include "base/output.h"
 #include "base/time.h"
 #include "probes/profiler/agent/timers.h"
@@ -8,6 +9,7 @@
 
 #include <link.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define POLL_INTERVAL_MAX (50 * MILLISECOND)
@@ -22,6 +24,10 @@
 
 /* Each periodic task takes at most one part in this many of a CPU. */
 #define HOUSEKEEPING_COST_RATIO 500
+#define READING_COST_RATIO 100 /* The last reading is all that is left of a process that crashes. \
+				*/
+
+#define PIECES_MAX 1000
 
 static void fill_defaults(struct recorder_options *options)
 {
@@ -74,6 +80,7 @@ int recorder_plan(struct recorder *recorder, struct recorder_options *options, c
 
 static struct sender_totals release(struct recorder *recorder)
 {
+	intern_clear(&recorder->processes.coverage.rows);
 	aggregator_close(&recorder->aggregator);
 	unwinder_destroy(recorder->processes.unwinder);
 	images_destroy(recorder->processes.images);
@@ -129,11 +136,38 @@ static void sweep(struct recorder *recorder)
 	for (struct profiled_process *process = recorder->processes.first, *next; process;
 	     process = next) {
 		next = process->next;
-		if (process->is_gone)
+		if (!process->is_gone)
+			process->is_gone = !coverage_read(&process->usage, process->pid);
+		else if (!process_has_call_due(process))
 			process_end(&recorder->processes, process);
-		else
-			process->is_gone = kill(process->pid, 0) && errno == ESRCH;
 	}
+}
+
+static void add_children(struct process_table *processes, int pid)
+{
+	char path[64], list[4096], *end;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/children", pid, pid);
+	if (!read_small_file(path, list, sizeof(list)))
+		return;
+	for (const char *at = list; (pid = (int)strtol(at, &end, 10)) > 0 && *end; at = end) {
+		struct profiled_process *child =
+			process_find(processes, pid) ? NULL : process_begin(processes, pid);
+
+		snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+		if (child &&
+		    read_small_file(path, child->usage.program, sizeof(child->usage.program)))
+			*strchrnul(child->usage.program, '\n') = '\0';
+	}
+}
+
+/* Those in which the preload did not start are followed for their CPU time, to report the gap. */
+static void look_for_silent_processes(struct recorder *recorder)
+{
+	for (struct profiled_process *process = recorder->processes.first; process;
+	     process = process->next)
+		if (!process->is_gone)
+			add_children(&recorder->processes, process->pid);
 }
 
 static int count_unloads(struct dl_phdr_info *info, UNUSED size_t size, void *unloads)
@@ -155,7 +189,7 @@ static void look_at_self(struct recorder *recorder)
 }
 
 static void do_when_due(struct recorder *recorder, void (*task)(struct recorder *), int64_t *due,
-			int64_t interval)
+			int64_t interval, int cost_ratio)
 {
 	int64_t now = read_clock(CLOCK_MONOTONIC);
 
@@ -165,8 +199,7 @@ static void do_when_due(struct recorder *recorder, void (*task)(struct recorder 
 	int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
 
 	task(recorder);
-	*due = now + max64(interval, (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) *
-					     HOUSEKEEPING_COST_RATIO);
+	*due = now + max64(interval, (read_clock(CLOCK_THREAD_CPUTIME_ID) - before) * cost_ratio);
 }
 
 static struct aggregator_totals recorded(const struct recorder *recorder)
@@ -198,6 +231,16 @@ static void snapshot_heaps(struct recorder *recorder)
 		aggregate->profile->error = recorder->aggregator.totals.error;
 }
 
+static void cut(struct recorder *recorder, int64_t end)
+{
+	struct aggregator *aggregator = &recorder->aggregator;
+	uint64_t lost = recorded(recorder).lost;
+
+	coverage_finish(&recorder->processes.coverage, aggregator, recorder->command_cpu_ns,
+			lost - aggregator->lost_before);
+	aggregator_cut(aggregator, end, lost);
+}
+
 static void end_window(struct recorder *recorder)
 {
 	struct aggregator *aggregator = &recorder->aggregator;
@@ -205,15 +248,72 @@ static void end_window(struct recorder *recorder)
 
 	if (!aggregator_prepare(aggregator))
 		return;
+	/* After a stall the buffers hold much, which must not pass for a gap. */
+	for (struct profiled_process *process = recorder->processes.first; process;
+	     process = process->next)
+		if (!process->is_gone)
+			coverage_read(&process->usage, process->pid);
+	sources_drain(&recorder->sources);
 	for (struct profiled_process *process = recorder->processes.first; process;
 	     process = process->next) {
 		process_flush_accounts(&recorder->processes, process);
+		if (!process_has_call_due(process))
+			process_check_coverage(&recorder->processes, process);
 		oldest = process;
 	}
 	snapshot_heaps(recorder);
-	aggregator_cut(aggregator, read_clock(CLOCK_MONOTONIC), recorded(recorder).lost);
+	cut(recorder, read_clock(CLOCK_MONOTONIC));
 	if (oldest)
 		aggregator_name_program(aggregator, space_program(oldest->space));
+}
+
+/* Writes the file into a new folder in `parent`, in pieces that the limit on file size allows. */
+static bool keep_in(const char *parent, const struct buffer *file, char folder[PATH_MAX])
+{
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+	char path[PATH_MAX + 16];
+	size_t done = 0;
+	int pieces = 0;
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	snprintf(folder, PATH_MAX, "%s/grunning-XXXXXX", parent ? parent : "");
+	if (!parent || limit.rlim_cur <= file->size / PIECES_MAX || !mkdtemp(folder))
+		return false;
+	for (size_t size; done < file->size; done += size) {
+		size = file->size - done < limit.rlim_cur ? file->size - done : limit.rlim_cur;
+		snprintf(path, sizeof(path), "%s/%03d", folder, pieces++);
+		if (output_write(path, file->bytes + done, size, NULL))
+			break;
+	}
+	while (done < file->size && pieces--) {
+		snprintf(path, sizeof(path), "%s/%03d", folder, pieces);
+		unlink(path);
+	}
+	return rmdir(folder) != 0;
+}
+
+static int write_file(const struct profile *profile, const char *path, struct problem *why)
+{
+	const char *const elsewhere[] = { secure_getenv("TMPDIR"), P_tmpdir, "/var/tmp",
+					  "/dev/shm" };
+	struct buffer file = { 0 };
+	char folder[PATH_MAX];
+	int error = pprof_write(profile, path, why);
+
+	if ((error == -ENOSPC || error == -EDQUOT || error == -EFBIG) &&
+	    !pprof_encode(profile, &file)) {
+		for (size_t i = 0; i < ARRAY_SIZE(elsewhere); i++) {
+			if (!keep_in(elsewhere[i], &file, folder))
+				continue;
+			problem_set(why,
+				    "cannot write %.200s: %s; the profile is kept, and this puts "
+				    "it together: cat %.150s/* >FILE",
+				    path, strerror(-error), folder);
+			break;
+		}
+	}
+	buffer_free(&file);
+	return error;
 }
 
 static int pass_on_windows(struct recorder *recorder, struct problem *why)
@@ -233,7 +333,7 @@ static int pass_on_windows(struct recorder *recorder, struct problem *why)
 				exporter_put(recorder->exporter, profile, finished.samples[kind],
 					     finished.opened_ns);
 			else
-				error = pprof_write(profile, recorder->path, why);
+				error = write_file(profile, recorder->path, why);
 			profile_destroy(profile);
 		}
 	}
@@ -255,11 +355,17 @@ static void warn_of_errors(struct recorder *recorder)
 /* A profiler that is left on has no end at which to say this. */
 static void warn_of_gaps(struct recorder *recorder)
 {
-	struct problem warning = recorded(recorder).warning;
+	struct aggregator_totals totals = recorded(recorder);
 
-	if (strcmp(warning.text, recorder->warning_told.text) != 0)
-		recorder->warn(warning.text);
-	recorder->warning_told = warning;
+	if (strcmp(totals.warning.text, recorder->warning_told.text) != 0)
+		recorder->warn(totals.warning.text);
+	if (totals.obstacles && !recorder->obstacle_told)
+		recorder->warn(totals.obstacle.text);
+	if (totals.gaps && !recorder->gap_told)
+		recorder->warn(totals.gap.text);
+	recorder->warning_told = totals.warning;
+	recorder->obstacle_told = totals.obstacles;
+	recorder->gap_told = totals.gaps;
 }
 
 bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
@@ -273,7 +379,8 @@ bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
 		to_timespec(max64(0, min64(longest, min64(turn, POLL_INTERVAL_MAX))));
 	struct pollfd fds[] = {
 		{ .fd = fd, .events = POLLIN },
-		{ .fd = options->control ? options->control->fd : -1, .events = POLLIN },
+		{ .fd = sources->control.is_open ? sources->control.ready_fd : -1,
+		  .events = POLLIN },
 		{ .fd = sources->stream ? perf_stream_fd(sources->stream) : -1, .events = POLLIN },
 		{ .fd = sources->processes->bpf ? bpf_sampler_fd(sources->processes->bpf) : -1,
 		  .events = POLLIN },
@@ -285,13 +392,15 @@ bool recorder_poll(struct recorder *recorder, int fd, int64_t timeout_ns)
 		end_window(recorder);
 	if (fds[2].revents)
 		perf_stream_acknowledge(sources->stream);
-	if (fds[1].revents)
-		sources_answer_call(sources);
-	else
-		sources_drain(sources);
+	sources_drain(sources);
 	if (options->subject == SUBJECT_SELF && !sources->stream)
-		do_when_due(recorder, look_at_self, &recorder->next_scan, 0);
-	do_when_due(recorder, read_ledgers, &recorder->next_reading, 2 * POLL_INTERVAL_MAX);
+		do_when_due(recorder, look_at_self, &recorder->next_scan, 0,
+			    HOUSEKEEPING_COST_RATIO);
+	if (sources->control.is_open && recorder->processes.needs_agents)
+		do_when_due(recorder, look_for_silent_processes, &recorder->next_search, SECOND / 2,
+			    HOUSEKEEPING_COST_RATIO);
+	do_when_due(recorder, read_ledgers, &recorder->next_reading, 2 * POLL_INTERVAL_MAX,
+		    READING_COST_RATIO);
 	sweep(recorder);
 	pass_on_windows(recorder, NULL);
 	if (recorder->exporter && recorder->warn) {
@@ -314,16 +423,20 @@ int recorder_finish(struct recorder *recorder, struct recorder_totals *totals, s
 {
 	int64_t end = read_clock(CLOCK_MONOTONIC);
 
+	control_socket_close(&recorder->sources.control);
+	sources_drain(&recorder->sources);
+
 	/* Ledgers first: an account that closes after this is still reported by its agent. */
 	for (struct profiled_process *process = recorder->processes.first; process;
-	     process = process->next)
+	     process = process->next) {
+		if (!process->is_gone)
+			coverage_read(&process->usage, process->pid);
 		process_read_ledger(&recorder->processes, process, true);
+	}
 	sources_drain(&recorder->sources);
 	snapshot_heaps(recorder);
 	sources_stop(&recorder->sources);
-	aggregator_cut(&recorder->aggregator, end, recorded(recorder).lost);
-	if (recorder->options.control)
-		control_socket_close(recorder->options.control);
+	cut(recorder, end);
 
 	int error = pass_on_windows(recorder, why);
 

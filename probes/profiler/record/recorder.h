@@ -11,7 +11,9 @@
  *
  *   recorder.c     the loop, and the end of a window
  *   sources.c      chooses a sampler, and reads its buffers
+ *   calls.c        serves the calls that preloaded processes make on control_socket.c
  *   process.c      follows processes, and unwinds their samples
+ *   coverage.c     compares their sampled time with the kernel's
  *   allocations.c  what is particular to allocation samples
  *   aggregator.c   finds the window and the profile that a sample belongs to
  *   aggregate.c    symbolizes the sample, and adds it to that profile
@@ -37,6 +39,9 @@ struct recorder {
 	const char *command;		/* its first word names the service */
 	void (*warn)(const char *text); /* of errors, once a minute at most; may be NULL */
 
+	int64_t command_cpu_ns; /* the kernel's figure for a command that has ended, with its
+				   children */
+
 	char path[PATH_MAX]; /* of the one file; empty if there is a destination */
 	struct destination destination;
 
@@ -48,12 +53,14 @@ struct recorder {
 	int64_t next_reading; /* of the ledgers */
 	int64_t next_scan;    /* of our own threads */
 	int64_t next_sweep;
-	uint64_t unloads; /* of libraries in our own process, when last counted */
+	int64_t next_search; /* for processes that have not called */
+	uint64_t unloads;    /* of libraries in our own process, when last counted */
 
 	struct profile_exporter *exporter;
 	uint64_t errors_told;
 	int64_t next_warning;
 	struct problem warning_told;
+	bool obstacle_told, gap_told;
 };
 
 /* `target` is a destination if the options have a window, and otherwise a file. -EINVAL. */

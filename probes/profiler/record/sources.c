@@ -6,6 +6,9 @@
 #include "probes/profiler/agent/agent.h"
 #include "probes/profiler/agent/hooks.h"
 
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Waits are sampled this many times as often as the CPU would be: their lengths vary far more. */
@@ -13,6 +16,9 @@
 
 /* The kernel stamps a sample before it can be read, and does not say that one is on its way. */
 #define WATERMARK_LAG (20 * MILLISECOND)
+
+/* Of its host's descriptors, a profiler takes no more than this many for perf events. */
+#define OWN_EVENTS_MAX 64
 
 /* A profile of our own process leaves its children out, though they inherit the events. */
 static bool is_followed(const struct sources *sources, int pid)
@@ -68,7 +74,7 @@ static void on_lost(void *arg, uint64_t records)
 	struct sources *sources = arg;
 
 	sources->processes->mappings_are_reported = false;
-	if (sources->stream_has_samples)
+	if (sources->stream_has_samples || !sources->stream)
 		sources->processes->aggregator->totals.lost += records;
 }
 
@@ -76,7 +82,8 @@ static void on_bpf_sample(void *arg, const struct sample *sample)
 {
 	struct sources *sources = arg;
 
-	perf_stream_advance(sources->stream, sample->time);
+	if (sources->stream)
+		perf_stream_advance(sources->stream, sample->time);
 	on_sampled(sources, sample);
 }
 
@@ -94,63 +101,96 @@ static int open_stream(struct sources *sources, bool with_samples, struct proble
 	int error = perf_stream_open(&sources->stream, &stream, &listener);
 
 	sources->stream_has_samples = with_samples;
-	sources->processes->mappings_are_reported = !error;
+	sources->processes->has_stream = sources->processes->mappings_are_reported = !error;
 	return error ? event_explain(error, why) : 0;
 }
 
-/* Returns the descriptor of a new ring that holds the agent's configuration, or -errno. */
-static int prepare_agent(struct sources *sources, struct profiled_process *process)
+static void ignore_fork(UNUSED void *arg, UNUSED int parent_pid, UNUSED int pid)
+{
+}
+
+/* The children of a Go program have agents of their own. Those under a seccomp filter do not. */
+static void sample_from_outside(struct sources *sources, int pid, bool with_children)
+{
+	struct perf_stream_listener listener = {
+		sources,   on_mapped,  with_children ? on_forked : ignore_fork,
+		on_execed, on_sampled, on_lost
+	};
+	struct perf_stream_options stream = { .pid = pid,
+					      .is_one_program = !with_children,
+					      .event = &sources->options->event,
+					      .period = sources->options->period };
+	struct outside_stream *slot = &sources->outside[sources->outside_count];
+
+	if (sources->outside_count < OUTSIDE_STREAMS_MAX &&
+	    !syscall_is_fatal(SYS_perf_event_open) &&
+	    !perf_stream_open(&slot->stream, &stream, &listener)) {
+		slot->pid = pid;
+		sources->outside_count++;
+	}
+}
+
+static void configure_agents(struct sources *sources, enum agent_mode mode)
 {
 	const struct recorder_options *options = sources->options;
 	uint64_t wait_interval = SECOND / options->frequency / WAITS_PER_SAMPLE;
-	int fd = ring_create(&process->ring, options->ring_size);
 
-	if (fd >= 0)
-		process->ring.header->config = (struct agent_config){
-			.mode = sources->mode,
-			.populate = sources->mode == AGENT_TRAPS && !options->event.is_time,
-			.period = options->period,
-			.wait_interval =
-				options_want(sources->options, KIND_WAIT) ? wait_interval : 0,
-			.cookie = sources->cookie,
-			.debug = process->debug,
-		};
-	if (fd >= 0 && options_want_allocations(options))
-		allocations_start(&process->allocations, sources->processes->aggregator,
-				  &process->ring, space_program(process->space));
-	return fd;
+	sources->processes->needs_agents = mode != AGENT_ACCOUNTS;
+	sources->calls.config = (struct agent_config){
+		.mode = mode,
+		.is_time = options->event.is_time,
+		.avoids_vm_readv = sources->processes->avoids_vm_readv,
+		.period = options->period,
+		.wait_interval = options_want(options, KIND_WAIT) ? wait_interval : 0,
+		.wants_allocations = options_want_allocations(options),
+		.wants_heap = options_want(options, KIND_HEAP),
+		.allocation_overhead = options->overhead / 100,
+		.cookie = sources->control.cookie,
+	};
 }
 
-/* We hold the events, where the program cannot close them. */
-static int on_agent_ready(struct sources *sources, struct profiled_process *process,
+static int open_own_traps(struct sources *sources, struct profiled_process *self,
 			  struct problem *why)
 {
-	struct perf_event_attr attr = counters_trap_attr(&sources->options->event,
-							 sources->options->period, sources->cookie);
-	int error = 0;
+	struct perf_event_attr attr = counters_trap_attr(
+		&sources->options->event, sources->options->period, sources->control.cookie);
 
-	if (sources->mode == AGENT_TRAPS && !process->traps.count)
-		error = counters_open(&process->traps, &attr, process->pid, -1);
-	if (error)
-		return event_explain(error, why);
-	sources->processes->aggregator->totals.agents++;
-	return 0;
+	self->traps.limit = OWN_EVENTS_MAX;
+
+	int error = counters_open(&self->traps, &attr, self->pid, -1);
+
+	return error ? event_explain(error, why) : 0;
 }
 
 static int start_own_agent(struct sources *sources, struct profiled_process *self,
 			   struct problem *why)
 {
-	int fd = prepare_agent(sources, self);
-	int error = fd < 0 ? fd : agent_start(fd);
+	struct aggregator *aggregator = sources->processes->aggregator;
+	int fd = ring_create(&self->ring, sources->options->ring_size), error = fd;
 
-	if (fd >= 0)
+	if (fd >= 0) {
+		self->ring.header->config = sources->calls.config;
+		self->ring.header->config.debug = self->debug;
+		if (options_want_allocations(sources->options))
+			allocations_start(&self->allocations, aggregator, &self->ring,
+					  space_program(self->space));
+		error = agent_start(fd);
 		close(fd);
-	if (error == -EBUSY)
-		return fail(why, error, "another profiler is running in this process");
-	if (error)
-		return fail(why, error, "cannot start in this process: %s", strerror(-error));
+	}
+	if (error < 0)
+		return fail(why, error, "cannot start in this process: %s",
+			    error == -EFBIG ? "the limit on file size leaves no room for a buffer"
+					    : strerror(-error));
 	sources->has_own_agent = true;
-	return on_agent_ready(sources, self, why);
+
+	enum obstacle obstacle = exchange(self->ring.header->obstacle, OBSTACLE_NONE);
+
+	if (obstacle == OBSTACLE_BUSY)
+		return fail(why, -EBUSY, "another profiler is running in this process");
+	if (obstacle)
+		return fail(why, -EAGAIN, "%s", obstacle_text(obstacle));
+	aggregator->totals.agents++;
+	return sources->calls.config.mode == AGENT_TRAPS ? open_own_traps(sources, self, why) : 0;
 }
 
 /* Once the perf stream is open, so that no mapping falls between the two. */
@@ -168,6 +208,9 @@ static int adopt_subject(struct sources *sources, struct problem *why)
 		return fail(why, error, "cannot read the mappings of process %d: %s", options->pid,
 			    strerror(-error));
 	process->has_history = true;
+	coverage_read(&process->usage, process->pid);
+	process->usage.cpu_then = process->usage.cpu_ns;
+	process->usage.system_then = process->usage.system_ns;
 	process_find_ledger(sources->processes, process);
 	return options->subject == SUBJECT_SELF ? start_own_agent(sources, process, why) : 0;
 }
@@ -182,14 +225,24 @@ static const char *no_agent(const struct recorder_options *options)
 static int start_bpf(struct sources *sources, struct problem *why)
 {
 	const struct recorder_options *options = sources->options;
-	struct bpf_sampler_options bpf = { options->period, options->ring_size, on_bpf_sample,
-					   sources };
+	bool is_self = options->subject == SUBJECT_SELF;
+	struct bpf_sampler_options bpf = { .period = options->period,
+					   .ring_size = options->ring_size,
+					   .is_time = options->event.is_time,
+					   .follows_children = !is_self,
+					   .descriptors_max = is_self ? OWN_EVENTS_MAX : 0,
+					   .sampled = on_bpf_sample,
+					   .arg = sources };
 	int error;
 
-	sources->mode = AGENT_ACCOUNTS;
+	/* The stream takes a descriptor for each thread and CPU, so in our host we do without. */
+	configure_agents(sources, AGENT_ACCOUNTS);
 	if ((error = bpf_sampler_open(&sources->processes->bpf, &bpf, why)) ||
-	    (error = open_stream(sources, false, why)) || (error = adopt_subject(sources, why)))
+	    (!is_self && (error = open_stream(sources, false, why))) ||
+	    (error = adopt_subject(sources, why)))
 		return error;
+	if (options->subject == SUBJECT_COMMAND)
+		bpf_sampler_set_ledger(sources->processes->bpf, options->pid, 0);
 	return bpf_sampler_attach(sources->processes->bpf, &options->event, options->pid,
 				  options->subject == SUBJECT_COMMAND, why);
 }
@@ -199,7 +252,7 @@ static int start_perf_outside(struct sources *sources, struct problem *why)
 {
 	int error;
 
-	sources->mode = AGENT_ACCOUNTS;
+	configure_agents(sources, AGENT_ACCOUNTS);
 	if (!sources->options->uses_grunning &&
 	    ((error = open_stream(sources, true, why)) || (error = adopt_subject(sources, why))))
 		return error;
@@ -214,24 +267,29 @@ static int start_sampler(struct sources *sources, enum sampler sampler, struct p
 {
 	const struct recorder_options *options = sources->options;
 
+	if (options->subject == SUBJECT_SELF && options->sampler == SAMPLER_AUTO &&
+	    sampler != SAMPLER_SIGNAL && prctl(PR_GET_SECCOMP) > 0)
+		return fail(why, -EPERM,
+			    "the program has a seccomp filter, which might kill it for trying");
 	if (sampler == SAMPLER_BPF)
 		return start_bpf(sources, why);
+	if (no_agent(options) &&
+	    sampler == SAMPLER_PERF) /* It sends no signal, so any kernel will do. */
+		return event_check(&options->event, why) ?: start_perf_outside(sources, why);
 
 	int error = sampler_check(sampler, &options->event, why);
 
 	if (error)
 		return error;
-	if (no_agent(options) && sampler == SAMPLER_PERF)
-		return start_perf_outside(sources, why);
 	if (no_agent(options))
 		return fail(why, -ENOTSUP, "it must be preloaded, but %s", no_agent(options));
-	sources->mode = sampler == SAMPLER_PERF ? AGENT_TRAPS : AGENT_TIMERS;
+	configure_agents(sources, sampler == SAMPLER_PERF ? AGENT_TRAPS : AGENT_TIMERS);
 	return adopt_subject(sources, why);
 }
 
 static int start_without_sampler(struct sources *sources, struct problem *why)
 {
-	sources->mode = AGENT_ACCOUNTS;
+	configure_agents(sources, AGENT_ACCOUNTS);
 	if (options_want_allocations(sources->options))
 		problem_set(why, "sampling allocations, within %g%% of a CPU",
 			    sources->options->overhead);
@@ -240,15 +298,46 @@ static int start_without_sampler(struct sources *sources, struct problem *why)
 	return adopt_subject(sources, why);
 }
 
+static void drain_kernel(struct sources *sources, uint64_t until)
+{
+	if (sources->processes->bpf)
+		bpf_sampler_drain(sources->processes->bpf, until);
+	if (sources->stream)
+		perf_stream_advance(sources->stream, until);
+	for (unsigned i = sources->outside_count; i--;) {
+		struct outside_stream *outside = &sources->outside[i];
+
+		perf_stream_advance(outside->stream, until);
+		if (!process_find(sources->processes, outside->pid)) {
+			perf_stream_close(outside->stream);
+			*outside = sources->outside[--sources->outside_count];
+		}
+	}
+}
+
+/* No more than are queued now, so that a storm of forks cannot hold up the rest. */
+static void apply_calls(struct sources *sources)
+{
+	for (unsigned count = load(sources->control.queued); count; count--) {
+		struct agent_call *call = control_socket_take(&sources->control);
+		enum obstacle obstacle = call->message.obstacle;
+
+		drain_kernel(sources, call->time);
+		if (call_apply(sources->processes, call) && obstacle &&
+		    sources->processes->needs_agents)
+			sample_from_outside(sources, call->pid, obstacle == OBSTACLE_SECCOMP);
+		agent_call_destroy(call);
+	}
+}
+
 void sources_drain(struct sources *sources)
 {
+	apply_calls(sources);
+
 	uint64_t now = read_clock(CLOCK_MONOTONIC);
 	bool is_complete = true;
 
-	if (sources->processes->bpf)
-		bpf_sampler_drain(sources->processes->bpf, now);
-	if (sources->stream)
-		perf_stream_advance(sources->stream, now);
+	drain_kernel(sources, now);
 	for (struct profiled_process *process = sources->processes->first; process;
 	     process = process->next)
 		is_complete &= process_drain(sources->processes, process, false);
@@ -277,7 +366,9 @@ static void release(struct sources *sources)
 	while (processes->first)
 		process_end(processes, processes->first);
 	processes->aggregator->totals.lost += sources_lost(sources);
-	processes->mappings_are_reported = false;
+	processes->has_stream = processes->mappings_are_reported = false;
+	while (sources->outside_count)
+		perf_stream_close(sources->outside[--sources->outside_count].stream);
 	bpf_sampler_close(sources->processes->bpf);
 	perf_stream_close(sources->stream);
 	sources->processes->bpf = NULL;
@@ -286,6 +377,7 @@ static void release(struct sources *sources)
 
 void sources_stop(struct sources *sources)
 {
+	control_socket_close(&sources->control);
 	detach(sources);
 	sources_drain(sources);
 	release(sources);
@@ -302,7 +394,7 @@ uint64_t sources_lost(const struct sources *sources)
 	return lost;
 }
 
-int sources_start(struct sources *sources, struct problem *why)
+static int choose_sampler(struct sources *sources, struct problem *why)
 {
 	enum sampler wanted = sources->options->sampler;
 	struct buffer refusals = { 0 };
@@ -319,7 +411,6 @@ int sources_start(struct sources *sources, struct problem *why)
 		return fail(why, -ENOTSUP,
 			    "allocation and heap profiles need libgrunning-alloc; link it, or name "
 			    "it in LD_PRELOAD");
-	sources->cookie = read_clock(CLOCK_MONOTONIC);
 	if (!options_want(sources->options, KIND_CPU))
 		return start_without_sampler(sources, why);
 	if (!sources->options->event.is_time &&
@@ -336,6 +427,7 @@ int sources_start(struct sources *sources, struct problem *why)
 		}
 		detach(sources);
 		release(sources);
+		intern_clear(&sources->processes->coverage.rows);
 		problem_set(&line, "%s: %.400s", sampler_names[sampler], cause.text);
 		buffer_add_item(&refusals, "; ", line.text);
 	}
@@ -358,65 +450,48 @@ int sources_start(struct sources *sources, struct problem *why)
 	return error;
 }
 
-/* Returns a ring for the caller, or a negative number if it needs no agent. */
-static int register_process(struct sources *sources, int pid, enum recorder_call call)
+int sources_start(struct sources *sources, struct problem *why)
 {
-	struct profiled_process *process =
-		sources->stream ? process_find(sources->processes, pid) : NULL;
+	struct control_socket *control = &sources->control;
 
-	if (!process || process->ring.header) {
-		if (!(process = process_begin(sources->processes, pid)))
-			return -ENOMEM;
-		process_refresh(sources->processes, process);
-	}
-	process->has_history = call == CALL_FORKED;
-	process_find_ledger(sources->processes, process);
-	if (!process->debug && sources->mode == AGENT_ACCOUNTS &&
-	    !options_want_allocations(sources->options))
-		return -ENOENT;
+	if (getrandom(&control->cookie, sizeof(control->cookie), 0) < 0)
+		return fail(why, -errno, "cannot get random bytes: %m");
 
-	int fd = prepare_agent(sources, process);
-	struct problem why;
+	sources->processes->avoids_vm_readv = syscall_is_fatal(SYS_process_vm_readv);
+	if (sources->processes->avoids_vm_readv)
+		aggregator_warn(sources->processes->aggregator,
+				&(struct problem){ "a seccomp filter forbids process_vm_readv(), "
+						   "so no ledger can be read" });
 
-	if (fd < 0) {
-		problem_set(&why, "no buffer for process %d: %s", pid, strerror(-fd));
-		aggregator_warn(sources->processes->aggregator, &why);
-	}
-	return fd;
+	int error = choose_sampler(sources, why);
+
+	if (error || sources->options->subject != SUBJECT_COMMAND || sources->options->no_preload)
+		return error;
+	sources->calls.options = sources->options;
+	sources->calls.bpf = sources->processes->bpf;
+	control->prepare = call_prepare;
+	control->arg = &sources->calls;
+	error = control_socket_open(control);
+	return error ? fail(why, error, "cannot make a socket: %s", strerror(-error)) : 0;
 }
 
-static int serve(struct sources *sources, const struct control_request *request)
+void sources_invite(const struct sources *sources, struct buffer *out)
 {
-	int call = request->call;
+	struct invitation invitation = {
+		.version = RING_VERSION,
+		.seccomp_filters = count_seccomp_filters(),
+		.id = sources->control.id,
+		.ring_size = sources->options->ring_size,
+		.wants_maps = !sources->stream,
+		.config = sources->calls.config,
+		.traps = counters_trap_attr(&sources->options->event, sources->options->period,
+					    sources->control.cookie),
+	};
 
-	sources_drain(sources);
+	for (size_t i = 0; i < sizeof(invitation); i++) {
+		char hex[3];
 
-	struct profiled_process *process = process_find(sources->processes, request->pid);
-	struct problem why;
-
-	if (call == CALL_EXECED || call == CALL_FORKED)
-		return register_process(sources, request->pid, call);
-	if (!process)
-		return -ESRCH;
-	if (call == CALL_READY && process->ring.header && on_agent_ready(sources, process, &why))
-		aggregator_warn(sources->processes->aggregator, &why);
-	if ((call == CALL_REMAPPED || call == CALL_EXITING) && !sources->stream)
-		process_refresh(sources->processes, process);
-	if (call == CALL_EXITING)
-		process_read_ledger(sources->processes, process, true);
-	return -ENOENT;
-}
-
-void sources_answer_call(struct sources *sources)
-{
-	struct control_request request;
-
-	if (!control_socket_accept(sources->options->control, &request))
-		return;
-
-	int fd = serve(sources, &request);
-
-	control_socket_answer(&request, fd);
-	if (fd >= 0)
-		close(fd);
+		snprintf(hex, sizeof(hex), "%02x", ((const unsigned char *)&invitation)[i]);
+		buffer_add_string(out, hex);
+	}
 }

@@ -1,7 +1,15 @@
-/* The bpf sampler's user side: loading, attaching and draining. */
+/*
+ * The bpf sampler's user side: loading, attaching and draining.
+ *
+ * A clock is sampled on each CPU, and the program picks out our processes. An event of each thread
+ * would start a full period in every new one, and so miss short threads and processes. Other events
+ * are counted by thread, since a CPU's count is partly other processes'.
+ */
 #include "probes/profiler/sample/bpf.h"
 
+#include "base/buffer.h"
 #include "base/compiler.h"
+#include "base/time.h"
 #include "probes/inspect/layout.h"
 #include "probes/profiler/sample/bpf_settings.h"
 #include "probes/profiler/sample/event.h"
@@ -10,7 +18,10 @@
 #include <bpf/libbpf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 _Static_assert(SAMPLE_NAME_SIZE == GRUNNING_TASK_NAME_MAX + 1, "names are copied whole");
@@ -30,6 +41,7 @@ struct bpf_sampler {
 	struct bpf_object *object;
 	struct ring_buffer *ring;
 	struct counters counters;
+	struct buffer pages; /* of void *: each keeps the event of one CPU open */
 	uint64_t until;
 };
 
@@ -55,6 +67,7 @@ static int on_sample(void *arg, void *data, UNUSED size_t size)
 
 static int write_settings(const struct bpf_sampler *sampler)
 {
+	int64_t now = read_clock(CLOCK_MONOTONIC), offset = monotonic_namespace_offset();
 	struct stat namespace;
 
 	if (stat("/proc/self/ns/pid", &namespace))
@@ -64,6 +77,9 @@ static int write_settings(const struct bpf_sampler *sampler)
 		.period = sampler->options.period,
 		.pid_namespace = namespace.st_ino,
 		.wake_at = sampler->options.ring_size / 4,
+		.clock_offset = offset,
+		.children_since = sampler->options.follows_children ? now - offset : INT64_MAX,
+		.is_per_cpu = sampler->options.is_time,
 		.debug_version = GRUNNING_DEBUG_VERSION,
 		.worker_states = WORKER_STATES,
 		.first_unattached_state = WORKER_PLAIN,
@@ -121,6 +137,9 @@ static int explain(int error, struct problem *why)
 int bpf_sampler_open(struct bpf_sampler **out, const struct bpf_sampler_options *options,
 		     struct problem *why)
 {
+	if (syscall_is_fatal(SYS_bpf) || syscall_is_fatal(SYS_perf_event_open))
+		return fail(why, -EPERM, "a seccomp filter forbids it");
+
 	struct bpf_sampler *sampler = calloc(1, sizeof(*sampler));
 
 	if (!sampler)
@@ -150,33 +169,65 @@ void bpf_sampler_close(struct bpf_sampler *sampler)
 	free(sampler);
 }
 
+/* A mapping holds the event in place of a descriptor, and a forked child does not inherit it. */
+static int attach_to_cpu(struct bpf_sampler *sampler, const struct perf_event_attr *attr, int cpu)
+{
+	int fd = event_open(attr, -1, cpu), error = 0;
+
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd; /* The CPU is offline. */
+
+	void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+
+	if (page == MAP_FAILED || ioctl(fd, PERF_EVENT_IOC_SET_BPF, sampler->counters.program))
+		error = -errno;
+	if (page != MAP_FAILED)
+		buffer_add(&sampler->pages, &page, sizeof(page));
+	if (page != MAP_FAILED && sampler->pages.failed)
+		munmap(page, getpagesize());
+	close(fd);
+	return sampler->pages.failed ? -ENOMEM : error;
+}
+
 int bpf_sampler_attach(struct bpf_sampler *sampler, const struct sampled_event *event, int pid,
 		       bool from_exec, struct problem *why)
 {
 	int program = bpf_program__fd(bpf_object__next_program(sampler->object, NULL));
 	struct perf_event_attr attr = event->attr;
+	int error = 0;
 
 	attr.sample_period = sampler->options.period;
-	attr.inherit = 1;
-	attr.disabled = attr.enable_on_exec = from_exec;
 	sampler->counters.program = program;
-
-	int error = counters_open(&sampler->counters, &attr, pid, -1);
-
+	sampler->counters.limit = sampler->options.descriptors_max;
+	if (event->is_time) {
+		attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		attr.exclude_idle = 1;
+		for (int cpu = 0; !error && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+			error = attach_to_cpu(sampler, &attr, cpu);
+	} else {
+		attr.inherit = 1;
+		attr.disabled = attr.enable_on_exec = from_exec;
+		error = counters_open(&sampler->counters, &attr, pid, -1);
+	}
 	return error ? event_explain(error, why) : 0;
 }
 
 void bpf_sampler_detach(struct bpf_sampler *sampler)
 {
+	for (size_t i = 0; i < sampler->pages.size / sizeof(void *); i++)
+		munmap(((void **)sampler->pages.bytes)[i], getpagesize());
+	buffer_free(&sampler->pages);
 	counters_close(&sampler->counters);
 }
 
 void bpf_sampler_set_ledger(struct bpf_sampler *sampler, int pid, uint64_t address)
 {
-	if (address)
-		bpf_map_update_elem(map_fd(sampler, "ledgers"), &pid, &address, BPF_ANY);
-	else
-		bpf_map_delete_elem(map_fd(sampler, "ledgers"), &pid);
+	bpf_map_update_elem(map_fd(sampler, "ledgers"), &pid, &address, BPF_ANY);
+}
+
+void bpf_sampler_forget(struct bpf_sampler *sampler, int pid)
+{
+	bpf_map_delete_elem(map_fd(sampler, "ledgers"), &pid);
 }
 
 int bpf_sampler_fd(const struct bpf_sampler *sampler)

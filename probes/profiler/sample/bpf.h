@@ -12,6 +12,9 @@ struct bpf_sampler;
 struct bpf_sampler_options {
 	uint64_t period;
 	size_t ring_size;
+	bool is_time; /* the event that it will be attached to is a clock */
+	bool follows_children;
+	size_t descriptors_max; /* for events, or 0 */
 	void (*sampled)(void *arg, const struct sample *sample);
 	void *arg;
 };
@@ -26,8 +29,9 @@ int bpf_sampler_attach(struct bpf_sampler *sampler, const struct sampled_event *
 		       bool from_exec, struct problem *why);
 void bpf_sampler_detach(struct bpf_sampler *sampler);
 
-/* Says where a process has its grunning_debug; 0 if it has none. */
+/* Says where a process has its grunning_debug; 0 if it has none. Any thread may call these. */
 void bpf_sampler_set_ledger(struct bpf_sampler *sampler, int pid, uint64_t address);
+void bpf_sampler_forget(struct bpf_sampler *sampler, int pid);
 
 /* Becomes readable when the ring is a quarter full. */
 int bpf_sampler_fd(const struct bpf_sampler *sampler);

@@ -31,8 +31,11 @@ struct bpf_field_source {
 struct bpf_settings {
 	__u64 lost;
 	__u64 period;
-	__u64 pid_namespace; /* the recorder's, by its inode number */
-	__u64 wake_at;	     /* bytes in the ring */
+	__u64 pid_namespace;  /* the recorder's, by its inode number */
+	__u64 wake_at;	      /* bytes in the ring */
+	__s64 clock_offset;   /* from the kernel's monotonic clock to the recorder's */
+	__u64 children_since; /* a child that is born after this is followed */
+	__u64 is_per_cpu;     /* so the event fires in other processes too */
 	__u32 debug_version;
 	__u32 debug_tls_offset; /* where struct grunning_debug holds worker_tls_offset */
 	__u32 first_unattached_state;

@@ -1,4 +1,4 @@
-/* Finds out whether a sampler works by trying it: versions and capabilities do not tell enough. */
+/* Finds out whether a sampler works by trying it, wherever that is safe. */
 #include "probes/profiler/sample/check.h"
 
 #include "probes/profiler/sample/bpf.h"
@@ -6,6 +6,8 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +24,16 @@ static int check_bpf(const struct sampled_event *event, struct problem *why)
 	return event_check(event, why);
 }
 
+/* Before Linux 5.19, a perf event's SIGTRAP kills a thread that has it blocked, as libc at times
+ * does. */
+static bool blocked_trap_is_fatal(void)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	return strverscmp(system.release, "5.19") < 0;
+}
+
 static int check_perf(const struct sampled_event *event, struct problem *why)
 {
 	struct perf_event_attr attr = counters_trap_attr(event, event_period(event, 1), 0);
@@ -29,12 +41,15 @@ static int check_perf(const struct sampled_event *event, struct problem *why)
 	if (event_is_kernel_only(event))
 		return fail(why, -ENOTSUP, "it cannot see %s, which happens in the kernel",
 			    event->name);
+	if (blocked_trap_is_fatal())
+		return fail(why, -ENOTSUP,
+			    "it needs Linux 5.19; before that its signal can kill the program");
+	if (syscall_is_fatal(SYS_perf_event_open))
+		return event_explain(-EPERM, why);
 	attr.disabled = 1;
 
 	int fd = event_open(&attr, 0, -1);
 
-	if (fd == -EINVAL || fd == -E2BIG)
-		return fail(why, -ENOTSUP, "it needs Linux 5.13");
 	return fd < 0 ? event_explain(fd, why) : close(fd);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 #include "base/file.h"
+#include "base/syscall.h"
 #include "probes/profiler/agent/threads.h"
 #include "probes/stacks/symbolize/array.h"
 
@@ -15,6 +16,8 @@
 #include <perfmon/pfmlib.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 struct pfm_encoding {
 	struct perf_event_attr *attr;
@@ -68,6 +71,8 @@ static int try_event(const struct sampled_event *event)
 
 	if (attr.type == PERF_TYPE_TRACEPOINT)
 		return -EPROTOTYPE;
+	if (syscall_is_fatal(SYS_perf_event_open))
+		return -EPERM;
 	attr.disabled = attr.exclude_hv = 1;
 	attr.exclude_kernel |= !event_is_kernel_only(event);
 	attr.sample_period = event_period(event, 1);
@@ -146,6 +151,40 @@ bool event_is_kernel_only(const struct sampled_event *event)
 	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
+bool syscall_is_fatal(long number)
+{
+	int status = -1;
+
+	if (prctl(PR_GET_SECCOMP) <= 0)
+		return false;
+
+	/* No handlers of fork() run, and no SIGCHLD is sent: the program does not see this child.
+	 */
+	long child = raw_syscall3(SYS_clone, 0, 0, 0);
+
+	if (!child) {
+		raw_syscall3(SYS_prctl, PR_SET_DUMPABLE, 0, 0);
+		raw_syscall(SYS_rt_sigaction, SIGSYS, (long)(long[4]){ 0 }, 0, 8, 0, 0);
+		raw_syscall3(number, 0, 0, 0);
+		raw_syscall3(SYS_exit_group, 0, 0, 0);
+	}
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid((pid_t)child, &status, __WALL));
+	return status != 0;
+}
+
+int64_t monotonic_namespace_offset(void)
+{
+	char text[256], *end;
+
+	if (!read_small_file("/proc/self/timens_offsets", text, sizeof(text)))
+		return 0;
+
+	int64_t seconds = strtoll(text + strcspn(text, " "), &end, 10);
+
+	return seconds * SECOND + strtoll(end, NULL, 10);
+}
+
 int event_open(const struct perf_event_attr *attr, int tid, int cpu)
 {
 	int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
@@ -160,9 +199,10 @@ int event_explain(int error, struct problem *why)
 				? strtol(text, NULL, 10)
 				: 0;
 
-	if (error == -EACCES && paranoia > 2)
+	if (error == -EACCES && paranoia > 2) /* Debian's and Ubuntu's kernels have these levels. */
 		return fail(why, error,
-			    "kernel.perf_event_paranoid is %ld, and perf needs 2 or less, or root",
+			    "kernel.perf_event_paranoid is %ld, and perf needs 2 or less, or root; "
+			    "CAP_PERFMON is not enough",
 			    paranoia);
 	if (error == -EACCES)
 		return fail(why, error,
@@ -172,6 +212,10 @@ int event_explain(int error, struct problem *why)
 		return fail(why, error,
 			    "perf_event_open() is refused, as in most containers; allow "
 			    "it in the seccomp profile, or add CAP_PERFMON");
+	if (error == -E2BIG)
+		return fail(
+			why, error,
+			"it would take a descriptor from the program for each of its many threads");
 	if (error == -EMFILE)
 		return fail(why, error, "too many threads for the limit on open files (ulimit -n)");
 	return fail(why, error, "perf_event_open(): %s", strerror(-error));
@@ -187,6 +231,11 @@ static int append(int number, void *arg)
 	return 0;
 }
 
+int counters_add(struct counters *counters, int fd)
+{
+	return append(fd, counters);
+}
+
 int counters_open(struct counters *counters, const struct perf_event_attr *attr, int pid, int cpu)
 {
 	struct counters tids = { 0 };
@@ -198,6 +247,8 @@ int counters_open(struct counters *counters, const struct perf_event_attr *attr,
 
 	int error = threads_visit(folder, append, &tids);
 
+	if (counters->limit && before + tids.count > counters->limit)
+		error = -E2BIG;
 	for (size_t i = 0; !error && i < tids.count; i++) {
 		/* In another pid namespace's /proc, the numbers mean other processes. */
 		if (tgkill(pid, tids.fds[i], 0) && errno == ESRCH)
@@ -215,6 +266,12 @@ int counters_open(struct counters *counters, const struct perf_event_attr *attr,
 	}
 	free(tids.fds);
 	return error || counters->count > before ? error : -ESRCH;
+}
+
+void counters_enable(const struct counters *counters)
+{
+	for (size_t i = 0; i < counters->count; i++)
+		ioctl(counters->fds[i], PERF_EVENT_IOC_ENABLE, 0);
 }
 
 void counters_close(struct counters *counters)

@@ -32,6 +32,12 @@ uint64_t event_period(const struct sampled_event *event, int frequency);
 /* Whether it only ever happens inside the kernel, as a context switch does. */
 bool event_is_kernel_only(const struct sampled_event *event);
 
+/* Whether a seccomp filter would kill us for this system call. A child process finds out. */
+bool syscall_is_fatal(long number);
+
+/* What to add to the kernel's monotonic clock to get ours, which may be in a time namespace. */
+int64_t monotonic_namespace_offset(void);
+
 /* perf_event_open(), close-on-exec. Returns the descriptor or -errno. */
 int event_open(const struct perf_event_attr *attr, int tid, int cpu);
 
@@ -44,10 +50,13 @@ struct counters {
 	int *fds;
 	size_t count;
 	size_t capacity;
+	size_t limit; /* of descriptors, or 0 */
 };
 
 /* Adds to the set. `cpu` may be -1, for all. Pair with counters_close(), also after an error. */
 int counters_open(struct counters *counters, const struct perf_event_attr *attr, int pid, int cpu);
+int counters_add(struct counters *counters, int fd); /* takes it over, unless -ENOMEM */
+void counters_enable(const struct counters *counters);
 void counters_close(struct counters *counters);
 
 /* The perf sampler's event: each `period`, it raises SIGTRAP with `cookie` in its own thread. */

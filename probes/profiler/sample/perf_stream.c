@@ -62,6 +62,7 @@ struct sample_record {
 struct perf_stream {
 	struct perf_stream_listener listener;
 	uint64_t period;
+	int64_t clock_offset; /* from the times of records to ours */
 	struct counters counters;
 	int epoll;
 	struct sample *sample;
@@ -90,6 +91,7 @@ static struct perf_event_attr perf_stream_attr(const struct perf_stream_options 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	attr.inherit = attr.exclude_kernel = attr.exclude_hv = 1;
 	attr.disabled = attr.enable_on_exec = options->from_exec;
+	attr.inherit_thread = attr.remove_on_exec = options->is_one_program;
 	attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	/* Wake at once, so that a file is opened before anyone can replace it. */
@@ -132,6 +134,7 @@ int perf_stream_open(struct perf_stream **out, const struct perf_stream_options 
 		return -ENOMEM;
 	stream->listener = *listener;
 	stream->period = options->period;
+	stream->clock_offset = monotonic_namespace_offset();
 	stream->sample = calloc(1, sizeof(*stream->sample) + STACK_BYTES);
 	stream->epoll = epoll_create1(EPOLL_CLOEXEC);
 
@@ -215,7 +218,7 @@ static void tell_sample(struct perf_stream *stream, const struct sample_record *
 	char path[64];
 
 	*sample = (struct sample){
-		.time = record->time,
+		.time = record->time + stream->clock_offset,
 		.weight = stream->period,
 		.count = 1,
 		.thread_id = record->tid,
@@ -272,7 +275,7 @@ void perf_stream_advance(struct perf_stream *stream, uint64_t until)
 	for (;;) {
 		struct perf_event_mmap_page *first = NULL;
 		struct perf_event_header header;
-		uint64_t earliest = until;
+		uint64_t earliest = until - stream->clock_offset;
 
 		for (size_t i = 0; i < stream->buffer_count; i++) {
 			uint64_t time = oldest_time(stream->buffers[i]);

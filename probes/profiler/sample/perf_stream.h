@@ -21,6 +21,7 @@ struct perf_stream_listener {
 struct perf_stream_options {
 	int pid;
 	bool from_exec;			   /* start when the process next calls exec */
+	bool is_one_program;		   /* follow neither children nor an exec */
 	const struct sampled_event *event; /* to take samples on; may be NULL */
 	uint64_t period;
 };

@@ -11,6 +11,7 @@
 #define PIECES_MAX (SAMPLE_STACK_MAX + SAMPLE_SECOND_MAX)
 #define FRAME_LINKS_MAX 24
 #define PID_LEVELS_MAX 32
+#define ANCESTORS_MAX 16
 
 /* The kernel lets only GPL-compatible programs read memory. */
 char program_license[] SEC("license") = "Dual MIT/GPL";
@@ -49,6 +50,8 @@ struct thread_struct {
 struct task_struct {
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
+	struct task_struct *real_parent;
+	__u64 start_time;
 	struct pid *thread_pid;
 	struct thread_struct thread;
 	unsigned long sas_ss_sp, sas_ss_size;
@@ -69,7 +72,7 @@ struct {
 	__uint(value_size, sizeof(struct sample) + PIECES_MAX + PAGE); /* see copy_stack() */
 } scratch SEC(".maps");
 
-/* From a process to the address of its grunning_debug. */
+/* From each process that the recorder follows to the address of its grunning_debug, or 0. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, BPF_PROCESSES_MAX);
@@ -90,9 +93,14 @@ static __always_inline __u64 user_word(__u64 address)
 	return word;
 }
 
-/* A thread has a number in each pid namespace from the first down to its own. */
-static __always_inline __u32 id_in_namespace(struct pid *pid, __u64 namespace)
+/*
+ * A thread has a number in each pid namespace from the first down to its own. Not inlined, so that
+ * the verifier goes through the loop once.
+ */
+__noinline __u32 id_in_namespace(__u64 thread, __u64 namespace)
 {
+	struct task_struct *task = (void *)thread;
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
 	unsigned levels = BPF_CORE_READ(pid, level);
 
@@ -101,6 +109,25 @@ static __always_inline __u32 id_in_namespace(struct pid *pid, __u64 namespace)
 
 		if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
 			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+/* The recorder learns of a new process only after it has begun to run, so ancestors count too. */
+static __always_inline int is_followed(const struct bpf_settings *set, struct task_struct *task)
+{
+	for (int step = 0; step < ANCESTORS_MAX; step++) {
+		task = BPF_CORE_READ(task, group_leader);
+
+		__u32 pid = id_in_namespace((__u64)task, set->pid_namespace);
+
+		if (!pid)
+			return 0;
+		if (bpf_map_lookup_elem(&ledgers, &pid))
+			return 1;
+		if (BPF_CORE_READ(task, start_time) < set->children_since)
+			return 0;
+		task = BPF_CORE_READ(task, real_parent);
 	}
 	return 0;
 }
@@ -153,7 +180,7 @@ static __always_inline __u64 find_worker(const struct bpf_settings *set, __u32 p
 {
 	__u64 *debug = bpf_map_lookup_elem(&ledgers, &pid);
 
-	if (!debug)
+	if (!debug || !*debug)
 		return 0;
 
 	__u32 version = user_u32(*debug);
@@ -263,15 +290,14 @@ int take_sample(void *context)
 	struct sample *sample = bpf_map_lookup_elem(&scratch, &cpu);
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!set || !sample)
+	if (!set || !sample || (set->is_per_cpu && !is_followed(set, task)))
 		return 0;
 	__builtin_memset(sample, 0, __builtin_offsetof(struct sample, registers));
-	sample->time = bpf_ktime_get_ns();
+	sample->time = bpf_ktime_get_ns() + set->clock_offset;
 	sample->weight = set->period;
 	sample->count = 1;
-	sample->pid =
-		id_in_namespace(BPF_CORE_READ(task, group_leader, thread_pid), set->pid_namespace);
-	sample->thread_id = id_in_namespace(BPF_CORE_READ(task, thread_pid), set->pid_namespace);
+	sample->pid = id_in_namespace((__u64)BPF_CORE_READ(task, group_leader), set->pid_namespace);
+	sample->thread_id = id_in_namespace(bpf_get_current_task(), set->pid_namespace);
 	sample->account[0] = '\0';
 	bpf_get_current_comm(sample->name, sizeof(sample->name));
 	read_registers(task, &sample->registers);

@@ -14,6 +14,8 @@ tests_probes_profiler_sample_sampler_SOURCES = $(SCRATCH) \
 	tests/probes/profiler/sample/expressions.c \
 	tests/probes/profiler/sample/fixture.c tests/probes/profiler/sample/fixture.h \
 	tests/probes/profiler/sample/green.c \
+	tests/probes/profiler/sample/hosts.c \
+	tests/probes/profiler/sample/losses.c \
 	tests/probes/profiler/sample/programs.c \
 	tests/probes/profiler/sample/stages.c \
 	tests/probes/profiler/sample/symbols.c \
@@ -30,8 +32,9 @@ endif
 subjects = tests/probes/profiler/sample/subjects
 sampler_subjects = $(subjects)/embedded $(subjects)/embedded-static $(subjects)/first.so \
 	$(subjects)/green $(subjects)/plain $(subjects)/plain-framed $(subjects)/plain-shifted \
-	$(subjects)/plain-static $(subjects)/second.so
+	$(subjects)/plain-static $(subjects)/second.so $(subjects)/fragile
 EXTRA_DIST += $(subjects)/embedded.c $(subjects)/library.c $(subjects)/plain.c $(subjects)/subject.h
+EXTRA_DIST += $(subjects)/fragile.c $(subjects)/spin.go tests/probes/profiler/sample/soak
 CLEANFILES += $(sampler_subjects)
 
 BUILD_SUBJECT = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -I. $(AM_CPPFLAGS) $(AM_CFLAGS) -O2 -g \
@@ -53,4 +56,7 @@ $(subjects)/first.so $(subjects)/second.so: $(subjects)/library.c $(subjects)/su
 
 $(subjects)/embedded $(subjects)/embedded-static: $(subjects)/embedded.c $(subjects)/subject.h \
 		$(libgrunning_libgrunning_la_SOURCES)
+	$(BUILD_SUBJECT)
+
+$(subjects)/fragile: $(subjects)/fragile.c $(subjects)/subject.h
 	$(BUILD_SUBJECT)

@@ -165,18 +165,57 @@ static void hogs(void)
 	both("hog", hog_main, "hog", hog_main);
 }
 
-/* Prints the percentage of its time that went to interruptions, as seen by staring at the clock. */
+static void serve(const char *name, int64_t cpu_ns, int64_t sleep_ns)
+{
+	grunning_account *account;
+
+	MUST(!grunning_account_create(&account, tenant, name));
+	grunning_account_enter(account);
+	burn_green(cpu_ns);
+	if (sleep_ns)
+		grt_sleep(sleep_ns);
+	grunning_account_enter(NULL);
+	grunning_account_release(account);
+}
+
+/* The pause at the end is for a reading, in case a starved recorder misses the one at exit. */
+static void requests(void)
+{
+	puts("running");
+	fflush(stdout);
+	for (int64_t i = 0; i < length / (200 * MICROSECOND); i++)
+		serve("query", 200 * MICROSECOND, i % 100 ? 0 : MILLISECOND);
+	grt_sleep(500 * MILLISECOND);
+}
+
+static void unique_requests(void)
+{
+	char name[32];
+
+	for (int i = 0; i < 60000; i++) {
+		snprintf(name, sizeof(name), "q%d", i);
+		serve(i == 30000 ? "heavy" : name, i == 30000 ? length : MICROSECOND, 0);
+	}
+}
+
+/*
+ * Prints the percentage of its time that went to interruptions, as seen by staring at the clock.
+ * One that is far longer than a sample is another process's turn, and is left out.
+ */
 static void gaps(void)
 {
-	int64_t start = read_clock(CLOCK_MONOTONIC), last = start, missing = 0;
+	int64_t start = read_clock(CLOCK_MONOTONIC), last = start, missing = 0, away = 0;
 
 	while (last - start < length) {
 		int64_t now = read_clock(CLOCK_MONOTONIC);
 
-		missing += now - last > MICROSECOND ? now - last : 0;
+		if (now - last > 500 * MICROSECOND)
+			away += now - last;
+		else if (now - last > MICROSECOND)
+			missing += now - last;
 		last = now;
 	}
-	printf("%.4f\n", 100.0 * (double)missing / (double)(last - start));
+	printf("%.4f\n", 100.0 * (double)missing / (double)(last - start - away));
 }
 
 static void play(void *scene)
@@ -189,8 +228,14 @@ static void play(void *scene)
 int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
-		{ "shares", shares }, { "depths", depths }, { "waits", waits },
-		{ "hogs", hogs },     { "gaps", gaps },	    { 0 },
+		{ "shares", shares },
+		{ "depths", depths },
+		{ "waits", waits },
+		{ "hogs", hogs },
+		{ "gaps", gaps },
+		{ "requests", requests },
+		{ "unique", unique_requests },
+		{ 0 },
 	};
 
 	setenv("GRUNNING_WORKERS", "1", 1);
