@@ -54,6 +54,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/usage.c libgrunning/ledger/usage.h \
 	libgrunning/ledger/worker.c libgrunning/ledger/worker.h \
 	libgrunning/load/load.c \
+	libgrunning/load/sample.c libgrunning/load/sample.h \
 	libgrunning/load/summary.c libgrunning/load/summary.h \
 	libgrunning/metrics/accounts.c libgrunning/metrics/accounts.h \
 	libgrunning/metrics/client.c libgrunning/metrics/client.h \

@@ -5,6 +5,8 @@
  * a lane full, takes the mutex and empties lanes into them. The mutex comes before a lane's lock.
  * The holder of either is busy, so it is never preempted with the lock, and it never calls
  * malloc().
+ *
+ * Each step also has a sample of positions. Most are below its threshold, and need no mutex.
  */
 #include <grunning/load.h>
 
@@ -12,6 +14,7 @@
 #include "base/spinlock.h"
 #include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/worker.h"
+#include "libgrunning/load/sample.h"
 #include "libgrunning/load/summary.h"
 
 #include <pthread.h>
@@ -31,6 +34,7 @@ struct addition {
 struct lane {
 	spinlock lock;
 	unsigned count;
+	uint64_t draws; /* counts up from a random number; atomic */
 	struct addition additions[LANE_LENGTH];
 } CACHE_ALIGNED;
 
@@ -42,6 +46,7 @@ struct grunning_load {
 	int64_t step_ns;
 	int64_t step_began; /* for adders; stored under the mutex, once a step */
 	unsigned lane_mask;
+	struct sample *samples; /* like `slots`, and under the mutex; set at the first position */
 
 	pthread_mutex_t mutex CACHE_ALIGNED; /* guards the rest */
 	int64_t age;			     /* the highest that was seen */
@@ -69,11 +74,15 @@ static void advance(grunning_load *tracker, int64_t age)
 		return;
 
 	int64_t step = age / tracker->step_ns;
+	struct sample *samples = load_acquire(tracker->samples);
 
-	for (int64_t fresh = max64(tracker->step + 1, step - STEPS); fresh <= step; fresh++)
+	for (int64_t fresh = max64(tracker->step + 1, step - STEPS); fresh <= step; fresh++) {
 		gr_summary_clear(&tracker->slots[fresh % SLOTS]);
+		if (samples)
+			gr_sample_clear(&samples[fresh % SLOTS]);
+	}
 	tracker->step = step;
-	store(tracker->step_began, step * tracker->step_ns);
+	store_release(tracker->step_began, step * tracker->step_ns);
 }
 
 static void record(grunning_load *tracker, const struct addition *addition)
@@ -184,6 +193,8 @@ EXPORT int grunning_load_create(grunning_load **out, const struct grunning_load_
 	pthread_mutex_init(&tracker->mutex, NULL);
 	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
 		seed = (uintptr_t)tracker ^ (uint64_t)clock_now();
+	for (unsigned i = 0; i < lanes; i++)
+		tracker->lanes[i].draws = seed + ((uint64_t)i << 56);
 	for (int i = 0; i < SLOTS; i++) {
 		if (!gr_summary_init(&tracker->slots[i], options.capacity ? options.capacity : 1024,
 				     seed)) {
@@ -202,7 +213,13 @@ EXPORT void grunning_load_destroy(grunning_load *tracker)
 	for (int i = 0; i < SLOTS; i++)
 		gr_summary_free(&tracker->slots[i]);
 	pthread_mutex_destroy(&tracker->mutex);
+	free(tracker->samples);
 	free(tracker);
+}
+
+static struct lane *own_lane(grunning_load *tracker)
+{
+	return &tracker->lanes[(unsigned)sched_getcpu() & tracker->lane_mask];
 }
 
 EXPORT int grunning_load_add(grunning_load *tracker, uint64_t key, int64_t nanos)
@@ -211,7 +228,7 @@ EXPORT int grunning_load_add(grunning_load *tracker, uint64_t key, int64_t nanos
 		return tracker && !nanos ? 0 : -EINVAL;
 
 	struct addition addition = { key, nanos, read_age(tracker) };
-	struct lane *lane = &tracker->lanes[(unsigned)sched_getcpu() & tracker->lane_mask];
+	struct lane *lane = own_lane(tracker);
 
 	busy_begin();
 	spin_lock(&lane->lock);
@@ -226,6 +243,79 @@ EXPORT int grunning_load_add(grunning_load *tracker, uint64_t key, int64_t nanos
 	spin_unlock(&lane->lock);
 	busy_end();
 	return 0;
+}
+
+static struct sample *make_samples(grunning_load *tracker)
+{
+	struct sample *fresh = calloc(SLOTS, sizeof(*fresh)), *none = NULL;
+
+	if (fresh && !compare_exchange(tracker->samples, &none, fresh))
+		free(fresh);
+	return load_acquire(tracker->samples);
+}
+
+EXPORT int grunning_load_add_at(grunning_load *tracker, uint64_t key, int64_t nanos,
+				const void *position, size_t length)
+{
+	int error = position || !length ? grunning_load_add(tracker, key, nanos) : -EINVAL;
+
+	if (error || !nanos)
+		return error;
+
+	struct sample *samples = load_acquire(tracker->samples);
+
+	if (unlikely(!samples) && !(samples = make_samples(tracker)))
+		return -ENOMEM;
+
+	int64_t priority = gr_sample_priority(nanos, add_fetch(own_lane(tracker)->draws, 1));
+	int64_t began = load_acquire(tracker->step_began), age = read_age(tracker);
+
+	if (age - began < tracker->step_ns &&
+	    priority <= load(samples[began / tracker->step_ns % SLOTS].threshold))
+		return 0;
+
+	struct observation observation = {
+		.key = key, .priority = priority, .nanos = nanos, .age = age
+	};
+
+	observation.length =
+		length < GRUNNING_LOAD_POSITION_MAX ? length : GRUNNING_LOAD_POSITION_MAX;
+	if (length)
+		memcpy(observation.position, position, observation.length);
+	busy_begin();
+	pthread_mutex_lock(&tracker->mutex);
+	advance(tracker, age);
+	gr_sample_add(&samples[tracker->step % SLOTS], &observation);
+	end(tracker);
+	return 0;
+}
+
+EXPORT int grunning_load_find_split(grunning_load *tracker, uint64_t key,
+				    struct grunning_split_point *out)
+{
+	if (!tracker || !out || out->size < sizeof(*out))
+		return -EINVAL;
+
+	const struct sample *samples = load_acquire(tracker->samples);
+
+	if (!samples)
+		return -EAGAIN;
+
+	struct observation *copies = malloc(sizeof(*copies) * SLOTS * SAMPLE_SIZE);
+	struct grunning_split_point point = { 0 };
+	size_t count = 0;
+
+	if (!copies)
+		return -ENOMEM;
+	begin(tracker);
+	for (int i = 0; i < SLOTS; i++)
+		count += gr_sample_copy(&samples[i], key, copies + count);
+	end(tracker);
+
+	int error = gr_sample_halve(copies, count, &point);
+
+	free(copies);
+	return error ? error : sized_write(out, &point, sizeof(point));
 }
 
 EXPORT int grunning_load_read(grunning_load *tracker, uint64_t key, struct grunning_load_entry *out)
@@ -328,6 +418,16 @@ EXPORT int grunning_load_split(grunning_load *tracker, uint64_t key, uint64_t ne
 	begin(tracker);
 	for (int i = 0; i < SLOTS; i++)
 		move_share(&tracker->slots[i], key, new_key, share);
+
+	/* We are not told where a range was cut, and so which positions went. */
+	struct sample *samples = load_acquire(tracker->samples);
+
+	for (int i = 0; samples && share > 0 && i < SLOTS; i++) {
+		if (share < 1)
+			gr_sample_forget(&samples[i], key);
+		else
+			gr_sample_rename(&samples[i], key, new_key);
+	}
 	end(tracker);
 	return 0;
 }
@@ -363,6 +463,11 @@ EXPORT int grunning_load_set(grunning_load *tracker, uint64_t key, int64_t rate)
 		slot->total = add_saturating(max64(0, slot->total - sum->low), amount);
 		*sum = (struct bounds){ amount, amount };
 	}
+
+	struct sample *samples = load_acquire(tracker->samples);
+
+	for (int i = 0; samples && i < SLOTS; i++)
+		gr_sample_forget(&samples[i], key);
 	end(tracker);
 	return 0;
 }

@@ -79,6 +79,37 @@ int grunning_load_merge(grunning_load *tracker, uint64_t into, uint64_t from);
 /* As if the key had always had this rate: 0 if it leaves, its old rate if it comes. -EINVAL. */
 int grunning_load_set(grunning_load *tracker, uint64_t key, int64_t rate);
 
+/*
+ * Where to split a hot range. A position is a place within a key's range, such as a row's key.
+ * Positions are ordered as by memcmp(), a prefix first; so write numbers big-endian.
+ */
+
+#define GRUNNING_LOAD_POSITION_MAX 128 /* bytes; the rest of a longer one is ignored */
+
+/*
+ * grunning_load_add(), for time that was used at `position`. The first call allocates 3 MB for a
+ * sample of positions; with -ENOMEM the time is still added. -EINVAL.
+ */
+int grunning_load_add_at(grunning_load *tracker, uint64_t key, int64_t nanos, const void *position,
+			 size_t length);
+
+/* Set `size` to the struct's sizeof. */
+struct grunning_split_point {
+	size_t size;
+	double share; /* of the time, from `position` on; what grunning_load_split() takes */
+	size_t length;
+	unsigned char position[GRUNNING_LOAD_POSITION_MAX]; /* the first of the new range */
+};
+
+/*
+ * Finds the position that comes nearest to halving the key's time over the window. A split or a
+ * set forgets the key's positions, and a merge keeps them.
+ * -EAGAIN (too few of its positions are in the sample), -ENOENT (no split would leave each side a
+ * quarter: one position is hot, or the load moves along the range), -EINVAL, -ENOMEM.
+ */
+int grunning_load_find_split(grunning_load *tracker, uint64_t key,
+			     struct grunning_split_point *out);
+
 #ifdef __cplusplus
 }
 #endif

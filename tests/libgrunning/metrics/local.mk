@@ -7,6 +7,7 @@ tests_libgrunning_metrics_metrics_SOURCES = $(SCRATCH) \
 	tests/libgrunning/ledger/fixture.c \
 	tests/libgrunning/metrics/endpoint.c \
 	tests/libgrunning/load/load.c \
+	tests/libgrunning/load/split.c \
 	tests/libgrunning/metrics/metrics.c \
 	tests/libgrunning/metrics/prometheus.c \
 	tests/libgrunning/metrics/requests.c \
