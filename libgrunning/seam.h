@@ -27,6 +27,7 @@ enum fault {
 	/* Machines unlike this one. */
 	FAULT_NO_GUARD_ADVICE, /* the kernel lacks MADV_GUARD_INSTALL */
 	FAULT_NO_POOL_MEMORY,
+	FAULT_NO_KERNEL_THREADS, /* pthread_create() fails for a worker */
 };
 
 #ifdef GRUNNING_TESTING

@@ -1,7 +1,8 @@
 /*
- * The housekeeping thread starts spares, cleans idle stacks, and ends the waits in accounts that
- * were stopped. The monitor cannot: pthread_create() takes locks that a preempted thread may
- * hold. While this thread waits for such a lock, the monitor still gives the holder its turn.
+ * The housekeeping thread starts and retires spares, cleans idle stacks, and ends the waits in
+ * accounts that were stopped. The monitor cannot: pthread_create() takes locks that a preempted
+ * thread may hold. While this thread waits for such a lock, the monitor still gives the holder its
+ * turn.
  */
 #include "runtime/background.h"
 
@@ -44,6 +45,7 @@ static void *housekeeping_main(UNUSED void *arg)
 
 		if (grunning_difference(grt_now(), swept_at) >= SWEEP_PERIOD) {
 			sweep_stacks();
+			rt_workers_retire();
 			swept_at = grt_now();
 		}
 

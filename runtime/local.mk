@@ -45,8 +45,12 @@ runtime_libgrunning_rt_la_SOURCES = \
 	runtime/stack/fiber.h \
 	runtime/stack/stack.c runtime/stack/stack.h \
 	runtime/sync/chan.c runtime/sync/chan.h \
+	runtime/sync/holder.h \
 	runtime/sync/mutex.c \
+	runtime/sync/permits.h \
+	runtime/sync/rwlock.c \
 	runtime/sync/select.c \
+	runtime/sync/semaphore.c \
 	runtime/sync/wait.c runtime/sync/wait.h \
 	runtime/sync/waitgroup.c \
 	runtime/thread/keys.c \

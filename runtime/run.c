@@ -124,6 +124,7 @@ static int run_with_workers(void (*main_fn)(void *), void *arg)
 
 	if (error)
 		return error;
+	rt_poller_open();
 	error = start_workers();
 	if (!error)
 		error = run_with_helpers(main_fn, arg);

@@ -24,6 +24,7 @@ stress_grunning_stress_SOURCES = \
 	stress/scenarios/observers.c \
 	stress/scenarios/operators.c \
 	stress/scenarios/oversubscribed.c \
+	stress/scenarios/permits.c \
 	stress/scenarios/pool.c \
 	stress/scenarios/preemption.c \
 	stress/scenarios/scans.c \

@@ -18,16 +18,16 @@
 extern const struct scenario operators_scenario, scans_scenario, world_scenario, observers_scenario,
 	preemption_scenario, cap_scenario, switches_scenario, migration_scenario, spawn_scenario,
 	accounts_scenario, oversubscribed_scenario, clock_scenario, channels_scenario,
-	locks_scenario, cancel_scenario, blocking_scenario, control_scenario, pool_scenario,
-	signals_scenario, stall_scenario, fork_scenario, seccomp_scenario;
+	locks_scenario, permits_scenario, cancel_scenario, blocking_scenario, control_scenario,
+	pool_scenario, signals_scenario, stall_scenario, fork_scenario, seccomp_scenario;
 
 static const struct scenario *const scenarios[] = {
 	&operators_scenario,  &scans_scenario,	  &world_scenario,	    &observers_scenario,
 	&preemption_scenario, &cap_scenario,	  &switches_scenario,	    &migration_scenario,
 	&spawn_scenario,      &accounts_scenario, &oversubscribed_scenario, &clock_scenario,
-	&channels_scenario,   &locks_scenario,	  &cancel_scenario,	    &blocking_scenario,
-	&control_scenario,    &pool_scenario,	  &signals_scenario,	    &stall_scenario,
-	&fork_scenario,	      &seccomp_scenario,
+	&channels_scenario,   &locks_scenario,	  &permits_scenario,	    &cancel_scenario,
+	&blocking_scenario,   &control_scenario,  &pool_scenario,	    &signals_scenario,
+	&stall_scenario,      &fork_scenario,	  &seccomp_scenario,
 };
 
 struct stress_plan {

@@ -156,7 +156,7 @@ struct stall_watch {
 	bool reported;
 };
 
-/* Never freed: a later grt_run() uses it again. */
+/* Never freed: a later kernel thread uses it again. */
 struct rt_worker {
 	/* These two change under the processor's lock. */
 	struct processor *proc; /* that it owns, or owned last */
@@ -178,7 +178,7 @@ struct rt_worker {
 	grt_thread *sleeps_on; /* the same, or a pinned thread */
 	int64_t sleeps_since;
 
-	bool alive;
+	bool alive; /* cleared to make a spare exit */
 	pid_t tid;
 	pthread_t pthread;
 	clockid_t cpu_clock;
@@ -186,6 +186,7 @@ struct rt_worker {
 	struct stack *signal_stack;
 	struct rt_worker *next; /* of all workers; fixed */
 	struct rt_worker *next_spare;
+	uint32_t spare_since;	      /* in sweeps of the pool */
 	struct sanitizer_fiber fiber; /* the scheduler's */
 
 	struct slice_watch watch CACHE_ALIGNED;
@@ -201,9 +202,10 @@ struct runtime_state {
 	unsigned stack_class;
 	bool can_preempt;
 	bool can_bias;
-	bool open;		   /* it runs; changes under every processor's lock */
-	bool stopping;		   /* workers are to exit */
-	bool start_failed;	   /* the last attempt to start a worker failed */
+	bool open;	   /* it runs; changes under every processor's lock */
+	bool stopping;	   /* workers are to exit */
+	bool start_failed; /* the last attempt to start a worker failed */
+	bool has_spares;
 	struct rt_worker *workers; /* only grows */
 
 	bool world_stopped;

@@ -2,10 +2,14 @@
 #include "runtime/core/worker.h"
 
 #include "base/futex.h"
+#include "libgrunning/seam.h"
 #include "runtime/core/handoff.h"
 #include "runtime/core/hooks.h"
 #include "runtime/core/switch.h"
 #include "runtime/core/wake.h"
+
+/* At a time, since their starter has other work. */
+#define RETIRE_MAX 128
 
 /* Runs threads until one switches back here. The processor is then locked, as it was. */
 static void run(struct rt_worker *worker, grt_thread *thread)
@@ -63,7 +67,7 @@ static void serve(struct rt_worker *worker)
 		while (!load_acquire(worker->granted))
 			futex_wait(&worker->granted, 0, GRT_FOREVER);
 		grunning_worker_idle(false);
-		if (load(rt_state.stopping))
+		if (load(rt_state.stopping) || !load(worker->alive))
 			return;
 		schedule(worker);
 	} while (rt_spare_put(worker));
@@ -103,6 +107,7 @@ static void *worker_main(void *arg)
 		error = rt_hooks.worker_attach(worker);
 	if (!error) {
 		rt_this_worker = worker;
+		store(worker->alive, true);
 		rt_spare_put(worker);
 	}
 	start->error = error;
@@ -146,7 +151,9 @@ static int start_worker(void)
 	if (!start.worker)
 		return -ENOMEM;
 
-	int error = pthread_create(&pthread, NULL, worker_main, &start);
+	int error = injected(FAULT_NO_KERNEL_THREADS)
+			    ? EAGAIN
+			    : pthread_create(&pthread, NULL, worker_main, &start);
 
 	if (error)
 		return -error;
@@ -156,7 +163,6 @@ static int start_worker(void)
 		pthread_join(pthread, NULL);
 		return start.error;
 	}
-	start.worker->alive = true;
 	bump(rt_state.counts.kernel_threads, 1);
 	return 0;
 }
@@ -169,6 +175,40 @@ int rt_worker_start(void)
 	return error;
 }
 
+/* The count falls first, or the deadlock check could take a program's pthread for one of ours. */
+void rt_workers_retire(void)
+{
+	struct rt_worker *first = rt_spares_sweep(RETIRE_MAX);
+
+	for (struct rt_worker *worker = first; worker; worker = worker->next_spare) {
+		bump(rt_state.counts.kernel_threads, -1);
+		store(worker->alive, false);
+		rt_worker_wake(worker);
+	}
+	for (struct rt_worker *worker = first; worker; worker = worker->next_spare)
+		pthread_join(worker->pthread, NULL);
+}
+
+/* A pinned thread does not count as holding on: it may be waiting for the caller's. */
+bool rt_worker_is_last_free(const struct rt_worker *self)
+{
+	bool any_held = false;
+
+	if (!rt_spares_are_low())
+		return false;
+	for_each_worker(worker) {
+		if (worker == self || !load(worker->alive))
+			continue;
+		if (load_acquire(worker->thread))
+			any_held |= load(load(worker->proc)->worker) != worker;
+		else if (load(worker->sleeps_on))
+			any_held |= load(worker->preempted) != NULL;
+		else
+			return false;
+	}
+	return any_held;
+}
+
 void rt_workers_stop(void)
 {
 	rt_spares_stop();
@@ -179,6 +219,7 @@ void rt_workers_stop(void)
 	for_each_worker(worker) {
 		if (worker->alive)
 			pthread_join(worker->pthread, NULL);
-		worker->alive = false;
+		store(worker->alive, false);
 	}
+	store(rt_state.start_failed, false);
 }

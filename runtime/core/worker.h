@@ -7,6 +7,13 @@
 /* Starts a worker, and waits until it is a spare. One caller at a time. */
 int rt_worker_start(void);
 
+/* Ends some of the spares that have not been needed for ten calls. By the starter of workers. */
+void rt_workers_retire(void);
+
+/* Whether another worker is wanted, threads hold on to some, and the caller's is the last free one.
+ */
+bool rt_worker_is_last_free(const struct rt_worker *self);
+
 /* Ends all workers, once no thread is left. */
 void rt_workers_stop(void);
 
@@ -24,6 +31,9 @@ bool rt_spares_are_low(void);
 
 /* Whether no more can be started, for the cap or for the system's limits. */
 bool rt_spares_are_out(void);
+
+/* Takes up to `most` of the spares that have long been idle. They are linked by `next_spare`. */
+struct rt_worker *rt_spares_sweep(unsigned most);
 
 /* Sets rt_state.stopping, and wakes every spare so that it exits. */
 void rt_spares_stop(void);

@@ -8,6 +8,10 @@
 
 #define ALL_EVENTS (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI)
 
+/* For what raises no event, and must be tried again: the pause doubles from one to the other. */
+#define PAUSE_MIN (100 * MICROSECOND)
+#define PAUSE_MAX (10 * MILLISECOND)
+
 /* Begins each call. Keeps the descriptor open, and so its number taken, until done_with(). */
 static int begin(grt_io *io)
 {
@@ -60,6 +64,25 @@ static int await_event(grt_io *io, enum direction direction, uint32_t seen, int6
 	}
 	runtime_leave();
 	return load(io->closing) ? -EBADF : result;
+}
+
+/* Waits for the next try. The last is made at the deadline, and after that comes -ETIMEDOUT. */
+static int pause_before_retry(int64_t *pause, int64_t deadline)
+{
+	int64_t now = grt_now();
+	struct wait wait;
+
+	if (now >= deadline)
+		return -ETIMEDOUT;
+	*pause = min64(max64(2 * *pause, PAUSE_MIN), PAUSE_MAX);
+
+	struct rt_worker *worker = runtime_enter();
+	int result = wait_begin(worker, &wait, min64(now + *pause, deadline), true);
+
+	if (!result)
+		result = wait_commit(worker, &wait, GRUNNING_WAIT_IO);
+	runtime_leave();
+	return result == -ETIMEDOUT ? 0 : result;
 }
 
 /* After a system call has failed: 0 to try it again, or the error to return. */
@@ -152,6 +175,7 @@ EXPORT int grt_connect(grt_io *io, const struct sockaddr *peer, socklen_t peer_s
 		       int64_t deadline)
 {
 	int error = begin(io);
+	int64_t pause = 0;
 
 	if (error)
 		return error;
@@ -160,10 +184,14 @@ EXPORT int grt_connect(grt_io *io, const struct sockaddr *peer, socklen_t peer_s
 	for (bool again = false; !error; again = true) {
 		uint32_t seen = events_so_far(io, OUT);
 
-		if (!connect(io->fd, peer, peer_size) || (again && errno == EISCONN))
+		if (load(io->closing))
+			error = -EBADF;
+		else if (!connect(io->fd, peer, peer_size) || (again && errno == EISCONN))
 			break;
-		if (errno == EINPROGRESS || errno == EALREADY)
+		else if (errno == EINPROGRESS || errno == EALREADY)
 			error = await_event(io, OUT, seen, deadline);
+		else if (errno == EAGAIN && peer->sa_family == AF_UNIX) /* Its backlog is full. */
+			error = pause_before_retry(&pause, deadline);
 		else if (errno != EINTR)
 			error = -errno;
 	}
@@ -267,6 +295,12 @@ static int wait_for_copy(int fd, int events, int64_t deadline)
 	return result == -EBADF ? -ESRCH : result; /* Only the runtime's end closes the copy. */
 }
 
+/* These limits are the process's or the user's, so another thread may soon make room. */
+static bool is_shortage(int error)
+{
+	return error == -EMFILE || error == -ENFILE || error == -ENOSPC;
+}
+
 EXPORT int grt_wait_fd(int fd, int events, int64_t deadline)
 {
 	if (!events || (events & ~(POLLIN | POLLOUT | POLLPRI | POLLRDHUP)))
@@ -277,7 +311,15 @@ EXPORT int grt_wait_fd(int fd, int events, int64_t deadline)
 	if (result)
 		return result;
 	add_fetch(rt_fd_waits, 1);
-	result = wait_for_copy(fd, events, deadline);
+	for (int64_t pause = 0; !result;) {
+		result = wait_for_copy(fd, events, deadline);
+		if (!is_shortage(result))
+			break;
+		result =
+			load_acquire(rt_state.open) ? pause_before_retry(&pause, deadline) : -ESRCH;
+		if (!result)
+			result = poll_now(fd, events);
+	}
 	add_fetch(rt_fd_waits, -1);
 	return result;
 }

@@ -1,4 +1,4 @@
-/* The epoll set, which exists from the first descriptor on, and the records of what is in it. */
+/* The epoll set, which is polled from the first descriptor on, and the records of what is in it. */
 #include "runtime/io/poller.h"
 
 #include "base/time.h"
@@ -35,11 +35,11 @@ static void close_set(void)
 	epoll_fd = interrupt_fd = monitor_fd = -1;
 }
 
-static int open_set(void)
+int rt_poller_open(void)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = NULL };
 
-	if (in_use)
+	if (epoll_fd >= 0)
 		return 0;
 	if ((epoll_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
 	    (interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
@@ -50,6 +50,15 @@ static int open_set(void)
 		close_set();
 		return error;
 	}
+	return 0;
+}
+
+static int use_set(void)
+{
+	int error = rt_poller_open();
+
+	if (error || in_use)
+		return error;
 	store_release(in_use, true);
 	for_each_processor(proc) { /* All may be asleep, and one of them should now be polling. */
 		processor_lock(proc);
@@ -83,7 +92,7 @@ static int take_record(grt_io **out)
 {
 	lock_poller();
 
-	int error = load_acquire(rt_state.open) ? open_set() : -ESRCH;
+	int error = load_acquire(rt_state.open) ? use_set() : -ESRCH;
 
 	*out = error ? NULL : unused;
 	if (*out)

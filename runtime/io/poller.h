@@ -35,6 +35,10 @@ struct grt_io {
 	grt_io *next;
 };
 
+/* Makes the set at the start, while descriptors are free. If that fails, its first use tries again.
+ */
+int rt_poller_open(void);
+
 /* Called outside the runtime. The descriptor is watched for `events`, a mask of EPOLL*. */
 int rt_poller_add(grt_io **out, int fd, uint32_t events, bool any_event);
 void rt_poller_remove(grt_io *io);

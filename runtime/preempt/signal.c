@@ -12,6 +12,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #define SIGNAL_STACK_SIZE ((size_t)128 << 10)
@@ -44,10 +45,14 @@ void rt_preempt_arm(struct rt_worker *worker)
 		timer_settime(worker->cpu_timer, 0, &soon, NULL);
 }
 
+/* By its id, since the worker may have retired after the caller's last look, and its pthread_t too.
+ */
 void rt_signal_send(struct rt_worker *worker)
 {
-	pthread_sigqueue(worker->pthread, rt_state.opts.signal,
-			 (union sigval){ .sival_ptr = &rt_state });
+	siginfo_t info = { .si_signo = rt_state.opts.signal, .si_code = SI_QUEUE };
+
+	info.si_value.sival_ptr = &rt_state;
+	syscall(SYS_rt_tgsigqueueinfo, getpid(), worker->tid, info.si_signo, &info);
 }
 
 /* Whether the worker must stop running its thread. One that lent its processor will get it back. */
@@ -100,15 +105,26 @@ static void interrupt(struct rt_worker *worker, bool by_timer)
 	runtime_leave();
 }
 
-/* Calls the handler that was there before ours. False if there was none. */
-static bool pass_on(const struct sigaction *previous, int signal, siginfo_t *info, void *context)
+/* Calls the handler that was there before ours, as the kernel would. False if there was none. */
+static bool pass_on(struct sigaction *previous, int signal, siginfo_t *info, void *context)
 {
-	if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN)
+	struct sigaction action = { .sa_handler = load(previous->sa_handler) };
+	sigset_t mask = ((const ucontext_t *)context)->uc_sigmask, ours;
+
+	if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
 		return false;
+	if ((previous->sa_flags & SA_RESETHAND) &&
+	    exchange(previous->sa_handler, SIG_DFL) == SIG_DFL)
+		return false;
+	sigorset(&mask, &mask, &previous->sa_mask);
+	if (!(previous->sa_flags & SA_NODEFER))
+		sigaddset(&mask, signal);
+	pthread_sigmask(SIG_SETMASK, &mask, &ours);
 	if (previous->sa_flags & SA_SIGINFO)
-		previous->sa_sigaction(signal, info, context);
+		action.sa_sigaction(signal, info, context);
 	else
-		previous->sa_handler(signal);
+		action.sa_handler(signal);
+	pthread_sigmask(SIG_SETMASK, &ours, NULL);
 	return true;
 }
 
@@ -151,7 +167,8 @@ static void on_segv(int signal, siginfo_t *info, void *context)
 
 	if (fault)
 		die_if_overflowed(this_thread(), info->si_addr, interrupted_sp(context));
-	if (pass_on(&previous_segv, signal, info, context))
+	if (pass_on(&previous_segv, signal, info, context) ||
+	    (!fault && load(previous_segv.sa_handler) == SIG_IGN))
 		return;
 	/* A fault happens again on return, and the core dump then shows it as it was. */
 	sigaction(SIGSEGV, &previous_segv, NULL);
@@ -170,7 +187,10 @@ int rt_signals_install(void)
 		return -errno;
 	action.sa_sigaction = on_segv;
 	sigemptyset(&action.sa_mask);
-	sigaction(SIGSEGV, &action, &previous_segv);
+	sigaction(SIGSEGV, NULL, &previous_segv);
+	if (previous_segv.sa_handler != SIG_IGN && !(previous_segv.sa_flags & SA_RESTART))
+		action.sa_flags &= ~SA_RESTART;
+	sigaction(SIGSEGV, &action, NULL);
 	return 0;
 }
 

@@ -1,7 +1,5 @@
 /* Mutexes and conditions. */
-#include "runtime/sync/wait.h"
-
-#define CLAIMS_PASSED 4
+#include "runtime/sync/holder.h"
 
 /*
  * An unlock frees the mutex and wakes one waiter, who must then race for it; handing it over each
@@ -20,31 +18,6 @@ struct cond {
 
 _Static_assert(sizeof(struct mutex) <= sizeof(grt_mutex), "fits its public storage");
 _Static_assert(sizeof(struct cond) <= sizeof(grt_cond), "fits its public storage");
-
-/* A thread or, with the low bit set, a plain pthread. */
-static void *identity(const struct rt_worker *worker)
-{
-	return worker ? (void *)worker->thread : (void *)(pthread_self() | 1);
-}
-
-static grt_thread *as_thread(const void *identity)
-{
-	return (uintptr_t)identity & 1 ? NULL : (grt_thread *)identity;
-}
-
-static grt_thread *waiting_thread(const struct link *link)
-{
-	return container_of(link, struct waiter, link)->wait->thread;
-}
-
-static ALWAYS_INLINE void count_held(grt_thread *self, int change)
-{
-	if (unlikely(!self))
-		return;
-	bump(self->mutexes, change);
-	if (unlikely(load(self->inherits)) && !self->mutexes)
-		drop_inheritance(self);
-}
 
 static bool goes_first(const struct mutex *mutex, const grt_thread *thread)
 {
@@ -114,20 +87,6 @@ static ALWAYS_INLINE int acquire(struct mutex *mutex, int64_t deadline, bool unc
 	return result;
 }
 
-/* The other waiters depend on the one that is woken. Those with the best claims are in front. */
-static NOINLINE void pass_on_claims(const struct mutex *mutex, grt_thread *woken)
-{
-	const struct link *link = mutex->waiters.first;
-
-	for (int i = 0; woken && link && i < CLAIMS_PASSED; i++, link = link->next) {
-		grt_thread *waiter = waiting_thread(link);
-
-		rt_inherit_quietly(woken, waiter);
-		if (waiter)
-			store(waiter->awaited_holder, woken);
-	}
-}
-
 static ALWAYS_INLINE int release(struct rt_worker *worker, struct mutex *mutex)
 {
 	if (unlikely(load(mutex->owner) != identity(worker)))
@@ -138,7 +97,7 @@ static ALWAYS_INLINE int release(struct rt_worker *worker, struct mutex *mutex)
 
 	store(mutex->owner, waiter ? waiter->item : NULL);
 	if (waiter && mutex->waiters.first)
-		pass_on_claims(mutex, waiter->wait->thread);
+		pass_on_claims(&mutex->waiters, waiter->wait->thread);
 	count_held(worker ? worker->thread : NULL, -1);
 	spin_unlock(&mutex->lock);
 	if (waiter)

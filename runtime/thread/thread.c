@@ -2,6 +2,7 @@
 #include "runtime/thread/thread.h"
 
 #include "base/sized.h"
+#include "runtime/core/worker.h"
 #include "runtime/sync/wait.h"
 
 static void destroy(grt_thread *thread)
@@ -219,6 +220,32 @@ static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
 	context_exit(sp, worker);
 }
 
+/*
+ * A new thread may compute or block for ever, and keep its worker. So it does not start on the last
+ * free one until there is another: the system may refuse that, and threads that wake need one.
+ * Only the first in line polls.
+ */
+static COLD void wait_for_free_worker(void)
+{
+	static grt_mutex line;
+
+	if (!rt_worker_is_last_free(this_worker()))
+		return;
+	grt_mutex_lock(&line);
+	for (int64_t pause = 50 * MICROSECOND; rt_worker_is_last_free(this_worker());
+	     pause = min64(2 * pause, 10 * MILLISECOND)) {
+		struct rt_worker *worker = runtime_enter();
+		struct wait wait;
+
+		if (load(rt_state.start_failed))
+			add_fetch(rt_state.counts.cap_hits, 1);
+		if (!wait_begin(worker, &wait, grt_now() + pause, false))
+			wait_commit(worker, &wait, GRUNNING_WAIT_OTHER);
+		runtime_leave();
+	}
+	grt_mutex_unlock(&line);
+}
+
 void rt_thread_main(struct rt_worker *worker, void *thread)
 {
 	grt_thread *self = thread;
@@ -226,6 +253,8 @@ void rt_thread_main(struct rt_worker *worker, void *thread)
 	arrive(worker, self);
 	*worker->errno_location = 0;
 	runtime_leave();
+	if (unlikely(!load(rt_state.has_spares)))
+		wait_for_free_worker();
 
 	self->fn(self->arg);
 

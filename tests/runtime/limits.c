@@ -60,7 +60,7 @@ static grt_thread *start_waiting(void (*fn)(void *), void *arg)
 	return thread;
 }
 
-GREEN_TEST(limits, connecting_waits_for_room_in_a_unix_backlog, .workers = 1)
+GREEN_TEST(shortage, connecting_waits_for_room_in_a_unix_backlog, .workers = 1)
 {
 	grt_io *listener = full_listener(), *peer;
 	grt_thread *clients[CLIENTS];
@@ -73,16 +73,16 @@ GREEN_TEST(limits, connecting_waits_for_room_in_a_unix_backlog, .workers = 1)
 		join(clients[i]);
 }
 
-GREEN_TEST(limits, a_wait_for_a_backlog_ends_as_other_waits_do, .workers = 1)
+GREEN_TEST(shortage, a_wait_for_a_backlog_ends_as_other_waits_do, .workers = 1)
 {
 	grt_io *listener = full_listener(), *io = unix_socket();
 
 	equal(dial(io, GRT_NO_WAIT), -ETIMEDOUT);
 	equal(dial(io, soon()), -ETIMEDOUT);
+	expected = -ECANCELED;
 
 	grt_thread *client = start_waiting(connect_as_expected, io);
 
-	expected = -ECANCELED;
 	grt_cancel(client);
 	join(client);
 	expected = -EBADF;
@@ -100,7 +100,7 @@ static void await_input(UNUSED void *unused)
 	equal(grt_wait_fd(fds[0], POLLIN, GRT_FOREVER), POLLIN);
 }
 
-GREEN_TEST(limits, waiting_on_a_descriptor_needs_no_free_one, .workers = 1)
+GREEN_TEST(shortage, waiting_on_a_descriptor_needs_no_free_one, .workers = 1)
 {
 	struct rlimit limit;
 
@@ -143,7 +143,7 @@ static void block_all_at_once(void)
 		join(threads[i]);
 }
 
-GREEN_TEST(limits, spare_kernel_threads_retire_and_come_back, .workers = 1)
+GREEN_TEST(shortage, spare_kernel_threads_retire_and_come_back, .workers = 1)
 {
 	equal(pipe(fds), 0);
 	block_all_at_once();
@@ -168,17 +168,15 @@ static void sleep_beside(void *fn)
 	while (stats_now().kernel_threads < 4)
 		grt_sleep(MILLISECOND);
 	store(gr_seam.fault, FAULT_NO_KERNEL_THREADS);
-	for (int i = 0; i < BLOCKERS; i++) {
+	for (int i = 0; i < BLOCKERS; i++)
 		threads[i] = spawn(*(void (**)(void *))fn, NULL);
-		grt_sleep(20 * MILLISECOND);
-	}
 	while (!stats_now().cap_hits)
 		grt_sleep(MILLISECOND);
 	for (int i = 0; i < 10; i++)
 		grt_sleep(5 * MILLISECOND);
 	check(load(started) < BLOCKERS);
 	store(gr_seam.fault, FAULT_NONE);
-	while (load(started) < BLOCKERS)
+	while (load(started) < 6)
 		grt_sleep(MILLISECOND);
 	store(stop, true);
 	equal(write(fds[1], bytes, BLOCKERS), BLOCKERS);
@@ -193,13 +191,13 @@ static void run_refused(void (*fn)(void *))
 	equal(grt_run(sleep_beside, &fn, &opts), 0);
 }
 
-TEST(limits, refused_kernel_threads_are_counted_and_timers_fire_beside_hogs)
+TEST(shortage, refused_kernel_threads_are_counted_and_timers_fire_beside_hogs)
 {
 	need_signals();
 	run_refused(spin_until_stopped);
 }
 
-TEST(limits, refused_kernel_threads_are_counted_and_timers_fire_beside_blocked_calls)
+TEST(shortage, refused_kernel_threads_are_counted_and_timers_fire_beside_blocked_calls)
 {
 	run_refused(block_on_pipe);
 }

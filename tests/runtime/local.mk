@@ -4,8 +4,11 @@ RUNTIME_TESTS = \
 	tests/runtime/harness.c tests/runtime/harness.h \
 	tests/runtime/io.c \
 	tests/runtime/isolation.c \
+	tests/runtime/limits.c \
+	tests/runtime/permits.c \
 	tests/runtime/preempt.c \
 	tests/runtime/scan.c \
+	tests/runtime/signals.c \
 	tests/runtime/stacks.c \
 	tests/runtime/sync.c \
 	tests/runtime/threads.c

@@ -89,7 +89,7 @@ struct grt_stats {
 	uint64_t loans;		 /* processors borrowed for a thread that has woken */
 	uint64_t parks;		 /* forced preemptions */
 	uint64_t stops;		 /* running threads stopped for a scan */
-	uint64_t cap_hits;	 /* times that max_kernel_threads kept a thread waiting */
+	uint64_t cap_hits;	 /* times that our cap, or the system's, kept a thread waiting */
 };
 
 /* -ESRCH if no runtime runs. */
@@ -242,6 +242,36 @@ int grt_waitgroup_add(grt_waitgroup *group, int64_t delta);
 int grt_waitgroup_wait(grt_waitgroup *group, int64_t deadline);
 
 /*
+ * Read-write locks and semaphores. Waiters are served in the order in which they came, so readers
+ * cannot starve a writer, nor small requests a large one. All zeros is ready for use, and neither
+ * needs destroying. Free one when no call on it is in progress. -EINVAL for NULL.
+ */
+
+typedef struct {
+	uint64_t opaque[12];
+} grt_rwlock;
+
+typedef struct {
+	uint64_t opaque[5];
+} grt_sem;
+
+/*
+ * May switch. A holder must not lock it again, even to read: a writer may have come in between.
+ * -EDEADLK if the caller would wait, and is its writer or one of its first six readers.
+ */
+int grt_rwlock_read(grt_rwlock *lock, int64_t deadline);
+int grt_rwlock_write(grt_rwlock *lock, int64_t deadline);
+
+/* By the thread that locked it. -EPERM otherwise, though among many readers that can go unseen. */
+int grt_rwlock_unlock(grt_rwlock *lock);
+
+/* Takes `count` permits, all at once or none. May switch. -EINVAL if it is negative. */
+int grt_sem_acquire(grt_sem *sem, int64_t count, int64_t deadline);
+
+/* Adds permits; a semaphore starts with none. Any thread may. -EINVAL, -ERANGE (overflow). */
+int grt_sem_release(grt_sem *sem, int64_t count);
+
+/*
  * Channels of items of one size. With capacity 0, a send waits for its receiver.
  */
 
@@ -290,7 +320,7 @@ int grt_io_open(grt_io **out, int fd);
 int grt_io_close(grt_io *io);
 int grt_io_fd(const grt_io *io);
 
-/* As accept(2) and connect(2). The new socket is close-on-exec. */
+/* As accept(2) and connect(2). The new socket is close-on-exec. A full backlog is waited out. */
 int grt_accept(grt_io **out, grt_io *listener, struct sockaddr *peer, socklen_t *peer_size,
 	       int64_t deadline);
 int grt_connect(grt_io *io, const struct sockaddr *peer, socklen_t peer_size, int64_t deadline);
