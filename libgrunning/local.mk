@@ -15,6 +15,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/clock/guard.h \
 	libgrunning/clock/page.c libgrunning/clock/page.h \
 	libgrunning/control/budget.c libgrunning/control/budget.h \
+	libgrunning/control/elastic.c \
 	libgrunning/control/group.c libgrunning/control/group.h \
 	libgrunning/control/heap.c libgrunning/control/heap.h \
 	libgrunning/control/node.c libgrunning/control/node.h \

@@ -2,6 +2,7 @@
 #include "base/sized.h"
 #include "libgrunning/control/budget.h"
 #include "libgrunning/control/tree.h"
+#include "libgrunning/ledger/attach.h"
 #include "libgrunning/ledger/init.h"
 
 #include <grunning/queue.h>
@@ -20,6 +21,7 @@ struct work {
 	void *data;
 	grunning_account *account;
 	int64_t expires;
+	ticks_t queued_at;
 };
 
 struct grunning_queue {
@@ -164,6 +166,7 @@ static int add(grunning_queue *queue, struct work *work, int64_t deadline)
 	if (!gr_tree_push(&queue->tree, &work->item))
 		return -ENOMEM;
 	account_get(work->account);
+	work->queued_at = clock_now();
 	work->counted_in->work++;
 	list_append(&queue->all, &work->link);
 	set_expiry(queue, work, expiry_of(work));
@@ -275,6 +278,18 @@ static int64_t longest_sleep(const grunning_queue *queue)
 	return longest;
 }
 
+/* A wait for its own rate says nothing about the pool. */
+static void count_latency(const struct work *work)
+{
+	if (work->item.was_throttled || is_background(work->account))
+		return;
+
+	struct worker *worker = gr_worker_own();
+
+	if (worker)
+		histogram_add(&worker->latencies, max64(clock_now() - work->queued_at, 0), false);
+}
+
 EXPORT int grunning_queue_pop(grunning_queue *queue, struct grunning_work *out, int64_t deadline)
 {
 	struct grunning_work result = { 0 };
@@ -304,6 +319,7 @@ EXPORT int grunning_queue_pop(grunning_queue *queue, struct grunning_work *out, 
 	if (!work)
 		return error;
 
+	count_latency(work);
 	result.data = work->data;
 	result.account = work->account == gr_root ? NULL : work->account;
 	result.expires = work->expires;

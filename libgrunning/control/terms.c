@@ -237,6 +237,42 @@ EXPORT int grunning_account_set_budget(grunning_account *account,
 	return 0;
 }
 
+int gr_account_set_rate(grunning_account *account, int64_t rate)
+{
+	struct group *group;
+
+	grunning_budget_check(account); /* The past is paid for at the old rate. */
+
+	int64_t cpu = grunning_account_cpu_time(account);
+	int error = begin_change(account, &group);
+
+	if (error)
+		return error;
+
+	struct terms *terms = &account->terms, before = *terms;
+	struct budget *held = &group->budget;
+
+	if (rate == before.rate_ns)
+		return end_change(NULL);
+	store(terms->rate_ns, rate);
+	count(group->weighting, terms, 1);
+	count(group->weighting, &before, -1);
+
+	spin_lock(&held->lock);
+	store(held->rate, rate);
+	held->burst = rate / 10 + 1;
+	if (!before.rate_ns) {
+		held->cpu_seen = cpu;
+		held->seen_at = clock_now();
+		held->tokens = held->burst;
+	}
+	held->decision.until = INT64_MIN;
+	spin_unlock(&held->lock);
+	end_budget_change(group);
+	add_fetch(gr_groups.changes, 1);
+	return 0;
+}
+
 EXPORT int grunning_account_set_deadline(grunning_account *account, int64_t deadline)
 {
 	struct group *group;

@@ -163,6 +163,7 @@ static void throttle(struct grunning_runqueue *queue, struct item *item, bool ur
 {
 	enqueue(&node->held, item, urgent);
 	item->throttler = node;
+	item->was_throttled = true;
 	bump(queue->throttled, 1);
 	node->has_resumed &= !due;
 	if (!node->timer.referrer)

@@ -10,10 +10,11 @@ struct item {
 	struct node *throttler; /* whose `held` it is in, or NULL */
 	struct group *governor; /* kept alive by whoever pushes */
 	bool woken;
-	bool is_new;  /* to the processors: it was not runnable before this push */
-	bool urgent;  /* woken; or, while it is throttled, its turn had come */
-	bool resumed; /* it is to run whatever its rate then says */
-	bool is_task; /* so that its ledger shows when it is throttled */
+	bool is_new;	    /* to the processors: it was not runnable before this push */
+	bool urgent;	    /* woken; or, while it is throttled, its turn had come */
+	bool resumed;	    /* it is to run whatever its rate then says */
+	bool was_throttled; /* ever; kept for a fair queue */
+	bool is_task;	    /* so that its ledger shows when it is throttled */
 };
 
 static inline grunning_task *task_of_item(const struct item *item)

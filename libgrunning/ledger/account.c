@@ -99,6 +99,7 @@ EXPORT int grunning_account_create(grunning_account **out, grunning_account *par
 	busy_lock(&gr_accounts_lock);
 	account->id = ++last_id;
 	account->group = parent->group;
+	account->controllers = parent->controllers;
 	account->terms.stopped = parent->terms.stopped;
 	list_append(&parent->children, &account->sibling);
 	rcu_list_append(&account->link, &gr_accounts);

@@ -90,6 +90,7 @@ struct grunning_account {
 	struct link sibling;
 	struct group *group; /* its state in control/, or else its nearest ancestor's; or NULL */
 	bool owns_group;
+	uint32_t controllers; /* elastic ones, here or above: see is_background() */
 	struct terms terms;
 
 	spinlock waiters_lock;
@@ -110,6 +111,19 @@ extern HIDDEN spinlock gr_accounts_lock;
 
 /* Never calls free(), so a scheduler may drop the last reference. */
 void gr_account_put(grunning_account *account);
+
+/* Its waits are left out of the latencies, which an elastic controller holds down at its expense.
+ */
+static ALWAYS_INLINE bool is_background(const grunning_account *account)
+{
+	return unlikely(load(account->controllers));
+}
+
+/* What a task may remember as its cell. With none, a switch to it takes the path that asks more. */
+static ALWAYS_INLINE struct cell *cell_to_keep(struct cell *cell, const grunning_account *account)
+{
+	return likely(cell && cell->account == account) && !is_background(account) ? cell : NULL;
+}
 
 static inline void account_get(grunning_account *account)
 {

@@ -30,7 +30,7 @@ static NOINLINE void enter_in_task(struct worker *worker, grunning_account *acco
 		store(task->flags->may_be_stopped, true);
 	}
 	store_release(task->account, account);
-	task->ledger.cell = likely(cell->account == account) ? cell : NULL;
+	task->ledger.cell = cell_to_keep(cell, account);
 	worker_move(worker, worker->state, worker->state, cell->account, cell);
 }
 

@@ -58,7 +58,9 @@ static ALWAYS_INLINE ticks_t enter_cpu(struct worker *worker, grunning_task *tas
 {
 	ticks_t spent = ledger_move(&task->ledger, from, GRUNNING_RUNNING, now);
 
-	if (likely(state_is_queued(from)))
+	if (is_background(task->account))
+		task->ledger.cell = NULL;
+	else if (likely(state_is_queued(from)))
 		histogram_add(&worker->latencies, spent, false);
 	return spent;
 }
@@ -72,7 +74,7 @@ static ALWAYS_INLINE struct cell *cell_for(grunning_task *task, struct worker *w
 	struct cell *cell = gr_cell_find(task->account, worker);
 
 	store_release(task->worker, worker);
-	task->ledger.cell = cell->account == task->account ? cell : NULL;
+	task->ledger.cell = cell_to_keep(cell, task->account);
 	return cell;
 }
 

@@ -94,8 +94,7 @@ static void reset_ledger(grunning_task *task, struct worker *worker, grunning_ac
 	store_release(task->worker, worker);
 	store_release(task->account, account);
 	task->home = account;
-	task->ledger.cell =
-		worker && worker->cell && worker->cell->account == account ? worker->cell : NULL;
+	task->ledger.cell = worker ? cell_to_keep(worker->cell, account) : NULL;
 	task->stopwatch = NULL;
 	store(task->flags, NULL);
 	task->stack_low = task->stack_high = NULL;

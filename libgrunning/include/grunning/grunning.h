@@ -148,6 +148,38 @@ int grunning_account_set_deadline(grunning_account *account, int64_t deadline);
 enum grunning_stop grunning_account_stop_reason(const grunning_account *account);
 
 /*
+ * Elastic background work. A controller raises and lowers an account's rate, to hold the 99th
+ * percentile of everybody else's scheduling latency at a target. That is the wait of green threads
+ * for a processor, and of a fair queue's work for a pop.
+ */
+
+typedef struct grunning_elastic grunning_elastic;
+
+/* Zero means the default. Rates are in nanoseconds per second. */
+struct grunning_elastic_opts {
+	size_t size;
+	int64_t target_ns;   /* 1 ms */
+	int64_t min_rate_ns; /* where it starts; a twentieth of the maximum */
+	int64_t max_rate_ns; /* all the runtime's processors, or else the CPUs that we may use */
+};
+
+/*
+ * Takes over the account's rate and burst, and keeps the account alive. `opts` may be NULL. Pair
+ * with grunning_elastic_destroy(). -EINVAL (the root, or options), -ENOMEM.
+ */
+int grunning_elastic_create(grunning_elastic **out, grunning_account *background,
+			    const struct grunning_elastic_opts *opts);
+
+/* Once no call on it is in progress. The account keeps its last rate. */
+void grunning_elastic_destroy(grunning_elastic *elastic);
+
+/*
+ * Adjusts the rate if 100 ms have passed since it last did, and returns it. Call it at least twice
+ * a second, from any threads: between pieces of the background work, or on a timer. -EINVAL.
+ */
+int64_t grunning_elastic_update(grunning_elastic *elastic);
+
+/*
  * Stopwatches, for nested calls such as an operator's Next(). One that is started while another
  * runs on the same thread is its child for that lap. One thread uses a stopwatch at a time.
  */
@@ -284,8 +316,10 @@ struct grunning_stats {
 	uint64_t observer_clamps; /* an observer was held at the high-water mark */
 	uint64_t misbilled;	  /* for lack of memory, a slice went to an ancestor account */
 
-	struct grunning_histogram slices;    /* from being switched to until leaving RUNNING */
-	struct grunning_histogram latencies; /* from RUNNABLE or PREEMPTED until RUNNING */
+	struct grunning_histogram slices; /* from being switched to until leaving RUNNING */
+
+	/* From RUNNABLE or PREEMPTED until RUNNING, and in fair queues. Not of elastic accounts. */
+	struct grunning_histogram latencies;
 };
 
 int grunning_stats_read(struct grunning_stats *out);

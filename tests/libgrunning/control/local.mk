@@ -2,6 +2,7 @@ if BUILD_TESTS
 check_PROGRAMS += tests/libgrunning/control/control
 TESTS += tests/libgrunning/control/control
 tests_libgrunning_control_control_SOURCES = \
+	tests/libgrunning/control/elastic.c \
 	tests/libgrunning/control/guarantees.c \
 	tests/libgrunning/control/queue.c \
 	tests/libgrunning/control/runqueue.c \
