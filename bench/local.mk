@@ -44,6 +44,16 @@ bench_hogs_SOURCES = bench/ours/hogs.c bench/bench.h
 bench_hogs_LDADD = $(BENCH_LIBS)
 bench_hogs_LDFLAGS = $(BENCH_LINK)
 
+if BUILD_SQL
+bench_binaries += bench/isolation-client bench/isolation-server
+bench_isolation_client_SOURCES = bench/isolation/client.c bench/isolation/protocol.h bench/bench.h
+bench_isolation_client_LDADD = -lm
+bench_isolation_server_SOURCES = bench/isolation/server.c bench/isolation/protocol.h bench/bench.h
+bench_isolation_server_CFLAGS = $(AM_CFLAGS) $(SQL_CFLAGS)
+bench_isolation_server_LDADD = $(BENCH_LIBS) $(SQL_LIBS)
+bench_isolation_server_LDFLAGS = $(BENCH_LINK)
+endif
+
 bench_binaries += bench/keys
 bench_keys_SOURCES = bench/ours/keys.c bench/bench.h
 bench_keys_LDADD = libgrunning/libgrunning.la
