@@ -95,9 +95,11 @@ static int run_threads(void (*main_fn)(void *), void *arg)
 
 	if (attached)
 		grunning_worker_idle(true);
+	set_wakeup(0, WAKEUP_FIRST);
 	do
 		rt_monitor();
 	while (!set_open(false));
+	set_wakeup(0, WAKEUP_DEFAULT);
 	if (attached)
 		grunning_worker_detach();
 	return error;

@@ -6,6 +6,8 @@
  */
 #include "bench/isolation/protocol.h"
 
+#include "base/wakeup.h"
+
 #include <math.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -120,6 +122,9 @@ int main(int argc, char **argv)
 	connection_count = LOOKUP_CONNECTIONS + (argc == 4 ? parse_count(argv[3]) : 0);
 	REQUIRE((connections = calloc(connection_count, sizeof(*connections))));
 	REQUIRE(prctl(PR_SET_TIMERSLACK, 1) == 0);
+
+	/* A real client does not queue for the server's CPUs. */
+	set_wakeup(0, WAKEUP_FIRST);
 	for (long i = 0; i < connection_count; i++) {
 		connections[i] =
 			(struct pollfd){ .fd = dial(parse_count(argv[1])), .events = POLLIN };

@@ -35,7 +35,8 @@ static bool outranks(struct grunning_runqueue *queue, const struct item *item,
 
 	read_section_end();
 	if (ours == theirs) {
-		result = woken && gr_tree_favors_woken(queue, item->node);
+		/* A new request may be as long as the running one, and a loan would run both. */
+		result = woken && !item->is_entering && gr_tree_favors_woken(queue, item->node);
 	} else {
 		struct comparison is = gr_share_compare(ours, theirs);
 
@@ -95,6 +96,8 @@ EXPORT enum grunning_pushed grunning_runqueue_push(struct grunning_runqueue *que
 	item->woken = counts_as_woken(queue, item, how);
 	item->is_new = how < GRUNNING_PUSH_MOVED || how == GRUNNING_PUSH_ENTERED;
 	item->is_task = true;
+	if (how != GRUNNING_PUSH_MOVED)
+		item->is_entering = how == GRUNNING_PUSH_ENTERED;
 
 	bool is_plain = !load(item->governor->governed) && !load(own->governed);
 

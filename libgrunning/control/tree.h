@@ -14,6 +14,7 @@ struct item {
 	bool urgent;	    /* woken; or, while it is throttled, its turn had come */
 	bool resumed;	    /* it is to run whatever its rate then says */
 	bool was_throttled; /* ever; kept for a fair queue */
+	bool is_entering;   /* woken only in that it has entered an account */
 	bool is_task;	    /* so that its ledger shows when it is throttled */
 };
 

@@ -1,7 +1,6 @@
 /* Who gets a processor when its worker cannot go on, and how a bound thread waits for one. */
 #include "runtime/core/handoff.h"
 
-#include "base/futex.h"
 #include "runtime/core/queue.h"
 #include "runtime/core/wake.h"
 #include "runtime/core/worker.h"
@@ -108,6 +107,7 @@ static void give_up_and_sleep(void *arg)
 {
 	struct rt_worker *worker = arg;
 	struct processor *proc = worker->proc;
+	bool is_preempted = load(worker->preempted);
 
 	worker->thread->bound = worker;
 	store(worker->sleeps_since, grt_now());
@@ -126,15 +126,18 @@ static void give_up_and_sleep(void *arg)
 		processor_unlock(proc);
 		if (new_owner == worker)
 			return;
-		if (new_owner)
+		if (new_owner && is_preempted)
+			rt_worker_wake_successor(new_owner);
+		else if (new_owner)
 			rt_worker_wake(new_owner);
 	} else {
 		rt_loan_forget(proc, worker);
 		unlock_and_notify(proc);
 	}
 	grunning_worker_idle(true);
-	while (!load_acquire(worker->granted))
-		futex_wait(&worker->granted, 0, GRT_FOREVER);
+	rt_worker_sleep(worker);
+	if (!load(worker->proc->lent_by))
+		set_short_slice(worker, false);
 }
 
 void rt_sleep_bound(struct rt_worker *worker, struct processor *proc, enum grunning_state why)

@@ -178,7 +178,9 @@ struct rt_worker {
 	grt_thread *sleeps_on; /* the same, or a pinned thread */
 	int64_t sleeps_since;
 
-	bool alive; /* cleared to make a spare exit */
+	bool has_short_slice; /* see set_short_slice() */
+	int waker_cpu;	      /* plus one, while rt_worker_wake_successor() is in progress */
+	bool alive;	      /* cleared to make a spare exit */
 	pid_t tid;
 	pthread_t pthread;
 	clockid_t cpu_clock;

@@ -4,6 +4,8 @@
 #include "base/futex.h"
 #include "runtime/core/hooks.h"
 
+#define YIELDS_MAX 4
+
 uint32_t rt_monitor_phase;
 uint32_t rt_housekeeping_due;
 
@@ -21,6 +23,26 @@ void rt_worker_wake(struct rt_worker *worker)
 {
 	store_release(worker->granted, 1);
 	futex_wake(&worker->granted);
+}
+
+/*
+ * The kernel tends to run the successor at once, and to leave us queued just short of our sleep.
+ * Beside such a thread, the monitor's wake-ups do not preempt. So the successor lets us finish.
+ */
+void rt_worker_wake_successor(struct rt_worker *worker)
+{
+	store(worker->waker_cpu, sched_getcpu() + 1);
+	rt_worker_wake(worker);
+	store(worker->waker_cpu, 0);
+}
+
+void rt_worker_sleep(struct rt_worker *self)
+{
+	while (!load_acquire(self->granted))
+		futex_wait(&self->granted, 0, GRT_FOREVER);
+	for (int i = 0, cpu; i < YIELDS_MAX && (cpu = load(self->waker_cpu)); i++)
+		if (cpu == sched_getcpu() + 1)
+			sched_yield();
 }
 
 void rt_housekeeping_wake(void)

@@ -20,6 +20,12 @@ void rt_housekeeping_wake(void);
 /* For a worker that has been granted a processor, or is to exit. */
 void rt_worker_wake(struct rt_worker *worker);
 
+/* The same, by a worker that is about to sleep, for one that will probably compute. */
+void rt_worker_wake_successor(struct rt_worker *worker);
+
+/* The other side of both. */
+void rt_worker_sleep(struct rt_worker *self);
+
 /* Records that a processor is no longer idle, which ends the monitor's long sleep. */
 void rt_count_awake(void);
 

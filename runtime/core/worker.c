@@ -41,10 +41,14 @@ static void schedule(struct rt_worker *worker)
 		if (thread && !thread->bound) {
 			run(worker, thread);
 		} else if (thread) {
+			bool was_preempted = load(thread->bound->preempted);
 			struct rt_worker *new_owner = rt_grant_bound(proc, thread);
 
 			processor_unlock(proc);
-			rt_worker_wake(new_owner);
+			if (was_preempted)
+				rt_worker_wake_successor(new_owner);
+			else
+				rt_worker_wake(new_owner);
 			return;
 		} else if (proc->lent_by) {
 			rt_loan_return(proc);
@@ -64,11 +68,12 @@ static void serve(struct rt_worker *worker)
 {
 	do {
 		grunning_worker_idle(true);
-		while (!load_acquire(worker->granted))
-			futex_wait(&worker->granted, 0, GRT_FOREVER);
+		rt_worker_sleep(worker);
 		grunning_worker_idle(false);
 		if (load(rt_state.stopping) || !load(worker->alive))
 			return;
+		if (!load(worker->proc->lent_by))
+			set_short_slice(worker, false);
 		schedule(worker);
 	} while (rt_spare_put(worker));
 }
@@ -98,6 +103,7 @@ static void *worker_main(void *arg)
 	worker->tid = gettid();
 	worker->errno_location = &errno;
 	worker->in_runtime = true;
+	store(worker->has_short_slice, false);
 	worker->pthread = pthread_self();
 	fiber_of_pthread(&worker->fiber);
 

@@ -2,7 +2,17 @@
 #ifndef GRT_WORKER_H
 #define GRT_WORKER_H
 
+#include "base/wakeup.h"
 #include "runtime/core/runtime.h"
+
+/* A worker that borrows a processor shares a CPU with the lender, and must not wait behind it. */
+static inline void set_short_slice(struct rt_worker *worker, bool is_short)
+{
+	if (load(worker->has_short_slice) != is_short) {
+		store(worker->has_short_slice, is_short);
+		set_wakeup(worker->tid, is_short ? WAKEUP_SOON : WAKEUP_DEFAULT);
+	}
+}
 
 /* Starts a worker, and waits until it is a spare. One caller at a time. */
 int rt_worker_start(void);

@@ -23,6 +23,7 @@
 #include "runtime/core/queue.h"
 #include "runtime/core/timer.h"
 #include "runtime/core/wake.h"
+#include "runtime/core/worker.h"
 
 #define GRACE_CPU (500 * MICROSECOND)	    /* to reach a checkpoint, at the end of a quantum */
 #define GRACE_OUTRANKED (200 * MICROSECOND) /* the same, when it is outranked */
@@ -59,8 +60,10 @@ struct processor_view {
 
 static void cancel_loan(struct processor *proc)
 {
-	if (proc->lent_by)
+	if (proc->lent_by) {
 		rt_preempt_arm(proc->lent_by);
+		set_short_slice(proc->worker, false);
+	}
 	proc->lent_by = NULL;
 }
 
@@ -154,6 +157,8 @@ static void take(struct processor *proc, const struct processor_view *view,
 	if (!new_owner)
 		return;
 
+	if (action == BORROW)
+		set_short_slice(new_owner, true);
 	rt_worker_wake(new_owner);
 	if (action == BORROW) {
 		histories[proc - rt_processors].lent_at = now;
