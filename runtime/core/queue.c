@@ -77,8 +77,11 @@ static void return_governed(struct processor *proc)
 	proc->pair[0] = NULL;
 }
 
+/* During a loan the turn is still the lender's, which would otherwise never come to its end. */
 static void begin_new_turn(struct processor *proc)
 {
+	if (proc->lent_by)
+		return;
 	proc->turn_over = false;
 	bump(proc->turn, 1);
 }

@@ -152,7 +152,8 @@ NOINLINE void rt_checkpoint_slowly(void)
 
 	struct rt_worker *worker = runtime_enter();
 	struct processor *proc = lock_for_switch(worker);
-	bool turn_over = proc->worker != worker || proc->turn_over || load(worker->evicted);
+	bool turn_over = proc->worker != worker || (proc->turn_over && !proc->lent_by) ||
+			 load(worker->evicted);
 	bool preempted = turn_over || proc->outranked;
 	bool scanned = load(self->suspends) ||
 		       (load(rt_state.world_stopped) && load(rt_state.world_stopper) != self);
