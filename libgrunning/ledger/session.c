@@ -93,16 +93,15 @@ static int receive(struct session *session, struct problem *why)
 static void record(struct session *session)
 {
 	struct attach_reply *reply = &session->shared.reply;
-	__typeof__(grunning_trace_attach) *attach;
+	bool is_trace = session->shared.request.kind == ATTACH_TRACE;
+	__typeof__(grunning_trace_attach) *attach =
+		is_trace ? grunning_trace_attach : grunning_profiler_attach;
 
-	if (session->shared.request.kind == ATTACH_TRACE)
-		attach = grunning_trace_attach
-				 ?: gr_companion_load(COMPANION_TRACE, "grunning_trace_attach",
-						      &reply->why);
-	else
-		attach = grunning_profiler_attach
-				 ?: gr_companion_load(COMPANION_PROBES, "grunning_profiler_attach",
-						      &reply->why);
+	if (!attach)
+		attach = gr_companion_load(is_trace ? COMPANION_TRACE : COMPANION_PROBES,
+					   is_trace ? "grunning_trace_attach"
+						    : "grunning_profiler_attach",
+					   &reply->why);
 	if (attach)
 		attach(session->debug, &session->shared);
 	else
