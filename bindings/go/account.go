@@ -34,6 +34,9 @@ type Account struct {
 	depth    uint8
 	counted  bool // in series, which is not so below an account that is in otherName
 	released atomic.Bool
+
+	// Most accounts are entered once, so the context for that comes with them.
+	first accountContext
 }
 
 // NewAccount returns a new child of parent, which may be nil. The name has 1 to
@@ -125,6 +128,8 @@ func (a *Account) Release() {
 //
 // f gets a copy of ctx that carries a. That copy and the goroutine have the
 // profiler labels of ctx, with the label "account" set to a's path.
+//
+// An account refers to the ctx of its first call for as long as it is reachable.
 func (a *Account) Do(ctx context.Context, f func(context.Context)) {
 	if supported {
 		labels := ledger.Labels()
@@ -136,14 +141,26 @@ func (a *Account) Do(ctx context.Context, f func(context.Context)) {
 	} else {
 		defer pprof.SetGoroutineLabels(ctx)
 	}
-	inner := &accountContext{ctx, a, a.labels(ctx)}
-	pprof.SetGoroutineLabels(inner.labels)
+	inner := a.newContext()
+	inner.Context, inner.labels = ctx, a.labels(ctx)
+	pprof.SetGoroutineLabels(inner.labels.Context)
 	f(inner)
 }
 
-// labels returns a context that holds only profiler labels: those of ctx, with
-// a's path for its account. Most often that is one made earlier for the path.
-func (a *Account) labels(ctx context.Context) context.Context {
+// newContext returns a context for the caller alone, with only its account set.
+func (a *Account) newContext() *accountContext {
+	// The load keeps later callers from writing to an account that they share.
+	if a != nil && a.first.account.Load() == nil && a.first.account.CompareAndSwap(nil, a) {
+		return &a.first
+	}
+	c := new(accountContext)
+	c.account.Store(a)
+	return c
+}
+
+// labels returns the profiler labels of ctx, with a's path for its account.
+// Most often that is the set made earlier for the path.
+func (a *Account) labels(ctx context.Context) *labelSet {
 	var pairs []string
 	pprof.ForLabels(ctx, func(key, value string) bool {
 		if key != accountLabel {
@@ -153,15 +170,19 @@ func (a *Account) labels(ctx context.Context) context.Context {
 	})
 	if a != nil {
 		if pairs == nil && !a.series.other {
-			return a.series.labels
+			return &a.series.labels
 		}
 		pairs = append(pairs, accountLabel, *a.path)
 	}
-	return labelsOnly(pairs...)
+	set := makeLabelSet(pairs...)
+	return &set
 }
 
-func labelsOnly(pairs ...string) context.Context {
-	return pprof.WithLabels(context.Background(), pprof.Labels(pairs...))
+// A labelSet is a context that holds only profiler labels.
+type labelSet struct{ context.Context }
+
+func makeLabelSet(pairs ...string) labelSet {
+	return labelSet{pprof.WithLabels(context.Background(), pprof.Labels(pairs...))}
 }
 
 // FromContext returns the account that ctx carries, or nil if it has none.
@@ -175,17 +196,17 @@ func FromContext(ctx context.Context) *Account {
 
 type accountKey struct{}
 
-// An accountContext does in one allocation what context.WithValue and
+// An accountContext does in at most one allocation what context.WithValue and
 // pprof.WithLabels do in five.
 type accountContext struct {
 	context.Context
-	account *Account
-	labels  context.Context
+	account atomic.Pointer[Account] // set once
+	labels  *labelSet
 }
 
 func (c *accountContext) Value(key any) any {
 	if key == (accountKey{}) {
-		return c.account
+		return c.account.Load()
 	}
 	if labels := c.labels.Value(key); labels != nil {
 		return labels

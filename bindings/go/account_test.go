@@ -206,6 +206,43 @@ func TestContextCarriesTheAccount(t *testing.T) {
 	})
 }
 
+func TestEachEntryHasItsOwnContext(t *testing.T) {
+	type key struct{}
+	for i := 0; i < 100; i++ {
+		tenant := newAccount(t, nil, "entered at once")
+		contexts := make([]context.Context, 4)
+		var wg sync.WaitGroup
+		for j := range contexts {
+			wg.Add(1)
+			go func(j int) {
+				defer wg.Done()
+				tenant.Do(context.WithValue(background, key{}, j), func(ctx context.Context) { contexts[j] = ctx })
+			}(j)
+		}
+		wg.Wait()
+		for j, ctx := range contexts {
+			if got := ctx.Value(key{}); got != j || grunning.FromContext(ctx) != tenant {
+				t.Fatalf("context %d has the value %v and the account %q", j, got, grunning.FromContext(ctx).Path())
+			}
+		}
+	}
+}
+
+func TestRequestAllocatesOnce(t *testing.T) {
+	tenant := newTenant(t)
+	allocations := testing.AllocsPerRun(1000, func() {
+		request, err := grunning.NewAccount(tenant, "request")
+		if err != nil {
+			t.Fatal(err)
+		}
+		request.Do(background, func(context.Context) {})
+		request.Release()
+	})
+	if allocations != 1 {
+		t.Errorf("%v allocations, want 1", allocations)
+	}
+}
+
 func labelsOf(ctx context.Context) map[string]string {
 	labels := make(map[string]string)
 	pprof.ForLabels(ctx, func(key, value string) bool { labels[key] = value; return true })

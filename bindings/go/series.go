@@ -2,7 +2,6 @@ package grunning
 
 import (
 	"container/list"
-	"context"
 	"math"
 	"math/bits"
 	"strings"
@@ -35,12 +34,16 @@ const (
 // A series holds the metrics of all accounts that have, or had, one path.
 type series struct {
 	// Every request reads these, so they are kept together, apart from the counters.
-	other    bool // its name is otherName
-	labels   context.Context
-	path     string
-	children sync.Map // *series by name; written under the table's mutex
-
+	other  bool // its name is otherName
 	name   string
+	labels labelSet
+	path   string
+
+	// Both are written under the table's mutex. A slot of cache holds one of
+	// children until that is forgotten, so readers never write to it.
+	cache    [8]atomic.Pointer[series]
+	children sync.Map // *series by name
+
 	parent *series
 
 	live    atomic.Int64 // accounts not yet released; negative once forgotten
@@ -76,7 +79,16 @@ type seriesTable struct {
 
 var table = &seriesTable{root: new(series)}
 
+// slot returns the place in s.cache for a name, which must not be empty. A
+// parent mostly has a few children, and a real hash would cost what the map does.
+func (s *series) slot(name string) *atomic.Pointer[series] {
+	return &s.cache[(len(name)+int(name[len(name)-1]))%len(s.cache)]
+}
+
 func (s *series) child(name string) *series {
+	if cached := s.slot(name).Load(); cached != nil && cached.name == name {
+		return cached
+	}
 	child, _ := s.children.Load(name)
 	found, _ := child.(*series)
 	return found
@@ -164,7 +176,7 @@ func (t *seriesTable) find(parent *series, name string) *series {
 	}
 	s := &series{
 		other:  name == otherName,
-		labels: labelsOnly(accountLabel, path),
+		labels: makeLabelSet(accountLabel, path),
 		path:   path,
 		name:   name,
 		parent: parent,
@@ -174,6 +186,7 @@ func (t *seriesTable) find(parent *series, name string) *series {
 		s.node.Parent = unsafe.Pointer(&parent.node)
 	}
 	parent.children.Store(name, s)
+	parent.slot(name).CompareAndSwap(nil, s)
 	return s
 }
 
@@ -232,6 +245,7 @@ func (t *seriesTable) forget(s *series) bool {
 		return false
 	}
 	t.dequeue(s)
+	s.parent.slot(s.name).CompareAndSwap(s, nil)
 	s.parent.children.Delete(s.name)
 	if !s.other {
 		s.parent.childCount--

@@ -122,6 +122,22 @@ func TestUnusedPathsAreForgotten(t *testing.T) {
 	}
 }
 
+func TestNamesThatShareASlotStayApart(t *testing.T) {
+	table := newTable()
+	if table.root.slot("a1") != table.root.slot("b1") {
+		t.Fatal("the names do not share a slot")
+	}
+	first, second := table.acquire(table.root, "a1"), table.acquire(table.root, "b1")
+	wantPath(t, second, "b1")
+	table.release(first, 0)
+	now := time.Now()
+	table.sweep(now)
+	table.sweep(now.Add(pathLifetime))
+	if table.root.child("a1") != nil || table.root.child("b1") != second {
+		t.Error("want the first forgotten, and the second kept")
+	}
+}
+
 func TestHistogramBuckets(t *testing.T) {
 	table := newTable()
 	for _, cpu := range []time.Duration{0, 4095, 4096, 1<<35 - 1, time.Hour} {

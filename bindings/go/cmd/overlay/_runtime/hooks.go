@@ -146,6 +146,9 @@ func grunningHookDropg() {
 // to make a long gap, and if it passed for CPU time, it would later be taken
 // back from the goroutines that run next.
 //
+// An exiting m gets here after unminit, when a new one may have its thread's
+// state. That costs the new one a settle at most.
+//
 //go:nowritebarrierrec
 func grunningHookReleasep() {
 	getg().m.grunning.clock.suspect = true
