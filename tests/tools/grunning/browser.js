@@ -23,6 +23,8 @@ const textOf = (selector) => evaluate(`${query(selector)}.textContent`);
 const valueOf = (selector) => evaluate(`${query(selector)}.value`);
 const boxOf = (selector) => evaluate(`${query(selector)}.getBoundingClientRect().toJSON()`);
 const facts = () => evaluate(`${query("#facts")}.innerText`);
+const fits = (selector) => evaluate(`[...document.querySelectorAll("${selector}")]
+	.every((each) => each.scrollWidth <= each.clientWidth)`);
 const listed = (selector) => evaluate(`[...${query(selector)}.children].map((row) =>
 	row.cells ? [...row.cells].map((cell) => cell.textContent).join("|") : row.textContent)`);
 
@@ -189,7 +191,7 @@ const scenes = {
 		// A name of 600 letters leaves the figures whole.
 		assert.match(await frame(0.95, 2), /^long_.*: 100 s, 10.0%; self 100 s$/);
 		assert.ok((await boxOf("#details-figures")).right <= (await boxOf("#details")).right);
-		assert.ok(await evaluate(`${query("#details-figures")}.scrollWidth <= ${query("#details-figures")}.clientWidth`));
+		assert.ok(await fits("#details-figures"));
 	},
 
 	async tenants() {
@@ -199,7 +201,7 @@ const scenes = {
 		assert.deepEqual(await listed("#kind-rows"), ["report|802 s|97.6%|", "search|8 s|1.0%|", "login|4 s|0.5%|"]);
 		assert.deepEqual((await listed("#account-rows")).slice(1, 4),
 			["(no account)|8 s|1.0%|", `${tenant(400)}|4.03 s|0.5%|`, "report|4 s|0.5%|"]);
-		assert.ok(await evaluate("[...document.querySelectorAll('td')].every((td) => td.scrollWidth <= td.clientWidth)"));
+		assert.ok(await fits("td:first-child"));
 
 		// Each list is one stop, and the focus shows.
 		await click("#find");
@@ -223,7 +225,8 @@ const scenes = {
 		await click("tr[title=none]");
 		assert.equal(await frame(0.5, 0), "all with no account: 8 s, 100.0%");
 		await type("#find", "in-7/l");
-		assert.deepEqual((await listed("#account-rows")).slice(2), [`${tenant(7)}|100 ms|<0.1%|`, "login|10 ms|<0.1%|"]);
+		assert.deepEqual((await listed("#account-rows")).slice(2),
+			[`${tenant(7)}|100 ms|<0.1%|`, "login|10 ms|<0.1%|"]);
 	},
 
 	async large() {

@@ -153,7 +153,8 @@ async function firefox(home) {
 	}
 
 	const act = (type, actions) => send("PerformActions", { actions: [{ type, id: type, actions }] });
-	const strike = (keys) => act("key", keys.flatMap((value) => [{ type: "keyDown", value }, { type: "keyUp", value }]));
+	const strike = (keys) =>
+		act("key", keys.flatMap((value) => [{ type: "keyDown", value }, { type: "keyUp", value }]));
 	const evaluate = (expression) => send("ExecuteScript", { script: `return ${expression}` });
 
 	await once(socket, "message");

@@ -77,13 +77,13 @@ function colour(frame) {
 }
 
 /**
- * Keeps both ends, since many names differ only in the last.
+ * Keeps both ends where there is room, since many names differ only in the last.
  * @param {string} name @param {number} letters
  */
 function shorten(name, letters) {
-	const head = Math.ceil((letters - 1) / 2);
+	const tail = letters < 12 ? 0 : Math.floor((letters - 1) / 2);
 
-	return name.length <= letters ? name : `${name.slice(0, head)}…${name.slice(head + 1 - letters)}`;
+	return name.length <= letters ? name : `${name.slice(0, letters - 1 - tail)}…${name.slice(name.length - tail)}`;
 }
 
 /** @param {Box} box @param {number} y @param {number} letterWidth */
