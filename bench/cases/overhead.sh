@@ -13,6 +13,12 @@ data=$TOP/../shared/data/sql
 [[ -x $grunning ]] || skip "the profiler is not built"
 [[ -d $data && -x $sql ]] || skip "needs grunning-sql and $data"
 
+# libtool's wrapper starts some twenty processes. What a start costs is a figure of its own.
+if [[ -x $BUILD/tools/.libs/grunning-sql ]]; then
+	sql=$BUILD/tools/.libs/grunning-sql
+	export LD_LIBRARY_PATH=$BUILD/runtime/.libs:$BUILD/libgrunning/.libs
+fi
+
 declare -A recorder=([alone]=env)
 labels=(alone)
 
@@ -64,6 +70,7 @@ standard_error() {
 		END { print 1.253 * (v[int(NR * 3 / 4) + 1] - v[int(NR / 4) + 1]) / 1.349 / sqrt(NR) }'
 }
 
+hyperfine --shell=none --style=none --runs 100 --export-csv "$SCRATCH/plain" true 2>/dev/null
 figure "two plain copies differ by" "$(median <"$SCRATCH/slowdown alone")" % 2
 for label in "${labels[@]:1}"; do
 	slowdown=$(median <"$SCRATCH/slowdown $label")
@@ -80,5 +87,8 @@ for label in "${labels[@]:1}"; do
 		target "$label: standard error of that time" \
 			"$(standard_error <"$SCRATCH/taken")" % '<=' 0.25
 	fi
+	${recorder[$label]} hyperfine --shell=none --style=none --runs 100 --export-csv "$SCRATCH/inner" \
+		true 2>/dev/null
+	figure "$label: each new process pays" "$(calc "1000 * ($(cpu inner) - $(cpu plain))")" ms 2
 	figure "$label: starting and writing take" "$(median <"$SCRATCH/ends $label")" ms 0
 done
