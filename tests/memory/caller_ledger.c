@@ -121,7 +121,8 @@ static void check_scrape(char *text)
 		invariant(*line == '#' ||
 			  (!strncmp(line, "grunning_", 9) && !strstr(line + 1, "grunning_") &&
 			   !value[strspn(value, " 0123456789.")]));
-		accounts += strstr(line, "{account=") != NULL;
+		accounts += strstr(line, "_account_cpu_seconds_total{") ||
+			    strstr(line, "_account_running_seconds_total{");
 	}
 	invariant(!text && (accounts == 2 * ACCOUNTS || !is_whole));
 }
