@@ -112,8 +112,10 @@ static int ascending(const void *left, const void *right)
 
 static double percentile_ms(struct durations *durations, size_t percent)
 {
+	size_t rank = durations->count * percent / 100;
+
 	qsort(durations->nanos, durations->count, sizeof(int64_t), ascending);
-	return (double)durations->nanos[durations->count * percent / 100] / MILLISECOND;
+	return (double)durations->nanos[rank] / MILLISECOND;
 }
 
 int main(int argc, char **argv)

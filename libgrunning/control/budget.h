@@ -40,8 +40,7 @@ static inline enum grunning_stop account_check_stop(const grunning_account *acco
  */
 void gr_group_review_stop(struct group *group);
 
-/* Sets the rate, with the default burst. Unlike a new budget, it keeps the limit and any overrun.
- */
+/* Sets the rate and the default burst. Unlike a new budget, keeps the limit and any overrun. */
 int gr_account_set_rate(grunning_account *account, int64_t rate);
 
 #endif

@@ -112,8 +112,7 @@ extern HIDDEN spinlock gr_accounts_lock;
 /* Never calls free(), so a scheduler may drop the last reference. */
 void gr_account_put(grunning_account *account);
 
-/* Its waits are left out of the latencies, which an elastic controller holds down at its expense.
- */
+/* Its waits are left out of the latencies, which a controller holds down at its expense. */
 static ALWAYS_INLINE bool is_background(const grunning_account *account)
 {
 	return unlikely(load(account->controllers));

@@ -20,8 +20,7 @@ int rt_worker_start(void);
 /* Ends some of the spares that have not been needed for ten calls. By the starter of workers. */
 void rt_workers_retire(void);
 
-/* Whether another worker is wanted, threads hold on to some, and the caller's is the last free one.
- */
+/* Whether spares are low, threads hold on to workers, and the caller's is the last free one. */
 bool rt_worker_is_last_free(const struct rt_worker *self);
 
 /* Ends all workers, once no thread is left. */

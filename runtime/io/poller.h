@@ -35,8 +35,7 @@ struct grt_io {
 	grt_io *next;
 };
 
-/* Makes the set at the start, while descriptors are free. If that fails, its first use tries again.
- */
+/* Makes the set at the start, while descriptors are free. Failing that, its first use does. */
 int rt_poller_open(void);
 
 /* Called outside the runtime. The descriptor is watched for `events`, a mask of EPOLL*. */

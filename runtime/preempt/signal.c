@@ -45,8 +45,7 @@ void rt_preempt_arm(struct rt_worker *worker)
 		timer_settime(worker->cpu_timer, 0, &soon, NULL);
 }
 
-/* By its id, since the worker may have retired after the caller's last look, and its pthread_t too.
- */
+/* By its id: the worker may have retired since the caller looked, and its pthread_t with it. */
 void rt_signal_send(struct rt_worker *worker)
 {
 	siginfo_t info = { .si_signo = rt_state.opts.signal, .si_code = SI_QUEUE };

@@ -28,8 +28,7 @@ static inline bool permits_try_take(struct permits *permits, const struct permit
 	return true;
 }
 
-/* Unlocks. After an error the caller must lock again and grant, since it may have held others up.
- */
+/* Unlocks. After an error the caller must lock and grant, since it may have held others up. */
 static inline int permits_wait(struct rt_worker *worker, struct permits *permits,
 			       struct permit_request *request, int64_t deadline)
 {

@@ -1,5 +1,4 @@
-/* The elastic controller, in front of a pool of one thread and of a scheduler, on the fake clock.
- */
+/* The elastic controller, with a pool of one thread and with a scheduler, on the fake clock. */
 #include "tests/libgrunning/control/settings.h"
 
 #include <grunning/queue.h>
