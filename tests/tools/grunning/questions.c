@@ -175,6 +175,7 @@ Test(questions, a_tenants_time_is_split_by_where_it_went)
 		   "100ms 0 98.0ms 1.00s 0 b\n"
 		   "110ms 3.00ms 98.0ms 0 5.00s a\n");
 	assert_has(output(run("grunning report p --account b/")), "THROTTLED");
+	cr_assert_null(strstr(output(run("grunning report p --by state --account b")), "(all)"));
 	save(shop_profile(), "old");
 	assert_fails(run("grunning report old --by state"), 1, "no times by state");
 }
@@ -236,4 +237,25 @@ Test(questions, negative_values_are_a_base_and_shares_stay_within_the_whole)
 	cr_assert_eq(number(parsed(run("grunning report p --json")), "total"), 10 * MILLISECOND);
 	assert_has(output(run("grunning report p --folded")), "main;faster -1270000000\n");
 	assert_has(output(run("grunning report p --html page && cat page")), "\"faster\"");
+}
+
+/* The blocks marked sh, as one script. */
+Test(questions, the_commands_in_the_guide_give_what_it_says)
+{
+	if (run("test -x " TOP_BUILDDIR "/tools/grunning-sql").status)
+		cr_skip_test("grunning-sql is not built");
+
+	const char *text =
+		output(run("cp " TOP_SRCDIR "/tools/sql/demo/*.sql . && chmod u+w *.sql && "
+			   "sed -n '/^```sh$/,/^```$/{/^```/!p}' " TOP_SRCDIR
+			   "/docs/finding-time.md >guide && "
+			   "PATH=" TOP_BUILDDIR "/tools:$PATH bash -e guide"));
+	static const char *const parts[] = { "\nWindows:  ",	 "\nTIME ",
+					     "CPU/RUN",		 "THROTTLED",
+					     "CALLER\n",	 "each run of search/q1 costs",
+					     "\nProcessors: 1 ", " threads [",
+					     "\nprocessors " };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		assert_has(text, parts[i]);
 }

@@ -111,14 +111,16 @@ static struct report_rows all_accounts(const struct view *view)
 	return (struct report_rows){ rows, tree->nodes.count, 0 };
 }
 
-static struct report_rows by_account(const struct view *view)
+/* From level `top` down. */
+static struct report_rows by_account(const struct view *view, unsigned top)
 {
 	struct report_rows all = all_accounts(view);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < all.count; i++) {
-		if (!view->options.depth ||
-		    tree_node(&view->accounts, i)->depth <= view->options.depth)
+		unsigned depth = tree_node(&view->accounts, i)->depth;
+
+		if (depth >= top && (!view->options.depth || depth <= view->options.depth))
 			all.rows[kept++] = all.rows[i];
 		else
 			free(all.rows[i].exact);
@@ -227,8 +229,11 @@ static int64_t figure_of(const struct view *view, const struct report_row *row,
 /* The first rows of a tree would be one tenant's queries, so the heaviest are chosen first. */
 struct report_rows aggregate(const struct view *view, enum grouping grouping, size_t limit)
 {
+	/* The ancestors of a chosen account have its samples, but none of the ledger's figures. */
+	unsigned top =
+		grouping == BY_STATE || view->has_base ? path_depth(view->options.account) : 0;
 	struct report_rows all =
-		grouping == BY_ACCOUNT || grouping == BY_STATE ? by_account(view)
+		grouping == BY_ACCOUNT || grouping == BY_STATE ? by_account(view, top)
 		: grouping == BY_NAME			       ? by_name(view)
 		: grouping == BY_THREAD			       ? by_label(view, &view->threads)
 		: grouping == BY_REASON

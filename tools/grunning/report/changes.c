@@ -270,15 +270,12 @@ static void judge_ledger(struct changes *changes, const struct view *view)
 		const struct node *node = tree_node(&view->accounts, row->id);
 
 		uses[tree_key(&view->accounts, row->id)->name] += is_kind(view, row->id);
-		/* With --account, the ancestors of that have only a part of their figures. */
-		if (node->depth >= path_depth(view->options.account))
-			judge(changes, view,
-			      &(struct subject){ row->id ? "account" : "all",
-						 view_path(view, row->id),
-						 !row->id	  ? WEIGHT_OF_ALL
-						 : node->children ? WEIGHT_OF_GROUP
-								  : 1,
-						 row, changes->of_account[row->id] });
+		judge(changes, view,
+		      &(struct subject){ row->id ? "account" : "all", view_path(view, row->id),
+					 !row->id	  ? WEIGHT_OF_ALL
+					 : node->children ? WEIGHT_OF_GROUP
+							  : 1,
+					 row, changes->of_account[row->id] });
 	}
 	for (const struct report_row *row = names.rows; row < names.rows + names.count; row++)
 		if (uses[name_number(view, row->name)] > 1)
