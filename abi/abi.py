@@ -21,6 +21,7 @@ ABIDW = ["abidw", "--exported-interfaces-only", "--drop-undefined-syms",
 # Attributes that abidiff either ignores or assumes.
 NOISE = {"visibility": ("default", "default-visibility"), "binding": ("global", "global-binding"),
          "access": ("public",)}
+ALLOCATORS = re.compile(r"_Z(n[wa]m|d[la]Pv)\w*|tc_\w+|s?[dmrx]allocx|free_\w*sized")
 
 
 def output(*command: str | Path) -> str:
@@ -39,10 +40,10 @@ def declared(header: Path) -> set[str]:
 
 
 def header_faults(library: Path, calls: set[str]) -> list[str]:
-    """A symbol with no version has to be one of libc's, which the library stands in front of."""
+    """A symbol with no version is libc's or an allocator's, which the library interposes."""
     libc = ctypes.CDLL("libc.so.6")
     ours = {symbol.split("@")[0] for symbol in exported(library)
-            if "@" in symbol or not hasattr(libc, symbol)}
+            if "@" in symbol or not (hasattr(libc, symbol) or ALLOCATORS.fullmatch(symbol))}
     return [f"exports {name}, which no header declares" for name in sorted(ours - calls)] + \
            [f"does not export {name}, which a header declares" for name in sorted(calls - ours)]
 

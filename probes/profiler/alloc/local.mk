@@ -8,13 +8,15 @@ probes_libgrunning_alloc_la_SOURCES = \
 	probes/profiler/alloc/allocation.h \
 	probes/profiler/alloc/rate_controller.c probes/profiler/alloc/rate_controller.h \
 	probes/profiler/alloc/live.c probes/profiler/alloc/live.h \
+	probes/profiler/alloc/extensions.c \
 	probes/profiler/alloc/malloc.c \
 	probes/profiler/alloc/byte_sampler.h \
 	probes/profiler/alloc/interface.h \
 	probes/profiler/alloc/random.h \
 	probes/profiler/alloc/sampler.c probes/profiler/alloc/sampler.h
-# Every sample's stack starts in this library, whichever way it is unwound.
-probes_libgrunning_alloc_la_CFLAGS = $(LIBRARY_CFLAGS) -fno-omit-frame-pointer
+# Every sample's stack starts in this library, whichever way it is unwound. And operator new throws
+# through it.
+probes_libgrunning_alloc_la_CFLAGS = $(LIBRARY_CFLAGS) -fno-omit-frame-pointer -fexceptions
 probes_libgrunning_alloc_la_LIBTOOLFLAGS = --tag=disable-static
 probes_libgrunning_alloc_la_LDFLAGS = $(LIBRARY_LDFLAGS) \
 	-Wl,--version-script=$(top_srcdir)/probes/libgrunning-alloc.map

@@ -1,8 +1,8 @@
 /*
  * Stands in front of whichever allocator the program has. A call that is not sampled ends in a jump
  * to that allocator, and no block is changed in size or content. The rest of libc's allocating
- * functions, and C++'s operator new, come through these. An allocator of the program's own calls
- * the two of <grunning/alloc.h>, at the end.
+ * functions come through these, and extensions.c has the other ways in. An allocator of the
+ * program's own calls the two of <grunning/alloc.h>, at the end.
  */
 #include "probes/profiler/alloc/sampler.h"
 

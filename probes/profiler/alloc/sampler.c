@@ -169,6 +169,7 @@ void *sampler_weigh(void *block, uint64_t key, size_t size)
 
 	if (key <= KEY_CHANGING || self->is_busy)
 		return block;
+	self->weighed++;
 	self->is_busy = true;
 	signal_fence();
 

@@ -7,7 +7,8 @@
 
 struct allocator_thread {
 	struct byte_sampler bytes;
-	uint64_t tick; /* as in alloc_shared, when the byte sampler was last restarted */
+	uint64_t tick;	  /* as in alloc_shared, when the byte sampler was last restarted */
+	uint32_t weighed; /* calls of sampler_weigh() */
 	bool is_busy;
 };
 
@@ -29,6 +30,12 @@ static ALWAYS_INLINE bool sampler_passes(size_t size)
 {
 	return likely(sampler_thread.tick == load(*load_acquire(sampler_view.tick))) &&
 	       byte_sampler_passes(&sampler_thread.bytes, size);
+}
+
+/* Changes whenever this thread counts a block that is not empty. */
+static ALWAYS_INLINE uint64_t sampler_progress(void)
+{
+	return sampler_thread.bytes.left + sampler_thread.weighed * GOLDEN_RATIO;
 }
 
 /* If this is true, call sampler_remove() before another thread can be given the same address. */

@@ -31,16 +31,17 @@ void allocations_start(struct allocations *allocations, struct aggregator *aggre
 	shared->recorder_tid = aggregator->options->subject == SUBJECT_SELF ? gettid() : 0;
 }
 
-/* The innermost frames are those of libgrunning-alloc, however many the compiler has made. */
+/* The innermost frame is in libgrunning-alloc, and so may others be: operator new calls malloc().
+ */
 static void drop_own_frames(struct backtrace *backtrace)
 {
-	unsigned own = 0;
+	const struct image *own = backtrace->places[0].image;
+	unsigned kept = 0;
 
-	while (own < backtrace->depth && backtrace->places[own].image == backtrace->places[0].image)
-		own++;
-	backtrace->depth -= own;
-	memmove(backtrace->places, backtrace->places + own,
-		backtrace->depth * sizeof(struct code_place));
+	for (unsigned i = 0; i < backtrace->depth; i++)
+		if (backtrace->places[i].image != own)
+			backtrace->places[kept++] = backtrace->places[i];
+	backtrace->depth = kept;
 }
 
 void allocations_add(struct allocations *allocations, struct aggregator *aggregator,
