@@ -13,7 +13,21 @@
  */
 #include <grunning/st.h>
 
-#define DEFAULT_STACK_SIZE (64 * 1024) /* the library's, for a size of 0 */
+/* For a size of 0, if the library's record cannot be read. The ossrs fork's is the largest. */
+#define DEFAULT_STACK_SIZE (128 * 1024)
+
+/* How the library's private records of a thread and a stack begin, in all its forks. */
+struct st_thread_start {
+	int state, flags;
+	void *(*start)(void *arg);
+	void *arg, *result;
+	const struct st_stack_start {
+		void *links[2];
+		char *mapping;
+		int mapping_size, size;
+		char *bottom, *top;
+	} * stack;
+};
 
 /* In the task's data, from its creation until its first run. */
 struct st_start_args {
@@ -104,6 +118,19 @@ static void on_switch_in(void)
 		earlier_in();
 }
 
+/* No call tells this. The default differs between forks, and a larger stack may have been reused.
+ */
+static size_t stack_size_here(void *(*start)(void *arg), void *arg, size_t requested)
+{
+	const struct st_thread_start *thread = (const void *)st_thread_self();
+	const char *here = __builtin_frame_address(0);
+
+	if (thread->start == start && thread->arg == arg && thread->stack &&
+	    thread->stack->bottom < here && here < thread->stack->top)
+		return thread->stack->top - thread->stack->bottom;
+	return requested ? requested : DEFAULT_STACK_SIZE;
+}
+
 /* The library's frames below this one lead nowhere, so unwinders are told that it is the last. */
 static void *begin(void *task)
 {
@@ -114,8 +141,9 @@ static void *begin(void *task)
 #endif
 	const struct st_start_args *args = grunning_task_data(task);
 	char *high = (char *)__builtin_frame_address(0) + 2 * sizeof(void *);
+	size_t size = stack_size_here(begin, task, args->stack_size);
 
-	grunning_task_set_stack(task, high - args->stack_size, high, NULL, NULL);
+	grunning_task_set_stack(task, high - size, high, NULL, NULL);
 	st_thread_setspecific(task_key, task);
 	enter(task);
 
@@ -161,7 +189,7 @@ st_thread_t grunning_st_thread_create(void *(*start)(void *arg), void *arg, int 
 	*(struct st_start_args *)grunning_task_data(task) = (struct st_start_args){
 		.start = start,
 		.arg = arg,
-		.stack_size = stack_size ? stack_size : DEFAULT_STACK_SIZE,
+		.stack_size = stack_size,
 	};
 
 	st_thread_t thread = st_thread_create(begin, task, joinable, stack_size);

@@ -21,6 +21,7 @@ TESTS += tests/adapters/st
 tests_adapters_st_SOURCES = tests/adapters/st.c tests/adapters/st_leaks.h adapters/st/st.c \
 	$(ADAPTER_TESTS_COMMON)
 tests_adapters_st_CPPFLAGS = $(ADAPTER_TESTS_FLAGS) $(ST_CFLAGS)
+tests_adapters_st_LDFLAGS = -Wl,--wrap=st_thread_create
 tests_adapters_st_LDADD = libgrunning/libgrunning-testing.la $(ST_LIBS) $(TESTS_LIBS)
 endif
 endif

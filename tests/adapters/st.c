@@ -146,6 +146,21 @@ static void *measure_stack(UNUSED void *arg)
 	return (void *)own_stack_size();
 }
 
+static int default_stack_size;
+
+__typeof__(st_thread_create) __real_st_thread_create, __wrap_st_thread_create;
+
+st_thread_t __wrap_st_thread_create(void *(*start)(void *), void *arg, int joinable, int size)
+{
+	return __real_st_thread_create(start, arg, joinable, size ? size : default_stack_size);
+}
+
+Test(st, a_fork_of_the_library_may_have_another_default_stack)
+{
+	default_stack_size = 131072;
+	assert_equal(join(grunning_st_thread_create(measure_stack, NULL, 1, 0)), 131072);
+}
+
 Test(st, profilers_are_told_of_the_stack)
 {
 	assert_equal(join(grunning_st_thread_create(measure_stack, NULL, 1, 0)), 65536);
