@@ -28,13 +28,15 @@ int folder_encode(const struct destination *destination, const struct profile *p
 enum delivery_status folder_deliver(void *transport, const struct payload *payload,
 				    struct delivery_attempt *attempt);
 
-/* The servers. Their profiles come from profile_trim(). */
+/* The servers. Their profiles come from profile_trim(), and they may change them. */
 extern const struct http_protocol pyroscope_protocol, otlp_protocol;
 
 int pyroscope_encode(const struct destination *destination, struct profile *profile,
 		     struct payload *payload);
 
-/* Adds strings to the profile. */
+/* How many of OTLP's profiles one of ours makes. */
+unsigned otlp_profile_count(const struct profile *profile);
+
 int otlp_encode(const struct destination *destination, struct profile *profile,
 		struct payload *payload);
 

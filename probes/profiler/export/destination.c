@@ -4,16 +4,18 @@
 #include "base/duration.h"
 #include "base/output.h"
 #include "probes/profiler/export/libcurl.h"
+#include "probes/profiler/export/variables.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-#define WORD_CHARACTERS KEY_CHARACTERS "-./"
 
 #define HOUR (3600 * SECOND)
+
+/* Pyroscope refuses a profile that began an hour ago. This leaves time to deliver one. */
+#define PYROSCOPE_PERIOD_MAX (HOUR - 300 * SECOND)
+
+#define FROM_VARIABLES "otlp://"
 
 enum {
 	FOLDERS = 1 << BACKEND_FOLDER,
@@ -52,28 +54,28 @@ static bool read_path(UNUSED const struct destination_setting *setting, const ch
 	return *text && !output_absolute(field, text);
 }
 
+static bool is_word(const char *text)
+{
+	return *text && !text[strspn(text, LABEL_CHARACTERS)];
+}
+
 static bool read_word(UNUSED const struct destination_setting *setting, const char *text,
 		      void *field)
 {
-	return *text && !text[strspn(text, WORD_CHARACTERS)] &&
+	return is_word(text) &&
 	       snprintf(field, DESTINATION_WORD_SIZE, "%s", text) < DESTINATION_WORD_SIZE;
 }
 
-static bool read_label(const struct destination_setting *setting, const char *text, void *whole)
+static bool read_label(UNUSED const struct destination_setting *setting, const char *text,
+		       void *whole)
 {
-	struct destination *destination = whole;
-	size_t length = strspn(text, KEY_CHARACTERS);
-	unsigned count = destination->label_count;
+	int length = (int)strspn(text, KEY_CHARACTERS);
+	char key[DESTINATION_WORD_SIZE];
 
-	if (count == DESTINATION_LABELS_MAX || !length || length >= DESTINATION_WORD_SIZE ||
-	    text[length] != ':' || strchr("0123456789_", *text))
-		return false;
-	memcpy(destination->labels[count].key, text, length);
-	for (unsigned i = 0; i < count; i++)
-		if (!strcmp(destination->labels[i].key, destination->labels[count].key))
-			return false;
-	destination->label_count++;
-	return read_word(setting, text + length + 1, destination->labels[count].value);
+	return text[length] == ':' && !strchr("0123456789_.", *text) &&
+	       is_word(text + length + 1) &&
+	       snprintf(key, sizeof(key), "%.*s", length, text) < DESTINATION_WORD_SIZE &&
+	       !destination_add_label(whole, key, text + length + 1);
 }
 
 #define AT(field) offsetof(struct destination, field)
@@ -89,12 +91,12 @@ static const struct destination_setting settings[] = {
 	  INT64_MAX },
 	{ "keep-mib", FOLDERS, read_count, AT(keep_mib), "a number from 1 to 1000000000", 1,
 	  1000000000 },
-	{ "service", SERVERS, read_word, AT(service), "up to 127 letters, digits and _-./", 0, 0 },
+	{ "service", SERVERS, read_word, AT(service), "up to 255 letters, digits and _-./", 0, 0 },
 	{ "label", SERVERS, read_label, 0,
-	  "a new KEY:VALUE of letters, digits and _, at most 16 times", 0, 0 },
+	  "a new KEY:VALUE of letters, digits and _., at most 16 times", 0, 0 },
 	{ "depth", SERVERS, read_count, AT(depth), "a number from 0 to 64", 0, 64 },
 	{ "timeout", SERVERS, read_duration, AT(timeout_ns), "a duration from 1ms to 1h",
-	  MILLISECOND, HOUR },
+	  MILLISECOND, TIMEOUT_MAX },
 	{ "headers", SERVERS, read_path, AT(headers), "the path of a file", 0, 0 },
 	{ "ca", SERVERS, read_path, AT(ca), "the path of a file", 0, 0 },
 };
@@ -127,6 +129,11 @@ static int read_url(struct destination *destination, struct problem *why)
 	const char *address = destination->address;
 	char *shown = NULL;
 
+	if (strcmp(address, FROM_VARIABLES) == 0) {
+		destination->backend = BACKEND_OTLP;
+		if (variables_endpoint(destination->address, why))
+			return -EINVAL;
+	}
 	if (strncmp(address, "http://", 7) != 0 && strncmp(address, "https://", 8) != 0)
 		return fail(why, -EINVAL, "a URL must begin with http:// or https://");
 
@@ -144,9 +151,9 @@ static int read_url(struct destination *destination, struct problem *why)
 	if (code)
 		return fail(why, -EINVAL, "the URL is malformed: %s", libcurl.url_strerror(code));
 	snprintf(destination->shown, sizeof(destination->shown), "%s", shown);
-	if (fnmatch("*/ingest", shown, 0) == 0)
+	if (destination->backend == BACKEND_FOLDER && fnmatch("*/ingest", shown, 0) == 0)
 		destination->backend = BACKEND_PYROSCOPE;
-	else if (fnmatch("*/v1development/profiles", shown, 0) == 0)
+	else if (fnmatch("*" OTLP_PATH, shown, 0) == 0)
 		destination->backend = BACKEND_OTLP;
 	libcurl.free(shown);
 	if (destination->backend != BACKEND_FOLDER)
@@ -171,13 +178,6 @@ static int read_address(struct destination *destination, const char *text, struc
 	return error ? fail(why, -EINVAL, "cannot find %s: %s", text, strerror(-error)) : 0;
 }
 
-static void make_word(char word[DESTINATION_WORD_SIZE], const char *text)
-{
-	snprintf(word, DESTINATION_WORD_SIZE, "%s", *text ? text : "unknown");
-	while (*(word += strspn(word, WORD_CHARACTERS)))
-		*word = '_';
-}
-
 bool destination_is_url(const char *text)
 {
 	return !strncmp(text + strspn(text, KEY_CHARACTERS "+-"), "://", 3);
@@ -185,7 +185,7 @@ bool destination_is_url(const char *text)
 
 int destination_parse(struct destination *destination, const char *text, struct problem *why)
 {
-	char *address = strdup(text), host[HOST_NAME_MAX + 1] = "";
+	char *address = strdup(text);
 
 	if (!address)
 		return fail(why, -ENOMEM, "out of memory");
@@ -196,10 +196,7 @@ int destination_parse(struct destination *destination, const char *text, struct 
 		.keep_ns = 24 * HOUR,
 		.keep_mib = 1024,
 		.depth = 1,
-		.timeout_ns = 10 * SECOND,
 	};
-	gethostname(host, HOST_NAME_MAX);
-	make_word(destination->host, host);
 
 	char *rest = strrchr(address, '#');
 
@@ -210,15 +207,23 @@ int destination_parse(struct destination *destination, const char *text, struct 
 
 	while (!error && rest && *rest)
 		error = read_setting(destination, strsep(&rest, ","), why);
+	if (!error && destination->backend != BACKEND_FOLDER)
+		variables_apply(destination);
+	destination->timeout_ns = destination->timeout_ns ?: 10 * SECOND;
 	free(address);
 	return error;
 }
 
-void destination_name_service(struct destination *destination, const char *command)
+int destination_check_period(struct destination *destination, int64_t period_ns,
+			     struct problem *why)
 {
-	char program[PATH_MAX];
+	static const char reason[] = "Pyroscope refuses a profile that began an hour ago, so its "
+				     "period must be 55m at most";
 
-	snprintf(program, sizeof(program), "%.*s", (int)strcspn(command, " "), command);
-	if (!destination->service[0])
-		make_word(destination->service, basename(program));
+	if (period_ns <= PYROSCOPE_PERIOD_MAX || destination->backend == BACKEND_FOLDER)
+		return 0;
+	if (destination->backend == BACKEND_PYROSCOPE)
+		return fail(why, -EINVAL, "%s", reason);
+	problem_set(&destination->warning, "%s; other receivers may take a longer one", reason);
+	return 0;
 }

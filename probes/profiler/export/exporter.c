@@ -67,12 +67,14 @@ static int encode(const struct destination *destination, const struct profile *p
 	if (destination->backend == BACKEND_FOLDER)
 		return folder_encode(destination, profile, opened_ns, payload);
 
+	const struct http_protocol *protocol = protocols[destination->backend];
+	unsigned copies = destination->backend == BACKEND_OTLP ? otlp_profile_count(profile) : 1;
 	struct profile *trimmed;
-	int error = profile_trim(&trimmed, profile, destination->depth);
+	int error = profile_trim(&trimmed, profile, destination->depth, copies);
 
 	if (error)
 		return error;
-	error = protocols[destination->backend]->encode(destination, trimmed, payload);
+	error = protocol->encode(destination, trimmed, payload);
 	profile_destroy(trimmed);
 	return error;
 }

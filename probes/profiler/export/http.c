@@ -10,13 +10,11 @@
 #include <unistd.h>
 
 #define REPLY_MAX 65536
+#define WORDS_MAX 300	  /* of a reply, in a message */
 #define HEADERS_MAX 32768 /* bytes */
 #define RETRY_AFTER_MAX 3600
 #define POLL_MILLIS 50
 #define FORK_TIMEOUT SECOND
-
-#define TOKEN_CHARACTERS \
-	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
 struct libcurl libcurl;
 
@@ -27,7 +25,9 @@ int libcurl_load(struct problem *why)
 
 #define LIBCURL_LOOK_UP(name) is_whole = is_whole && (libcurl.name = dlsym(library, "curl_" #name));
 	LIBCURL_CALLS(LIBCURL_LOOK_UP)
-	return is_whole ? 0 : fail(why, -ELIBACC, "a server needs libcurl: %s", library_error());
+	return is_whole ? 0
+			: fail(why, -ELIBACC, "a server needs libcurl 7.80 or later: %s",
+			       library_error());
 }
 
 struct http {
@@ -122,16 +122,39 @@ static int add_users_headers(struct curl_slist **list, const char *path, struct 
 	return error;
 }
 
+static bool has_header(const struct curl_slist *list, const char *line)
+{
+	while (list && strncasecmp(list->data, line, strcspn(line, ":") + 1) != 0)
+		list = list->next;
+	return list;
+}
+
+static int add_default_headers(struct curl_slist **list, const char *lines, struct problem *why)
+{
+	char *copy = strdup(lines), *rest = copy;
+	int error = copy ? 0 : fail(why, -ENOMEM, "out of memory");
+
+	for (char *line; !error && (line = strsep(&rest, "\n"));)
+		if (*line && !has_header(*list, line))
+			error = add_header(list, line, why);
+	free(copy);
+	return error;
+}
+
 /* Before each request, so that a token can be renewed. An error leaves the old headers in place. */
 static int load_headers(struct http *http, struct problem *why)
 {
 	struct curl_slist *list = NULL;
 	int error = add_header(&list, "Expect:", why); /* or a large body waits for leave */
 
-	for (const char *const *header = http->protocol->headers; *header && !error; header++)
-		error = add_header(&list, *header, why);
+	if (!error)
+		error = add_header(&list, http->protocol->content_type, why);
+	if (!error && http->protocol->encodes_content && !http->destination->is_uncompressed)
+		error = add_header(&list, "Content-Encoding: gzip", why);
 	if (!error && http->destination->headers[0])
 		error = add_users_headers(&list, http->destination->headers, why);
+	if (!error)
+		error = add_default_headers(&list, http->destination->header_lines, why);
 	if (!error)
 		libcurl.easy_setopt(http->easy, CURLOPT_HTTPHEADER, list);
 	libcurl.slist_free_all(error ? list : http->headers);
@@ -153,6 +176,11 @@ static bool configure(struct http *http)
 	    (libcurl.easy_setopt(easy, CURLOPT_CAINFO, destination->ca) ||
 	     libcurl.easy_setopt(easy, CURLOPT_CAPATH, NULL) == CURLE_OUT_OF_MEMORY))
 		return false;
+	if ((destination->client_certificate[0] &&
+	     libcurl.easy_setopt(easy, CURLOPT_SSLCERT, destination->client_certificate)) ||
+	    (destination->client_key[0] &&
+	     libcurl.easy_setopt(easy, CURLOPT_SSLKEY, destination->client_key)))
+		return false;
 	return !libcurl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) &&
 	       !libcurl.easy_setopt(easy, CURLOPT_USERAGENT, "grunning/" PACKAGE_VERSION) &&
 	       !libcurl.easy_setopt(easy, CURLOPT_TIMEOUT_MS,
@@ -167,10 +195,13 @@ int http_open(struct http **out, const struct destination *destination,
 	      const struct http_protocol *protocol, struct problem *why)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const char *files[] = { destination->ca, destination->client_certificate,
+				destination->client_key };
 
 	pthread_once(&once, watch_forks);
-	if (destination->ca[0] && access(destination->ca, R_OK))
-		return fail(why, -errno, "cannot read %s: %m", destination->ca);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		if (files[i][0] && access(files[i], R_OK))
+			return fail(why, -errno, "cannot read %s: %m", files[i]);
 
 	/* Never undone: the host program may be using libcurl too. */
 	CURLcode code = libcurl.global_init(CURL_GLOBAL_DEFAULT);
@@ -263,7 +294,8 @@ static enum delivery_status judge_reply(struct http *http, struct delivery_attem
 	bool is_success = status / 100 == 2;
 	bool is_whole = http->protocol->read_reply(&http->reply, is_success, &words);
 
-	text_escape(&safe, buffer_string(&words), min64((int64_t)words.size, 200), TEXT_CONTROLS);
+	text_escape(&safe, buffer_string(&words), min64((int64_t)words.size, WORDS_MAX),
+		    TEXT_CONTROLS);
 	problem_set(&attempt->why, "%s answered %ld%s%s%s", http->destination->shown, status,
 		    is_whole ? "" : ", but rejected the profile", safe.size ? ": " : "",
 		    buffer_string(&safe));

@@ -10,7 +10,8 @@
 
 /* What sets one protocol apart. */
 struct http_protocol {
-	const char *headers[3]; /* ends with NULL */
+	const char *content_type; /* the whole header */
+	bool encodes_content;	  /* with gzip, unless the destination is uncompressed */
 	int (*encode)(const struct destination *destination, struct profile *trimmed,
 		      struct payload *payload);
 

@@ -15,6 +15,7 @@
 	X(easy_init)           \
 	X(easy_setopt)         \
 	X(easy_strerror)       \
+	X(easy_unescape)       \
 	X(free)                \
 	X(global_init)         \
 	X(multi_add_handle)    \

@@ -100,7 +100,7 @@ static void put_type(struct otlp_encoder *e, unsigned field, struct profile_type
 	close_message(e, 4, field);
 }
 
-static void put_sample(struct otlp_encoder *e, struct profile_sample sample, unsigned type)
+static void put_sample(struct otlp_encoder *e, struct profile_sample sample, int64_t value)
 {
 	wire_put_number(
 		&e->level[4], OTLP_SAMPLE_STACK,
@@ -113,9 +113,39 @@ static void put_sample(struct otlp_encoder *e, struct profile_sample sample, uns
 					      sample.labels[i].text));
 	}
 	close_message(e, 5, OTLP_SAMPLE_ATTRIBUTES);
-	wire_put_varint(&e->level[5], sample.values[type]);
+	wire_put_varint(&e->level[5], value);
 	close_message(e, 5, OTLP_SAMPLE_VALUES);
 	close_message(e, 4, PROFILE_SAMPLES);
+}
+
+static bool is_named(const struct profile *profile, struct profile_type type, const char *name)
+{
+	return strcmp(profile_string(profile, type.name), name) == 0;
+}
+
+/* One of OTLP's profiles: a type of ours, under the names that OpenTelemetry's own profiler uses.
+ */
+struct otlp_type {
+	struct profile_type sample, period;
+	int64_t unit; /* how much of our value one of its stands for */
+};
+
+static struct otlp_type translate(struct profile *profile, struct profile_type ours)
+{
+	struct otlp_type type = { ours, profile->period_type, 1 };
+
+	if (is_named(profile, ours, "cpu") && profile->period > 0) {
+		type.sample = (struct profile_type){ profile_add_string(profile, "samples"),
+						     profile_add_string(profile, "count") };
+		type.unit = profile->period;
+	}
+	if (is_named(profile, type.period, "delay"))
+		type.period.name = profile_add_string(profile, "off_cpu");
+	if (is_named(profile, ours, "delay"))
+		type = (struct otlp_type){ { profile_add_string(profile, "off_cpu"), ours.unit },
+					   { 0 },
+					   1 };
+	return type;
 }
 
 static void put_profile(struct otlp_encoder *e, unsigned type)
@@ -123,16 +153,26 @@ static void put_profile(struct otlp_encoder *e, unsigned type)
 	const struct profile *profile = e->profile;
 	uint64_t time = htole64(profile->start_ns);
 	struct buffer *out = &e->level[3];
+	struct otlp_type theirs = translate(e->profile, profile->types[type]);
+	int64_t carried =
+		theirs.unit / 2; /* from one rounding to the next, so that the total holds */
 	char id[16];
 
-	put_type(e, PROFILE_SAMPLE_TYPE, profile->types[type]);
-	for (uint32_t i = 0; i < profile->samples.count; i++)
-		put_sample(e, profile_sample(profile, i), type);
+	put_type(e, PROFILE_SAMPLE_TYPE, theirs.sample);
+	for (uint32_t i = 0; i < profile->samples.count; i++) {
+		struct profile_sample sample = profile_sample(profile, i);
+
+		carried = value_sum(carried, sample.values[type]);
+		put_sample(e, sample, carried / theirs.unit);
+		carried %= theirs.unit;
+	}
 	wire_put_varint(out, PROFILE_TIME << 3 | WIRE_FIXED64);
 	buffer_add(out, &time, sizeof(time));
 	wire_put_number(out, PROFILE_DURATION, profile->duration_ns);
-	put_type(e, PROFILE_PERIOD_TYPE, profile->period_type);
-	wire_put_number(out, PROFILE_PERIOD, profile->period);
+	if (theirs.period.name) {
+		put_type(e, PROFILE_PERIOD_TYPE, theirs.period);
+		wire_put_number(out, PROFILE_PERIOD, profile->period);
+	}
 
 	/* It is optional. By it, a receiver can know a request that is sent again. */
 	if (getrandom(id, sizeof(id), GRND_NONBLOCK) == sizeof(id))
@@ -141,9 +181,23 @@ static void put_profile(struct otlp_encoder *e, unsigned type)
 }
 
 /*
- * An OTLP profile has one value, so each of ours makes one. A bare count of samples is left out:
- * receivers turn that into time, which they would then have twice.
+ * An OTLP profile has one value, so each of ours makes one. Our own count of samples is left out:
+ * receivers multiply a count by the period, and one of our samples may stand for several periods.
  */
+static bool is_sent(const struct profile *profile, unsigned type)
+{
+	return !is_named(profile, profile->types[type], "samples");
+}
+
+unsigned otlp_profile_count(const struct profile *profile)
+{
+	unsigned count = 0;
+
+	for (unsigned type = 0; type < profile->type_count; type++)
+		count += is_sent(profile, type);
+	return count;
+}
+
 static void put_profiles(struct otlp_encoder *e)
 {
 	const struct profile *profile = e->profile;
@@ -152,7 +206,7 @@ static void put_profiles(struct otlp_encoder *e)
 	put_text(&e->level[3], SCOPE_VERSION, PACKAGE_VERSION);
 	close_message(e, 3, SCOPE_PROFILES_SCOPE);
 	for (unsigned type = 0; type < profile->type_count; type++)
-		if (strcmp(profile_string(profile, profile->types[type].name), "samples") != 0)
+		if (is_sent(profile, type))
 			put_profile(e, type);
 	close_message(e, 2, RESOURCE_PROFILES_SCOPE_PROFILES);
 }
@@ -251,8 +305,12 @@ int otlp_encode(const struct destination *destination, struct profile *profile,
 
 	int error = request->failed ? -ENOMEM : profile->error;
 
-	if (!error)
+	if (!error && destination->is_uncompressed) {
+		payload->body = *request;
+		e.level[0] = (struct buffer){ 0 };
+	} else if (!error) {
 		error = gzip_pack(&payload->body, request->bytes, request->size);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(e.level); i++)
 		buffer_free(&e.level[i]);
 	intern_clear(&e.stacks);
@@ -272,6 +330,17 @@ static struct wire_field find_field(struct wire_reader message, unsigned number,
 	return (struct wire_field){ 0 };
 }
 
+static bool is_message(struct wire_reader bytes)
+{
+	struct wire_field field;
+
+	while (bytes.at < bytes.end)
+		if (!wire_get_field(&bytes, &field))
+			return false;
+	return true;
+}
+
+/* An error should be a google.rpc.Status. But Pyroscope and proxies answer in plain text. */
 static bool read_reply(const struct buffer *reply, bool is_success, struct buffer *words)
 {
 	const unsigned char *bytes = (const void *)buffer_string(reply);
@@ -282,13 +351,18 @@ static bool read_reply(const struct buffer *reply, bool is_success, struct buffe
 
 	struct wire_reader text = find_field(message, REPLY_MESSAGE, WIRE_BYTES).inner;
 
+	if (!is_success && !(text.at && is_message(message)))
+		text = message;
+	while (text.end > text.at && (text.end[-1] == '\n' || text.end[-1] == '\r'))
+		text.end--;
 	if (text.at)
 		buffer_add(words, text.at, text.end - text.at);
 	return !is_success || !find_field(message, PARTIAL_REJECTED, WIRE_VARINT).value;
 }
 
 const struct http_protocol otlp_protocol = {
-	{ "Content-Type: application/x-protobuf", "Content-Encoding: gzip" },
-	otlp_encode,
-	read_reply,
+	.content_type = "Content-Type: application/x-protobuf",
+	.encodes_content = true,
+	.encode = otlp_encode,
+	.read_reply = read_reply,
 };

@@ -12,9 +12,9 @@ static bool read_reply(const struct buffer *reply, UNUSED bool is_success, struc
 }
 
 const struct http_protocol pyroscope_protocol = {
-	{ "Content-Type: application/octet-stream" },
-	pyroscope_encode,
-	read_reply,
+	.content_type = "Content-Type: application/octet-stream",
+	.encode = pyroscope_encode,
+	.read_reply = read_reply,
 };
 
 static void add_label(struct buffer *url, const char *before, const char *key, const char *value)
@@ -25,11 +25,22 @@ static void add_label(struct buffer *url, const char *before, const char *key, c
 	buffer_add_string(url, value);
 }
 
+/* The server files any profile that has a "delay" under mutex contention. */
+static void rename_delay(struct profile *profile, struct profile_type *type)
+{
+	if (strcmp(profile_string(profile, type->name), "delay") == 0)
+		type->name = profile_add_string(profile, "wait_time");
+}
+
 int pyroscope_encode(const struct destination *destination, struct profile *profile,
 		     struct payload *payload)
 {
 	struct buffer *url = &payload->address;
 	char rest[128];
+
+	for (unsigned i = 0; i < profile->type_count; i++)
+		rename_delay(profile, &profile->types[i]);
+	rename_delay(profile, &profile->period_type);
 
 	/* name=SERVICE{hostname=HOST,KEY=VALUE}. Of a repeated key, the server keeps the last. */
 	buffer_add_string(url, destination->address);

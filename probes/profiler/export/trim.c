@@ -4,23 +4,25 @@
 #include "base/compiler.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 
-/* The most that each part takes in either encoding, strings aside. */
+/* The most that each part takes in pprof, strings aside. Pyroscope weighs OTLP in that form too. */
 enum trim_cost {
-	COST_STRING = 16,
+	COST_STRING = 3,
 	COST_MAPPING = 80,
-	COST_FUNCTION = 32,
-	COST_LOCATION = 24,
-	COST_LINE = 14,
-	COST_SAMPLE = 20,
+	COST_FUNCTION = 24,
+	COST_LOCATION = 22,
+	COST_LINE = 12,
+	COST_SAMPLE = 8,
 	COST_FRAME = 3,
-	COST_LABEL = 12,
+	COST_LABEL = 10,
 	COST_VALUE = 10,
 };
 
-/* The rest is for the samples that have lost their detail, and for whatever crosses the line. */
-#define BUDGET (TRIM_BYTES_MAX * 3 / 4)
+/* For the samples that have lost their detail, and for whatever crosses the line. */
+#define RESERVE ((size_t)192 << 10)
 #define STRING_MAX 4096
 
 /* Half of the series are kept for accounts without threads, and a few for reasons alone. */
@@ -31,7 +33,7 @@ struct trimmer {
 	const struct profile *from;
 	struct profile *to;
 	unsigned depth;
-	size_t bytes;
+	size_t bytes, budget;
 	uint32_t *locations; /* from the old numbers to the new; 0 until copied */
 	struct intern series;
 	struct buffer text;
@@ -44,16 +46,16 @@ struct label_series {
 	size_t account_size;
 };
 
-static uint32_t copy_text(struct trimmer *t, const char *text, size_t size)
+static uint32_t copy_text(struct trimmer *t, const char *text, size_t size, size_t most)
 {
 	uint32_t known = t->to->strings.count;
+	char safe[STRING_MAX + 1];
 
-	t->text.size = 0;
-	text_escape(&t->text, text, min64((int64_t)size, STRING_MAX), TEXT_BYTES);
+	escape_text(safe, most + 1, text, size, TEXT_BYTES);
 
-	uint32_t number = profile_add_string(t->to, buffer_string(&t->text));
+	uint32_t number = profile_add_string(t->to, safe);
 
-	t->bytes += number == known ? COST_STRING + t->text.size : 0;
+	t->bytes += number == known ? COST_STRING + strlen(safe) : 0;
 	return number;
 }
 
@@ -61,7 +63,19 @@ static uint32_t copy_string(struct trimmer *t, uint32_t number)
 {
 	const char *text = profile_string(t->from, number);
 
-	return copy_text(t, text, strlen(text));
+	return copy_text(t, text, strlen(text), STRING_MAX);
+}
+
+/* Pyroscope refuses a '-' in a type, and joins types with ':'. An event may be "cpu-cycles:u". */
+static struct profile_type copy_type(struct trimmer *t, struct profile_type type)
+{
+	char name[128];
+
+	snprintf(name, sizeof(name), "%s", profile_string(t->from, type.name));
+	for (char *at = name; *at; at++)
+		if (!isascii(*at) || !isalnum((unsigned char)*at))
+			*at = '_';
+	return (struct profile_type){ profile_add_string(t->to, name), copy_string(t, type.unit) };
 }
 
 static uint32_t copy_mapping(struct trimmer *t, uint32_t number)
@@ -96,10 +110,10 @@ static bool copy_location(struct trimmer *t, uint32_t number)
 	const struct profile_location *location = profile_location(t->from, number);
 	struct profile_line lines[PROFILE_LINES_MAX];
 
-	for (uint32_t i = 0; i < location->line_count && t->bytes < BUDGET; i++)
+	for (uint32_t i = 0; i < location->line_count && t->bytes < t->budget; i++)
 		lines[i] = (struct profile_line){ copy_function(t, location->lines[i].function),
 						  location->lines[i].line };
-	if (t->bytes >= BUDGET)
+	if (t->bytes >= t->budget)
 		return false;
 	t->bytes += COST_LOCATION + COST_LINE * location->line_count;
 	t->locations[number] = profile_add_location(t->to, copy_mapping(t, location->mapping),
@@ -109,7 +123,7 @@ static bool copy_location(struct trimmer *t, uint32_t number)
 
 static bool copy_stack(struct trimmer *t, const struct profile_sample *sample)
 {
-	if (t->bytes >= BUDGET || t->to->samples.count >= TRIM_SAMPLES_MAX - TRIM_SERIES_MAX)
+	if (t->bytes >= t->budget || t->to->samples.count >= TRIM_SAMPLES_MAX - TRIM_SERIES_MAX)
 		return false;
 	for (size_t i = 0; i < sample->depth; i++) {
 		if (!t->locations[sample->stack[i]] && !copy_location(t, sample->stack[i]))
@@ -138,7 +152,7 @@ static bool admit(struct trimmer *t, const struct label_series *series, uint32_t
 	buffer_add(key, series->account, series->account_size);
 	if (key->failed || intern_find(&t->series, key->bytes, key->size) >= 0)
 		return true;
-	return t->series.count < most && t->bytes < BUDGET &&
+	return t->series.count < most && t->bytes < t->budget &&
 	       intern_add(&t->series, key->bytes, key->size) >= 0;
 }
 
@@ -169,8 +183,8 @@ static size_t add_label(struct trimmer *t, struct profile_label *label, const ch
 {
 	if (!size)
 		return 0;
-	*label = (struct profile_label){ .key = copy_text(t, key, strlen(key)),
-					 .text = copy_text(t, text, size) };
+	*label = (struct profile_label){ .key = copy_text(t, key, strlen(key), TRIM_LABEL_MAX),
+					 .text = copy_text(t, text, size, TRIM_LABEL_MAX) };
 	return 1;
 }
 
@@ -192,10 +206,9 @@ static void copy_sample(struct trimmer *t, struct profile_sample sample)
 	sample.label_count = count;
 	profile_add_sample(t->to, &sample);
 
-	/* OTLP has the sample once for each value. */
 	if (t->to->samples.count > known)
-		t->bytes += COST_FRAME * sample.depth +
-			    t->to->type_count * (COST_SAMPLE + COST_LABEL * count + COST_VALUE);
+		t->bytes += COST_FRAME * sample.depth + COST_SAMPLE + COST_LABEL * count +
+			    COST_VALUE * t->to->type_count;
 }
 
 static void copy_heading(struct trimmer *t)
@@ -203,11 +216,12 @@ static void copy_heading(struct trimmer *t)
 	const struct profile *from = t->from;
 	struct profile *to = t->to;
 
-	for (unsigned i = 0; i < from->type_count; i++)
-		profile_add_type(to, profile_string(from, from->types[i].name),
-				 profile_string(from, from->types[i].unit));
-	to->period_type = (struct profile_type){ copy_string(t, from->period_type.name),
-						 copy_string(t, from->period_type.unit) };
+	for (unsigned i = 0; i < from->type_count; i++) {
+		struct profile_type type = copy_type(t, from->types[i]);
+
+		profile_add_type(to, profile_string(to, type.name), profile_string(to, type.unit));
+	}
+	to->period_type = copy_type(t, from->period_type);
 	to->period = from->period;
 	to->start_ns = from->start_ns;
 	to->duration_ns = from->duration_ns;
@@ -225,11 +239,14 @@ static int heaviest_first(const void *a, const void *b, void *arg)
 	return (one < other) - (one > other);
 }
 
-int profile_trim(struct profile **out, const struct profile *profile, unsigned depth)
+int profile_trim(struct profile **out, const struct profile *profile, unsigned depth,
+		 unsigned copies)
 {
 	uint32_t count = profile->samples.count;
 	uint32_t *order = calloc(count + profile->locations.count, sizeof(*order));
-	struct trimmer t = { .from = profile, .depth = depth };
+	struct trimmer t = { .from = profile,
+			     .depth = depth,
+			     .budget = TRIM_BYTES_MAX / (copies ?: 1) - RESERVE };
 	int error = order ? profile->error ?: profile_create(&t.to, NULL) : -ENOMEM;
 
 	if (!error) {

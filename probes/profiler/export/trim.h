@@ -8,7 +8,9 @@
 
 #include "probes/profiler/format/profile.h"
 
-#define TRIM_BYTES_MAX ((size_t)4 << 20) /* encoded, before compression */
+/* Encoded, before compression. It is the burst of a rate limit, so a larger one never gets in. */
+#define TRIM_BYTES_MAX ((size_t)2 << 20)
+#define TRIM_LABEL_MAX 2048
 #define TRIM_SAMPLES_MAX 16000
 #define TRIM_SERIES_MAX 1000
 
@@ -16,9 +18,11 @@
 #define MARKER_TRIMMED "[size limit]"
 
 /*
- * Makes a copy whose strings are UTF-8, whose labels are all text, and whose accounts have at most
- * `depth` names. Pair with profile_destroy(). The profile's own error, or -ENOMEM.
+ * Makes a copy whose strings are UTF-8, whose labels are all text, whose types are plain words, and
+ * whose accounts have at most `depth` names. It fits even if the server makes `copies` of it. Pair
+ * with profile_destroy(). The profile's own error, or -ENOMEM.
  */
-int profile_trim(struct profile **out, const struct profile *profile, unsigned depth);
+int profile_trim(struct profile **out, const struct profile *profile, unsigned depth,
+		 unsigned copies);
 
 #endif

@@ -45,6 +45,8 @@ static int create_aggregate(const struct aggregator *aggregator, enum kind kind,
 	profile_add_type(profile, is_event ? options->event.name : info->weight,
 			 is_event ? "count" : info->unit);
 	profile->period_type = profile->types[1];
+	if (1U << kind & MEMORY_KINDS) /* as in Go's, by which tools know them */
+		profile->period_type.name = profile_add_string(profile, "space");
 	profile->period = kind == KIND_CPU ? (int64_t)options->period : 1;
 	*aggregate = (struct aggregate){
 		.profile = profile,

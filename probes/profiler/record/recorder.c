@@ -75,7 +75,7 @@ int recorder_plan(struct recorder *recorder, struct recorder_options *options, c
 	int error = destination_parse(&recorder->destination, target, why);
 
 	options->clock_refresh = recorder->destination.resync_ns;
-	return error;
+	return error ?: destination_check_period(&recorder->destination, options->window, why);
 }
 
 static struct sender_totals release(struct recorder *recorder)
@@ -114,6 +114,8 @@ int recorder_start(struct recorder *recorder, const struct recorder_options *opt
 		release(recorder);
 		return error;
 	}
+	if (recorder->destination.warning.text[0])
+		aggregator_warn(&recorder->aggregator, &recorder->destination.warning);
 	aggregator_begin(&recorder->aggregator);
 	return 0;
 }

@@ -36,9 +36,9 @@ def run(folder: Path, *command: str, status: int = 0, **variables: str) -> str:
     return done.stdout
 
 
-def record(folder: Path, to: str, *rest: str, status: int = 0) -> str:
+def record(folder: Path, to: str, *rest: str, status: int = 0, **variables: str) -> str:
     return run(folder, GRUNNING, "record", "--every=100ms", "--sampler=signal", f"--to={to}", *rest,
-               status=status)
+               status=status, **variables)
 
 
 def read_files(folder: Path, pattern: str = "cpu-*.pb.gz") -> list[Profile]:
@@ -81,7 +81,8 @@ def test_a_server_that_fails_stalls_and_restarts_leaves_nothing_uncounted(_: Pat
 
 
 def test_go_tool_pprof_opens_every_type_and_merges_windows(folder: Path) -> None:
-    found = subprocess.run([HERE / "../../../../scripts/deps", "--go"], capture_output=True, text=True)
+    deps = HERE / "../../../../scripts/deps"
+    found = subprocess.run([deps, "--go"], capture_output=True, text=True)
     if found.returncode:
         raise SkipTest("Go is not installed, or is too old")
     go = ["env", "GOTOOLCHAIN=local", found.stdout.strip()]
@@ -125,7 +126,7 @@ def test_a_server_that_never_replies_holds_up_neither_windows_nor_the_end(_: Pat
     assert host.result["profiles_dropped"] == host.result["windows"] >= 5, host.result
 
 
-def check_protocol(folder: Path, path: str, thread: str) -> list[Profile]:
+def check_protocol(folder: Path, path: str, thread: str, wait: str) -> list[Profile]:
     store = Store()
     said = record(folder, f"{store.url}{path}#label=zone:eu-1,resync=0,flush=30s", "-F499",
                   "--types=cpu,wait", GREEN, "shares", "200")
@@ -136,20 +137,81 @@ def check_protocol(folder: Path, path: str, thread: str) -> list[Profile]:
     assert 0.07 * SECOND < sum(sample.values["cpu"] for sample in heavy) < 0.3 * SECOND
     assert all(sample.labels == {"account": "tenant", thread: "heavy"} for sample in heavy)
     assert any("heavy_main" in sample.functions[1:] for sample in heavy)
-    assert any(s.labels.get("reason") == "runnable" and s.values.get("delay") for s in samples)
+    assert any(s.labels.get("reason") == "runnable" and s.values.get(wait) for s in samples)
     assert not holes(list({profile.start: profile for profile in profiles}.values()))
     assert abs(profiles[0].start - time.time_ns()) < 600 * SECOND
     return profiles
 
 
 def test_pyroscope_gets_what_its_api_describes(folder: Path) -> None:
-    source = check_protocol(folder, PYROSCOPE, "thread")[0].source
+    source = check_protocol(folder, PYROSCOPE, "thread", "wait_time")[0].source
     assert source == {"service": "green", "hostname": os.uname().nodename, "zone": "eu-1"}
 
 
 def test_otlp_gets_what_its_specification_describes(folder: Path) -> None:
-    source = check_protocol(folder, OTLP, "thread.name")[0].source
+    source = check_protocol(folder, OTLP, "thread.name", "off_cpu")[0].source
     assert source == {"service.name": "green", "host.name": os.uname().nodename, "zone": "eu-1"}
+
+
+def test_every_type_gets_the_name_that_the_server_knows(folder: Path) -> None:
+    if b"__asan_init" in Path(GREEN).read_bytes():
+        raise SkipTest("the sanitizer has a malloc() of its own")
+    memory = [f"{kind}_{value}:space:bytes"
+              for kind in ("alloc", "inuse") for value in ("objects:count", "space:bytes")]
+    for path, wanted in {
+        PYROSCOPE: ["process_cpu:samples:count:cpu:nanoseconds",
+                    "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
+                    "wait_time:waits:count:wait_time:nanoseconds",
+                    "wait_time:wait_time:nanoseconds:wait_time:nanoseconds",
+                    *(f"memory:{each}" for each in memory)],
+        OTLP: ["process_cpu:samples:count:cpu:nanoseconds", "off_cpu:off_cpu:nanoseconds::",
+               "off_cpu:waits:count:off_cpu:nanoseconds", *(f"space:{each}" for each in memory)],
+    }.items():
+        store = Store()
+        record(folder, f"{store.url}{path}#flush=30s", "--types=cpu,wait,allocation,heap", "true")
+        assert {f"{p.name}:{each}" for p in store.profiles() for each in p.types} == set(wanted)
+
+
+def test_the_variables_of_opentelemetry_are_defaults(folder: Path) -> None:
+    store = Store()
+    (folder / "headers").write_text("x-scope-orgid: file\n")
+    said = record(folder, "otlp://#flush=30s,headers=headers,label=k8s.pod:mine", "true",
+                  OTEL_EXPORTER_OTLP_ENDPOINT=f"{store.url}/", OTEL_SERVICE_NAME="my shop",
+                  OTEL_RESOURCE_ATTRIBUTES="service.name=x,k8s.pod=y, host.name = h,team=a%2Cb,",
+                  OTEL_EXPORTER_OTLP_HEADERS="Authorization=for all signals",
+                  OTEL_EXPORTER_OTLP_PROFILES_HEADERS="Authorization=Basic%20a=,X-Scope-OrgID=env",
+                  OTEL_EXPORTER_OTLP_COMPRESSION="none")
+    headers = store.accepted[0].headers
+    assert "ignored" not in said and "Content-Encoding" not in headers
+    assert headers["Authorization"] == "Basic a=" and headers.get_all("X-Scope-OrgID") == ["file"]
+    assert store.profiles()[0].source == {
+        "service.name": "my shop", "host.name": "h", "k8s.pod": "mine", "team": "a,b"}
+
+    store = Store()
+    record(folder, f"{store.url}{PYROSCOPE}#flush=30s", "true", OTEL_EXPORTER_OTLP_HEADERS="A=b",
+           OTEL_RESOURCE_ATTRIBUTES="service.name=my shop,host.name=h,a.b-c=x%2Cy}")
+    assert store.profiles()[0].source == {"service": "my_shop", "hostname": "h", "a.b_c": "x_y_"}
+    assert "A" not in store.accepted[0].headers
+
+
+def test_a_malformed_variable_is_named_and_ignored_whole(folder: Path) -> None:
+    store = Store()
+    said = record(folder, f"{store.url}{OTLP}#flush=30s", "true",
+                  OTEL_EXPORTER_OTLP_HEADERS="A=secret,B=%0D%0AC: d")
+    assert "OTEL_EXPORTER_OTLP_HEADERS is ignored" in said and "secret" not in said
+    assert "A" not in store.accepted[0].headers and "C" not in store.accepted[0].headers
+    assert store.accepted[0].headers["Content-Encoding"] == "gzip"
+    said = record(folder, "otlp://", "true", status=2, OTEL_EXPORTER_OTLP_ENDPOINT=store.url,
+                  OTEL_EXPORTER_OTLP_PROTOCOL="grpc")
+    assert "only by http/protobuf" in said
+
+
+def test_the_text_of_an_error_is_kept_in_either_form(folder: Path) -> None:
+    for body in (b"sample type is missing\n", b"\x08\x03\x12\x16sample type is missing"):
+        store = Store()
+        store.reply = Reply(400, body=body)
+        said = record(folder, f"{store.url}{OTLP}#flush=30s", "true", status=1)
+        assert re.search(r"answered 400: sample type is missing(?!\\)", said), said
 
 
 def test_what_may_pass_is_tried_again_and_not_before_the_server_allows(_: Path) -> None:
@@ -262,6 +324,7 @@ def test_the_command_refuses_a_mistake_before_anything_runs(folder: Path) -> Non
     for options, status, words in [
         (["--every=1s"], 2, "--every needs --to"),
         (["--to=out", "--every=1ms"], 2, "from 100ms"),
+        ([f"--to={store.url}{PYROSCOPE}", "--every=1h"], 2, "55m at most"),
         (["--to=out", "-ofile"], 2, "not both"),
         (["--to=out", "--types="], 2, "a profile type is needed"),
         (["--types=cpu,wait"], 2, "one type"),

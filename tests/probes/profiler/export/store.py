@@ -1,6 +1,7 @@
 """A strict stand-in for Pyroscope and an OTLP receiver on loopback, and the host that feeds it.
 
-Whatever a specification forbids is an AssertionError. Bodies are decoded by protoc.
+Whatever a specification forbids is an AssertionError. So is whatever Pyroscope refuses with its
+default settings, by its pkg/validation and pkg/distributor. Bodies are decoded by protoc.
 """
 
 import ast
@@ -27,8 +28,11 @@ SECOND = 10**9
 PATIENCE = 60
 PYROSCOPE = "/ingest"
 OTLP = "/v1development/profiles"
+BURST_BYTES = 2 << 20
 
 os.environ["no_proxy"] = "*"
+for variable in [name for name in os.environ if name.startswith("OTEL_")]:
+    del os.environ[variable]
 
 Fields = dict[str, list[Any]]
 
@@ -71,7 +75,9 @@ class Profile:
     start: int
     duration: int
     samples: list[Sample]
+    types: list[str]  # each "type:unit:period type:period unit"
     source: dict[str, str] = field(default_factory=dict)
+    name: str = ""  # under which Pyroscope files it
 
     def total(self, value: str) -> int:
         return sum(sample.values[value] for sample in self.samples)
@@ -94,7 +100,32 @@ def decode_pprof(packed: bytes) -> Profile:
         )
         for sample in top.get("samples", [])
     ]
-    return Profile(one(top, "start"), one(top, "duration"), samples)
+    period = one(top, "period_type")
+    full_types = [
+        ":".join(strings[one(kind, part)] for kind in (each, period) for part in ("name", "unit"))
+        for each in top["types"]
+    ]
+    return Profile(one(top, "start"), one(top, "duration"), samples, full_types)
+
+
+def pyroscope_name(types: list[str]) -> str:
+    """By the first type that it knows, or else by the last."""
+    known = {"cpu|^samples$": "process_cpu", "alloc_|inuse_|^space$|^objects$": "memory",
+             "mutex_|^delay$|^contentions$": "mutex", "block_": "block"}
+    names = [each.split(":")[0] for each in types]
+    found = [known[pattern] for name in names for pattern in known if re.search(pattern, name)]
+    return (found or names[-1:])[0]
+
+
+def validate(profile: Profile) -> Profile:
+    assert -3600 * SECOND < profile.start - time.time_ns() < 600 * SECOND
+    assert all(each.count(":") == 3 and "-" not in each for each in profile.types), profile.types
+    assert len(profile.samples) <= 16000
+    for sample in profile.samples:
+        labels = {**profile.source, **sample.labels}
+        assert len(labels) + 4 <= 30 and "service_name" not in labels, labels
+        assert all(len(value) <= 2048 for value in labels.values())
+    return profile
 
 
 @dataclass
@@ -107,7 +138,12 @@ class Request:
     def decode(self) -> list[Profile]:
         assert self.headers["User-Agent"].startswith("grunning/")
         assert "Expect" not in self.headers
-        return {PYROSCOPE: decode_pyroscope, OTLP: decode_otlp}[urlsplit(self.target).path](self)
+        decode = {PYROSCOPE: decode_pyroscope, OTLP: decode_otlp}[urlsplit(self.target).path]
+        return list(map(validate, decode(self)))
+
+    def plain_body(self) -> bytes:
+        is_packed = self.headers["Content-Encoding"] == "gzip" or PYROSCOPE in self.target
+        return gzip.decompress(self.body) if is_packed else self.body
 
 
 def decode_pyroscope(request: Request) -> list[Profile]:
@@ -123,18 +159,19 @@ def decode_pyroscope(request: Request) -> list[Profile]:
     assert all(all(sample.labels.values()) for sample in profile.samples), "a numeric label"
     profile.source = dict(pair.split("=") for pair in name[2].split(","))
     profile.source["service"] = name[1]
+    profile.name = pyroscope_name(profile.types)
     return [profile]
 
 
 def decode_otlp(request: Request) -> list[Profile]:
     assert request.headers["Content-Type"] == "application/x-protobuf"
-    assert request.headers["Content-Encoding"] == "gzip"
+    assert request.headers["Content-Encoding"] in ("gzip", None)
     package = "opentelemetry.proto.collector.profiles.v1development"
     root, schema = HERE, HERE / "otlp.proto"
     if "OTLP_PROTO" in os.environ:
         root = Path(os.environ["OTLP_PROTO"])
         schema = root / package.replace(".", "/") / "profiles_service.proto"
-    body = gzip.decompress(request.body)
+    body = request.plain_body()
     top = protoc(schema, root, f"{package}.ExportProfilesServiceRequest", body)
     tables, source = one(top, "dictionary"), one(top, "resource_profiles")
     strings = tables["string_table"]
@@ -161,19 +198,29 @@ def decode_otlp(request: Request) -> list[Profile]:
         found = [tables["function_table"][one(x, "function_index")] for x in place.get("lines", [])]
         return [strings[one(function, "name_strindex")] for function in found]
 
-    def sample(fields: Fields, value: str) -> Sample:
+    def sample(fields: Fields, value: str, scale: int) -> Sample:
         stack = tables["stack_table"][one(fields, "stack_index")]["location_indices"]
         names = [name for index in stack for name in functions(index)]
-        return Sample(names, attributes(fields), {value: fields["values"][0]})
+        return Sample(names, attributes(fields), {value: fields["values"][0] * scale})
 
     def profile(fields: Fields) -> Profile:
-        assert len(one(fields, "profile_id")) == 16 and one(fields, "period") > 0
-        value = strings[one(one(fields, "sample_type"), "type_strindex")]
+        full_type = ":".join(strings[one(one(fields, kind) or {}, part)]
+                             for kind in ("sample_type", "period_type")
+                             for part in ("type_strindex", "unit_strindex"))
+        value, _, name, _ = full_type.split(":")
+        scale = 1
+        assert len(one(fields, "profile_id")) == 16 and (one(fields, "period") > 0) == bool(name)
+        if full_type == "samples:count:cpu:nanoseconds":
+            value, name, scale = "cpu", "process_cpu", one(fields, "period")
+        elif full_type == "off_cpu:nanoseconds::":
+            name = "off_cpu"
         return Profile(
             one(fields, "time_unix_nano"),
             one(fields, "duration_nano"),
-            [sample(each, value) for each in fields.get("samples", [])],
+            [sample(each, value, scale) for each in fields.get("samples", [])],
+            [full_type],
             {one(pair, "key"): text(pair) for pair in one(source, "resource")["attributes"]},
+            name,
         )
 
     return [profile(each) for each in one(source, "scope_profiles")["profiles"]]
@@ -236,6 +283,8 @@ class Store:
         body = call.rfile.read(int(call.headers["Content-Length"]))
         request = Request(call.path, call.headers, body, time.monotonic())
         reply = self.script.pop(0) if self.script else self.reply
+        if len(request.plain_body()) > BURST_BYTES:
+            reply = Reply(429, body=b"push rate limit exceeded\n")
         self.seen.append(request)
         if reply is STALL:
             call.rfile.read()

@@ -99,7 +99,7 @@ static struct profile_sample trim(unsigned depth)
 	struct payload payload = { 0 };
 
 	profile_destroy(trimmed);
-	cr_assert_eq(profile_trim(&trimmed, profile, depth), 0);
+	cr_assert_eq(profile_trim(&trimmed, profile, depth, 1), 0);
 	cr_assert_eq(total(trimmed, 0), total(profile, 0));
 	cr_assert_eq(total(trimmed, 1), total(profile, 1));
 	cr_assert_leq(trimmed->samples.count, TRIM_SAMPLES_MAX);
@@ -177,6 +177,35 @@ Test(trim, long_names_cannot_make_a_body_too_large)
 	struct profile_sample last = lightest();
 
 	cr_assert_str_eq(leaf_of(&last), MARKER_TRIMMED);
+}
+
+Test(trim, each_copy_that_a_server_makes_gets_its_share_of_the_limit)
+{
+	struct payload payload = { 0 };
+	struct buffer plain = { 0 };
+
+	add_many(4000, 2000, 7, 11);
+	cr_assert_eq(otlp_profile_count(profile), 2);
+	cr_assert_eq(profile_trim(&trimmed, profile, 1, 2), 0);
+	cr_assert_eq(pyroscope_encode(&(struct destination){ 0 }, trimmed, &payload), 0);
+	cr_assert_eq(gzip_unpack(&plain, payload.body.bytes, payload.body.size, 1 << 20, NULL), 0);
+	buffer_free(&plain);
+	assert_body_fits(&payload);
+}
+
+Test(trim, types_become_plain_words_and_labels_fit)
+{
+	char account[1000] = { 0 };
+
+	profile->types[1].name = profile_add_string(profile, "cpu-cycles:u");
+	profile->period_type = profile->types[1];
+	add("f", memset(account, 0xff, sizeof(account) - 1), "t", 1);
+
+	struct profile_sample sample = trim(1);
+
+	cr_assert_str_eq(profile_string(trimmed, trimmed->types[1].name), "cpu_cycles_u");
+	cr_assert_eq(trimmed->period_type.name, trimmed->types[1].name);
+	cr_assert_leq(strlen(text_of(&sample, LABEL_ACCOUNT)), TRIM_LABEL_MAX);
 }
 
 Test(trim, of_too_many_series_threads_go_first)
