@@ -2,7 +2,7 @@
 #include "tools/grunning/launch.h"
 
 #include "base/compiler.h"
-#include "probes/stacks/symbolize/debug_file.h"
+#include "probes/stacks/symbolize/image.h"
 #include "tools/grunning/cli/terminal.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /*
  * From places to named locations, and from samples to sums. A place is named when it is first seen,
- * so nothing here keeps an image alive.
+ * so only generated code that has no name yet keeps its image alive.
  *
  * As the profile nears its memory limit, new samples give up detail, the least useful first. No
  * sample is dropped, so totals stay right.
@@ -23,10 +23,16 @@ enum sample_detail {
 	DETAIL_NO_LABELS = 100,
 };
 
+struct unnamed_place {
+	struct code_place place; /* counted among its image's users */
+	uint32_t location;
+};
+
 static size_t fullness(const struct aggregate *aggregate)
 {
-	return (profile_memory(aggregate->profile) + aggregate->locations.bytes) * 100 /
-	       aggregate->memory_max;
+	return (profile_memory(aggregate->profile) + aggregate->locations.bytes +
+		aggregate->unnamed.room) *
+	       100 / aggregate->memory_max;
 }
 
 static uint32_t add_mapping(struct profile *profile, const struct image *image)
@@ -75,10 +81,43 @@ static uint32_t add_location(struct profile *profile, struct code_place place)
 				    lines, count);
 }
 
+static void note_if_unnamed(struct aggregate *aggregate, struct code_place place, uint32_t location)
+{
+	if (!place.image->perf_map || profile_location(aggregate->profile, location)->line_count)
+		return;
+	buffer_add(&aggregate->unnamed, &(struct unnamed_place){ place, location },
+		   sizeof(struct unnamed_place));
+	place.image->users += !aggregate->unnamed.failed;
+}
+
+/* Some runtimes write their map through a buffer, and the JVM only as it exits. */
+static void name_late(struct aggregate *aggregate)
+{
+	struct unnamed_place *all = (void *)aggregate->unnamed.bytes;
+	struct profile *profile = aggregate->profile;
+	uint32_t *renamed = calloc(profile->locations.count, sizeof(*renamed));
+
+	for (size_t i = 0; i < aggregate->unnamed.size / sizeof(*all); i++) {
+		if (renamed)
+			renamed[all[i].location] = add_location(profile, all[i].place);
+		all[i].place.image->users--;
+	}
+	for (uint32_t i = 0; renamed && i < profile->samples.count; i++) {
+		struct profile_sample sample = profile_sample(profile, i);
+		uint32_t *stack =
+			(uint32_t *)sample.stack; /* It is a key, but no more are added. */
+
+		for (size_t depth = 0; depth < sample.depth; depth++)
+			stack[depth] = renamed[stack[depth]] ?: stack[depth];
+	}
+	free(renamed);
+}
+
 static uint32_t locate(struct aggregate *aggregate, struct code_place place)
 {
 	if (!place.image)
 		return profile_add_marker(aggregate->profile, "[unknown]");
+	image_poll(place.image);
 
 	uint64_t key[] = { place.image->id, place.address };
 
@@ -91,8 +130,10 @@ static uint32_t locate(struct aggregate *aggregate, struct code_place place)
 
 	uint64_t *location = intern_value(&aggregate->locations, index);
 
-	if (!*location)
+	if (!*location) {
 		*location = add_location(aggregate->profile, place);
+		note_if_unnamed(aggregate, place, *location);
+	}
 	return *location;
 }
 
@@ -277,6 +318,9 @@ struct profile *aggregate_finish(struct aggregate *aggregate)
 {
 	struct profile *profile = aggregate->profile;
 
+	if (aggregate->unnamed.size)
+		name_late(aggregate);
+	buffer_free(&aggregate->unnamed);
 	intern_clear(&aggregate->locations);
 	aggregate->profile = NULL;
 	return profile;

@@ -27,6 +27,7 @@ struct aggregate {
 	uint64_t coarsened;	  /* samples that lost detail for lack of memory */
 	uint64_t merged_accounts; /* into "(other)" rows, likewise */
 	struct intern locations;  /* from a place to its number in the profile */
+	struct buffer unnamed;	  /* generated code that may yet get a name */
 };
 
 /* Makes this the profile's main program, if it is the first to be named. */

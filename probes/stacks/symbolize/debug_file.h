@@ -1,16 +1,15 @@
-/* Opening ELF files, and finding the separate debug file of a stripped one. */
+/* Finding the files that hold an image's debug information. Nothing is downloaded. */
 #ifndef GRUNNING_SYMBOLIZE_DEBUG_FILE_H
 #define GRUNNING_SYMBOLIZE_DEBUG_FILE_H
 
 #include "probes/stacks/symbolize/image.h"
 
-/* False unless the path is a regular ELF file. Pair with elf_file_close(). */
-bool elf_file_open(struct elf_file *file, const char *path);
-void elf_file_close(struct elf_file *file);
-
-void elf_build_id(Elf *elf, char hex[2 * BUILD_ID_MAX + 1]);
-
-/* Looks where gdb does, by build ID and by .gnu_debuglink, and never on the network. */
+/* Its separate debug file, by build ID and by .gnu_debuglink. Pair with elf_file_close(). */
 bool debug_file_open(struct elf_file *file, const struct image *image);
+
+/* Likewise the file into which dwz has moved what `dwarf`, read from `owner`, shares with others.
+ */
+bool debug_file_open_shared(struct elf_file *file, const struct image *image,
+			    const struct elf_file *owner, Dwarf *dwarf);
 
 #endif

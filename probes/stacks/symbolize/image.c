@@ -1,7 +1,11 @@
 /* Opening the file that a process mapped, rather than whatever has its name now, and keeping it. */
 #include "probes/stacks/symbolize/image.h"
 
+#include "base/time.h"
 #include "probes/stacks/symbolize/debug_file.h"
+#include "probes/stacks/symbolize/go_table.h"
+#include "probes/stacks/symbolize/perf_map.h"
+#include "probes/stacks/symbolize/plt.h"
 #include "probes/stacks/symbolize/source.h"
 
 #include <errno.h>
@@ -40,8 +44,12 @@ static void image_destroy(struct image *image)
 {
 	source_index_destroy(image->source);
 	symtab_clear(&image->symtab);
-	if (image->cfi)
-		dwarf_cfi_end(image->cfi);
+	perf_map_destroy(image->perf_map);
+	free(image->go);
+	dwarf_cfi_end(image->eh_frame);
+	dwarf_end(image->dwarf);
+	dwarf_end(image->shared_dwarf);
+	elf_file_close(&image->shared_file);
 	elf_file_close(&image->debug_file);
 	elf_file_close(&image->file);
 	free(image);
@@ -93,6 +101,7 @@ static void open_vdso(struct image *image)
 {
 	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 
+	image->file.fd = -1;
 	if (header)
 		image->file.elf = elf_memory(
 			(char *)header, header->e_shoff + header->e_shnum * header->e_shentsize);
@@ -145,8 +154,6 @@ static void clean_path(char clean[PATH_MAX], const char *path)
 	if (length > suffix && strcmp(path + length - suffix, deleted) == 0)
 		length -= suffix;
 	snprintf(clean, PATH_MAX, "%.*s", (int)length, path);
-	if (!length || strcmp(path, "//anon") == 0)
-		strcpy(clean, "[anonymous]");
 }
 
 static struct image *image_open(struct images *images, int pid, const struct proc_mapping *mapping,
@@ -157,10 +164,10 @@ static struct image *image_open(struct images *images, int pid, const struct pro
 	if (!image)
 		return NULL;
 	image->id = ++images->last_id;
+	image->images = images;
 	image->path = strcpy((char *)(image + 1), path);
 	image->device = mapping->device;
 	image->inode = mapping->inode;
-	image->file.fd = image->debug_file.fd = -1;
 	if (image->inode)
 		open_file(image, pid, mapping);
 	else if (strcmp(path, "[vdso]") == 0)
@@ -176,6 +183,8 @@ static void drop_spares(struct images *images)
 	for (struct image **link = &images->list, *image; (image = *link);) {
 		if (!image->users && ++spares > SPARE_IMAGES) {
 			*link = image->next;
+			if (image->inherited)
+				image->inherited->users--;
 			image_destroy(image);
 		} else {
 			link = &image->next;
@@ -202,8 +211,56 @@ struct image *images_get(struct images *images, int pid, const struct proc_mappi
 		if (!(image = image_open(images, pid, mapping, path)))
 			return NULL;
 	}
+	image->pid = pid;
 	image->next = images->list;
 	return images->list = image;
+}
+
+struct image *images_add_generated(struct images *images, int pid, struct image *inherited)
+{
+	drop_spares(images);
+
+	struct image *image = image_open(images, pid, &(struct proc_mapping){ 0 }, "[anonymous]");
+
+	if (!image || !(image->perf_map = perf_map_create(pid))) {
+		free(image);
+		return NULL;
+	}
+	if ((image->inherited = inherited))
+		inherited->users++;
+	image->text_offset = pid; /* In a profile, this keeps the processes' addresses apart. */
+	image->next = images->list;
+	return images->list = image;
+}
+
+static void update_names(struct image *image)
+{
+	if (perf_map_update(image->perf_map))
+		image->id = ++image->images->last_id;
+}
+
+void image_poll(struct image *image)
+{
+	if (!image->perf_map)
+		return;
+
+	int64_t tick = read_clock(CLOCK_MONOTONIC_COARSE);
+
+	if (tick != image->polled_at)
+		update_names(image);
+	image->polled_at = tick;
+}
+
+const char *image_generated_name(struct image *image, uint64_t address)
+{
+	const char *name = NULL;
+
+	for (; image && !name; image = image->inherited) {
+		if (!perf_map_find(image->perf_map, address))
+			update_names(image);
+		name = perf_map_find(image->perf_map, address);
+	}
+	return name;
 }
 
 uint64_t image_bias(const struct image *image, const struct proc_mapping *mapping)
@@ -228,11 +285,47 @@ uint64_t image_symbol(struct image *image, const char *name)
 	return image->probed_value;
 }
 
-Dwarf_CFI *image_cfi(struct image *image)
+static void load_tables(struct image *image)
 {
-	if (!image->cfi && image->file.elf && is_intact(image))
-		image->cfi = dwarf_getcfi_elf(image->file.elf);
-	return image->cfi;
+	if (!image->has_tables && image->file.elf && is_intact(image)) {
+		image->eh_frame = dwarf_getcfi_elf(image->file.elf);
+		image->go = go_table_create(image->file.elf);
+	}
+	image->has_tables = true;
+}
+
+const struct go_table *image_go_table(struct image *image)
+{
+	load_tables(image);
+	return image->go;
+}
+
+Dwarf_Frame *image_rule(struct image *image, uint64_t address)
+{
+	Dwarf_Frame *rule;
+
+	load_tables(image);
+	if (dwarf_cfi_addrframe(image->eh_frame, address, &rule) == 0)
+		return rule;
+	image_load_names(image);
+	return dwarf_cfi_addrframe(dwarf_getcfi(image->dwarf), address, &rule) ? NULL : rule;
+}
+
+static Dwarf *begin_dwarf(struct elf_file *file)
+{
+	elf_file_decompress(file);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+static bool load_dwarf(struct image *image, struct elf_file *file)
+{
+	if (!(image->dwarf = begin_dwarf(file)))
+		return false;
+	if (debug_file_open_shared(&image->shared_file, image, file, image->dwarf) &&
+	    (image->shared_dwarf = begin_dwarf(&image->shared_file)))
+		dwarf_setalt(image->dwarf, image->shared_dwarf);
+	image->source = source_index_create(image->dwarf);
+	return true;
 }
 
 void image_load_names(struct image *image)
@@ -242,13 +335,16 @@ void image_load_names(struct image *image)
 	image->has_names = true;
 	if (image->is_kernel)
 		symtab_add_kernel(&image->symtab);
-	if (image->file.elf && is_intact(image)) {
-		symtab_add_elf(&image->symtab, image->file.elf);
-		image->source = source_index_create(image->file.elf);
-	}
-	if (image->file.elf && !image->source && debug_file_open(&image->debug_file, image)) {
-		symtab_add_elf(&image->symtab, image->debug_file.elf);
-		image->source = source_index_create(image->debug_file.elf);
-	}
-	symtab_sort(&image->symtab);
+
+	Elf *code = is_intact(image) ? image->file.elf : NULL;
+
+	if (image->file.elf && !debug_file_open(&image->debug_file, image) && code)
+		elf_file_open_mini_debug(&image->debug_file, code);
+	symtab_add_elf(&image->symtab, code);
+	symtab_add_elf(&image->symtab, image->debug_file.elf);
+	symtab_sort(&image->symtab, code);
+	if (code)
+		plt_add_symbols(&image->symtab, code);
+	if (!(image->debug_file.elf && load_dwarf(image, &image->debug_file)) && code)
+		load_dwarf(image, &image->file);
 }

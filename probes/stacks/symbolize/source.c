@@ -7,11 +7,13 @@
 
 #include "base/intern.h"
 #include "probes/stacks/symbolize/array.h"
+#include "probes/stacks/symbolize/demangle.h"
 
 #include <dwarf.h>
 
 /* Blocks and inlined calls nest no deeper than this, except in a damaged file. */
 #define NESTING_MAX 128
+#define LOCAL_NESTING_MAX 4 /* of classes in functions */
 
 struct extent {
 	uint64_t start;
@@ -26,9 +28,10 @@ struct extents {
 };
 
 struct source_index {
-	Dwarf *dwarf;
 	struct extents code;	 /* of the units */
 	struct intern functions; /* from a unit's offset in .debug_info to its struct extents */
+	struct intern scoped;	 /* from a declaration to its name in `names` */
+	struct intern names;
 };
 
 static void add_extents(struct extents *extents, Dwarf_Die *die)
@@ -41,7 +44,7 @@ static void add_extents(struct extents *extents, Dwarf_Die *die)
 			extents->all[extents->count++] = (struct extent){ start, end, *die };
 }
 
-struct source_index *source_index_create(Elf *elf)
+struct source_index *source_index_create(Dwarf *dwarf)
 {
 	struct source_index *index = calloc(1, sizeof(*index));
 	Dwarf_CU *unit = NULL;
@@ -49,9 +52,9 @@ struct source_index *source_index_create(Elf *elf)
 
 	if (!index)
 		return NULL;
-	index->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	index->scoped.value_size = sizeof(char *);
 	index->functions.value_size = sizeof(struct extents);
-	while (dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+	while (dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
 		add_extents(&index->code, &die);
 	if (!index->code.count) {
 		source_index_destroy(index);
@@ -69,7 +72,8 @@ void source_index_destroy(struct source_index *index)
 		free(((struct extents *)intern_value(&index->functions, i))->all);
 	intern_clear(&index->functions);
 	free(index->code.all);
-	dwarf_end(index->dwarf);
+	intern_clear(&index->scoped);
+	intern_clear(&index->names);
 	free(index);
 }
 
@@ -92,7 +96,11 @@ static struct extent *find_function(struct source_index *index, Dwarf_Die *unit_
 	struct extents *functions = intern_value(&index->functions, unit);
 
 	if (index->functions.count > known) {
-		dwarf_getfuncs(unit_die, add_function, functions, 0);
+		Dwarf_Die split = { 0 };
+
+		/* With -gsplit-dwarf the unit is a skeleton, and libdw finds the rest. */
+		dwarf_cu_info(unit_die->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+		dwarf_getfuncs(split.addr ? &split : unit_die, add_function, functions, 0);
 		SORT_RANGES(functions->all, functions->count);
 	}
 	return FIND_RANGE(functions->all, functions->count, address);
@@ -117,14 +125,111 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-static const char *function_name(Dwarf_Die *die)
+/* Steps from a DIE to the child that is `target` or holds it. */
+static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *target)
 {
-	Dwarf_Attribute attribute;
-	const char *name =
-		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+	Dwarf_Die next;
+
+	if (dwarf_child(scope, &next) || next.addr > target->addr)
+		return false;
+	do
+		*scope = next;
+	while (dwarf_siblingof(&next, &next) == 0 && next.addr <= target->addr);
+	return true;
+}
+
+/* What a function's DIE and those that it refers to say together. */
+struct declaration {
+	Dwarf_Die die; /* the last, which stands inside its namespaces and classes */
+	const char *name, *linkage_name;
+};
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	return dwarf_formstring(dwarf_attr(die, name, &(Dwarf_Attribute){ 0 }));
+}
+
+static struct declaration declaration_of(Dwarf_Die die)
+{
+	struct declaration found = { 0 };
+	Dwarf_Attribute link;
+
+	for (int i = 0; i < NESTING_MAX; i++) {
+		found.die = die;
+		found.name = found.name ?: text_of(&die, DW_AT_name);
+		found.linkage_name = found.linkage_name ?: text_of(&die, DW_AT_linkage_name) ?: text_of(&die, DW_AT_MIPS_linkage_name);
+		if (!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
+		    !dwarf_attr(&die, DW_AT_specification, &link))
+			break;
+		/* The two mean the same, but libdw looks in the shared file only for the second. */
+		if (link.form == DW_FORM_ref_sup4)
+			link.form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(&link, &die))
+			break;
+	}
+	return found;
+}
+
+/* Appends "scope::" for all that encloses a declaration. */
+static void add_scopes(struct buffer *text, Dwarf_Die *declaration, int depth)
+{
+	Dwarf_Die scope;
+
+	if (depth > LOCAL_NESTING_MAX || !dwarf_diecu(declaration, &scope, NULL, NULL))
+		return;
+	while (step_towards(&scope, declaration) && scope.addr != declaration->addr) {
+		struct declaration outer = declaration_of(scope);
+		int tag = dwarf_tag(&scope);
+		const char *unnamed =
+			tag == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+
+		if (tag == DW_TAG_lexical_block)
+			continue;
+		if (outer.die.addr != scope.addr) { /* It is defined apart from its declaration. */
+			text->size = 0;
+			add_scopes(text, &outer.die, depth + 1);
+		}
+		buffer_add_string(text, outer.name ?: unnamed);
+		buffer_add_string(text, "::");
+	}
+}
+
+static const char *scoped_name(struct source_index *index, Dwarf_Die declaration, const char *name)
+{
+	int known = intern_add(&index->scoped, &declaration.addr, sizeof(declaration.addr));
+	const char **scoped = known < 0 ? &name : intern_value(&index->scoped, known);
+
+	if (!*scoped) {
+		struct buffer text = { 0 };
+
+		add_scopes(&text, &declaration, 0);
+		buffer_add_string(&text, name);
+		known = text.failed ? -1 : intern_add(&index->names, text.bytes, text.size);
+		*scoped = known < 0 ? name : intern_key(&index->names, known);
+		buffer_free(&text);
+	}
+	return *scoped;
+}
+
+static bool has_scopes(Dwarf_Die *function)
+{
+	Dwarf_Die unit;
+	int language = dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+
+	return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
+	       language != DW_LANG_C11;
+}
+
+static const char *function_name(struct source_index *index, Dwarf_Die *die)
+{
+	struct declaration found = declaration_of(*die);
 
 	/* In C a linkage name is an alias that nobody would recognise, such as __GI_memcpy. */
-	return name && name[0] == '_' && name[1] == 'Z' ? name : dwarf_diename(die);
+	if (is_mangled(found.linkage_name))
+		return found.linkage_name;
+	/* gcc gives none to a function that other files cannot call, such as a lambda. */
+	return found.name && has_scopes(die) ? scoped_name(index, found.die, found.name)
+					     : found.name;
 }
 
 static Dwarf_Word number(Dwarf_Die *die, unsigned name)
@@ -167,7 +272,7 @@ unsigned source_index_find(struct source_index *index, uint64_t address,
 	for (unsigned i = 0; i < count; i++) {
 		Dwarf_Die *call = &calls[count - 1 - i];
 
-		frame.function = function_name(call);
+		frame.function = function_name(index, call);
 		frames[i] = frame;
 		frame.file = dwarf_filesrc(files, number(call, DW_AT_call_file), NULL, NULL);
 		frame.line = (int)number(call, DW_AT_call_line);

@@ -6,8 +6,8 @@
 
 struct source_index;
 
-/* NULL if the file has no DWARF. `elf` must outlive it. Pair with source_index_destroy(). */
-struct source_index *source_index_create(Elf *elf);
+/* NULL if it describes no code. `dwarf` must outlive it. Pair with source_index_destroy(). */
+struct source_index *source_index_create(Dwarf *dwarf);
 void source_index_destroy(struct source_index *index);
 
 /* As symbolize(), but may return 0, and a frame's `function` may be NULL. */

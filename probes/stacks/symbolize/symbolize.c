@@ -1,20 +1,14 @@
-/* Joins what DWARF and the symbol table know of a place. */
+/* Joins what DWARF, the symbol table and the runtimes' own tables know of a place. */
 #include "probes/stacks/symbolize/symbolize.h"
 
+#include "probes/stacks/symbolize/demangle.h"
+#include "probes/stacks/symbolize/go_table.h"
 #include "probes/stacks/symbolize/source.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* From the C++ ABI, which has no C header. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
-
-static bool is_mangled(const char *name)
-{
-	return name && strncmp(name, "_Z", 2) == 0;
-}
-
-const char *symbolize_function(struct code_place place)
+const struct symbol *symbolize_symbol(struct code_place place)
 {
 	if (!place.image)
 		return NULL;
@@ -22,15 +16,30 @@ const char *symbolize_function(struct code_place place)
 	return symtab_find(&place.image->symtab, place.address);
 }
 
+const char *symbolize_function(struct code_place place)
+{
+	const struct symbol *symbol = symbolize_symbol(place);
+
+	return symbol ? symbol->name : NULL;
+}
+
 unsigned symbolize(struct code_place place, struct source_frame frames[INLINE_DEPTH_MAX])
 {
 	struct image *image = place.image;
+	const struct go_table *go = image ? image_go_table(image) : NULL;
+	unsigned count = go ? go_table_find(go, place.address, frames) : 0;
+
+	if (count)
+		return count;
+
 	const char *symbol = symbolize_function(place);
-	unsigned count = 1;
 
 	frames[0] = (struct source_frame){ 0 };
+	if (image && image->perf_map)
+		frames[0].function = image_generated_name(image, place.address);
 	if (image && image->source)
-		count = source_index_find(image->source, place.address, frames) ?: 1;
+		count = source_index_find(image->source, place.address, frames);
+	count = count ?: 1;
 
 	/*
 	 * The symbol is the name that callers wrote (malloc), and in C++ it has the scope. But
@@ -46,13 +55,10 @@ unsigned symbolize(struct code_place place, struct source_frame frames[INLINE_DE
 
 char *symbolize_display_name(struct code_place place, const struct source_frame *frame)
 {
-	char *name = NULL;
-
-	if (is_mangled(frame->function))
-		name = __cxa_demangle(frame->function, NULL, NULL, &(int){ 0 });
 	if (frame->function)
-		return name ? name : strdup(frame->function);
+		return demangle(frame->function);
 
+	char *name;
 	const char *path = place.image ? place.image->path : "[unknown]";
 
 	if (path[0] == '[')

@@ -6,7 +6,7 @@
 
 #define INLINE_DEPTH_MAX 32
 
-/* The strings live as long as the image is mapped in some space. */
+/* The strings live as long as the image has users; those of generated code, until the next call. */
 struct source_frame {
 	const char *function; /* as the linker knows it; NULL for unnamed code */
 	const char *file;     /* may be NULL */
@@ -19,7 +19,8 @@ struct source_frame {
  */
 unsigned symbolize(struct code_place place, struct source_frame frames[INLINE_DEPTH_MAX]);
 
-/* Quicker: the symbol that holds the place, or NULL. */
+/* Quicker: the symbol that holds the place, and its name; or NULL. */
+const struct symbol *symbolize_symbol(struct code_place place);
 const char *symbolize_function(struct code_place place);
 
 /*

@@ -3,9 +3,10 @@
 
 #include "base/text.h"
 #include "probes/stacks/symbolize/array.h"
+#include "probes/stacks/symbolize/elf_file.h"
 
-#include <gelf.h>
-#include <string.h>
+#include <dwarf.h>
+#include <sys/param.h>
 
 /* kallsyms gives no sizes. Code further than this from a symbol belongs to something unlisted. */
 #define KERNEL_FUNCTION_MAX (64 * 1024)
@@ -35,25 +36,41 @@ static const char *next_symbol(Elf *elf, struct symbol_cursor *at)
 	return NULL;
 }
 
-static void add(struct symtab *table, uint64_t start, uint64_t size, const char *name, bool local)
+void symtab_add(struct symtab *table, struct symbol symbol)
 {
-	/* malloc, rather than __libc_malloc or __GI___libc_malloc */
-	unsigned rank = 2 * strspn(name, "_") + local;
+	if (symbol.start < symbol.end && GROW(table->symbols, table->count, table->capacity))
+		table->symbols[table->count++] = symbol;
+}
 
-	if (size && GROW(table->symbols, table->count, table->capacity))
-		table->symbols[table->count++] = (struct symbol){ start, start + size, name, rank };
+/* malloc, rather than __libc_malloc or __GI___libc_malloc */
+static unsigned rank_of(const char *name, bool is_local)
+{
+	return 2 * strspn(name, "_") + is_local;
 }
 
 void symtab_add_elf(struct symtab *table, Elf *elf)
 {
 	struct symbol_cursor at = { 0 };
+	GElf_Shdr home;
 
 	for (const char *name; (name = next_symbol(elf, &at));) {
 		int type = GELF_ST_TYPE(at.symbol.st_info);
+		uint64_t start = at.symbol.st_value, end = start + at.symbol.st_size;
+		bool is_label = start == end;
 
-		if (type == STT_FUNC || type == STT_GNU_IFUNC)
-			add(table, at.symbol.st_value, at.symbol.st_size, name,
-			    GELF_ST_BIND(at.symbol.st_info) == STB_LOCAL);
+		if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+			continue;
+		/* Names like "$x" and ".L1" are the assembler's own. */
+		if ((is_label || type == STT_NOTYPE) &&
+		    (strchr("$.", *name) ||
+		     !gelf_getshdr(elf_getscn(elf, at.symbol.st_shndx), &home) ||
+		     !(home.sh_flags & SHF_EXECINSTR) || start < home.sh_addr))
+			continue;
+		symtab_add(table,
+			   (struct symbol){
+				   start, is_label ? home.sh_addr + home.sh_size : end, name,
+				   rank_of(name, GELF_ST_BIND(at.symbol.st_info) == STB_LOCAL),
+				   is_label });
 	}
 }
 
@@ -68,7 +85,8 @@ void symtab_add_kernel(struct symtab *table)
 		if (!start || line[0] != ' ' || !line[1] || !strchr("tTwW", line[1]) || !line[2])
 			continue;
 		line[strcspn(line, "\t")] = '\0';
-		add(table, start, KERNEL_FUNCTION_MAX, line + 3, line[1] == 't');
+		symtab_add(table, (struct symbol){ start, start + KERNEL_FUNCTION_MAX, line + 3,
+						   rank_of(line + 3, line[1] == 't'), false });
 	}
 }
 
@@ -79,28 +97,77 @@ static int by_address_then_rank(const void *left, const void *right)
 
 	if (a->start != b->start)
 		return a->start < b->start ? -1 : 1;
+	if (a->is_label != b->is_label)
+		return a->is_label - b->is_label;
 	if (a->rank != b->rank)
 		return a->rank > b->rank ? -1 : 1;
 	return strcmp(b->name, a->name);
 }
 
-void symtab_sort(struct symtab *table)
+/*
+ * Where the first function after `address` begins, by the index of .eh_frame. Stripping leaves that
+ * alone, so it knows of the functions that have lost their names.
+ */
+static uint64_t next_function(const Elf_Data *index, uint64_t base, uint64_t address)
 {
-	if (table->count)
-		qsort(table->symbols, table->count, sizeof(struct symbol), by_address_then_rank);
+	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const size_t heading = 12, row = 8;
+	uint64_t next = UINT64_MAX;
+
+	if (!index || index->d_size < heading || memcmp(index->d_buf, usual, sizeof(usual)) != 0)
+		return next;
+	for (size_t low = 0, high = (index->d_size - heading) / row; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		int32_t start;
+
+		memcpy(&start, (char *)index->d_buf + heading + middle * row, sizeof(start));
+		if (base + start > address) {
+			next = base + start;
+			high = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return next;
 }
 
-const char *symtab_find(const struct symtab *table, uint64_t address)
+/* A label inside a function is only a place to jump to. Any other names the code that follows it.
+ */
+void symtab_sort(struct symtab *table, Elf *code)
 {
-	const struct symbol *symbol = FIND_RANGE(table->symbols, table->count, address);
+	GElf_Shdr header = { 0 };
+	const Elf_Data *index = code ? elf_section_data(code, ".eh_frame_hdr", &header) : NULL;
+	uint64_t covered = 0;
+	size_t kept = 0;
 
-	return symbol ? symbol->name : NULL;
+	if (table->count)
+		qsort(table->symbols, table->count, sizeof(struct symbol), by_address_then_rank);
+	for (size_t i = 0; i < table->count; i++) {
+		struct symbol symbol = table->symbols[i];
+
+		if (!symbol.is_label)
+			covered = MAX(covered, symbol.end);
+		else if (symbol.start < covered)
+			continue;
+		else
+			symbol.end =
+				MIN(symbol.end, next_function(index, header.sh_addr, symbol.start));
+		table->symbols[kept++] = symbol;
+	}
+	table->count = kept;
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+	return FIND_RANGE(table->symbols, table->count, address);
 }
 
 void symtab_clear(struct symtab *table)
 {
 	free(table->symbols);
 	buffer_free(&table->text);
+	intern_clear(&table->stubs);
 	*table = (struct symtab){ 0 };
 }
 

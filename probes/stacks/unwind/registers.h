@@ -14,6 +14,7 @@
 #else
 #define REGISTER_COUNT 33
 #define REGISTER_FP 29
+#define REGISTER_LR 30
 #define REGISTER_SP 31
 #define REGISTER_PC 32
 #define CALLEE_SAVED 0x7ff80000ULL	     /* x19-x30 */

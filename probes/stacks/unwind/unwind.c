@@ -1,14 +1,17 @@
 /*
- * The stack walk. libdw parses .eh_frame into one rule for each address; we cache the rules and
+ * The stack walk. libdw parses unwind tables into one rule for each address; we cache the rules and
  * apply them. Its own walker, libdwfl, wants one fixed set of mappings and parses at every step.
  */
 #include "probes/stacks/unwind/unwind.h"
 
+#include "probes/stacks/symbolize/go_table.h"
 #include "probes/stacks/unwind/expression.h"
+#include "probes/stacks/unwind/guess.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 
 #define RULE_CACHE_BITS 13
 
@@ -32,6 +35,7 @@ enum unwind_step {
 	STEP_FAILED,
 	STEP_OUTERMOST,
 	STEP_TO_CALLER,
+	STEP_TO_OTHER_STACK,
 	STEP_TO_INTERRUPTED, /* out of a signal handler */
 };
 
@@ -67,9 +71,8 @@ static Dwarf_Frame *find_rule(struct unwinder *unwinder, struct code_place place
 
 	if (slot->image_id != place.image->id || slot->address != place.address) {
 		free(slot->rule);
-		*slot = (struct cached_rule){ place.image->id, place.address, NULL };
-		if (dwarf_cfi_addrframe(image_cfi(place.image), place.address, &slot->rule))
-			slot->rule = NULL;
+		*slot = (struct cached_rule){ place.image->id, place.address,
+					      image_rule(place.image, place.address) };
 	}
 	return slot->rule;
 }
@@ -136,21 +139,65 @@ static enum unwind_step step_by_rule(Dwarf_Frame *rule, const struct registers *
 	return is_signal ? STEP_TO_INTERRUPTED : STEP_TO_CALLER;
 }
 
-/* On both architectures the frame pointer points at its old value and the return address. */
-static enum unwind_step step_by_frame_pointer(const struct registers *callee,
-					      const struct stack_memory *memory,
-					      struct registers *caller)
+static void restore_from(const struct stack_memory *memory, uint64_t address, unsigned number,
+			 struct registers *caller)
 {
-	uint64_t frame = callee->value[REGISTER_FP], outer, return_address;
+	uint64_t value;
 
-	if (!register_is_known(callee, REGISTER_FP) || frame < callee->value[REGISTER_SP] ||
-	    frame % 8 || !memory->read(memory, frame, &outer) ||
-	    !memory->read(memory, frame + 8, &return_address))
+	if (memory->read(memory, address, &value))
+		register_set(caller, number, value);
+}
+
+#ifdef __x86_64__
+/* Go returns from a signal through code of its own, for which there are no rules. */
+static enum unwind_step step_by_context(const struct stack_memory *memory, uint64_t context,
+					struct registers *caller)
+{
+	uint64_t saved = context + offsetof(ucontext_t, uc_mcontext.gregs);
+
+	restore_from(memory, saved + 8UL * REG_RBP, REGISTER_FP, caller);
+	restore_from(memory, saved + 8UL * REG_RSP, REGISTER_SP, caller);
+	restore_from(memory, saved + 8UL * REG_RIP, REGISTER_PC, caller);
+	return register_is_known(caller, REGISTER_PC) ? STEP_TO_INTERRUPTED : STEP_FAILED;
+}
+#endif
+
+static enum unwind_step step_in_go(const struct go_frame *go, const struct registers *callee,
+				   const struct stack_memory *memory, struct registers *caller)
+{
+	uint64_t sp = callee->value[REGISTER_SP];
+
+#ifdef __x86_64__
+	if (strcmp(go->function, "runtime.sigtramp") == 0)
+		return step_by_context(memory, sp + go->size + 8, caller);
+	if (strncmp(go->function, "runtime.sigreturn", strlen("runtime.sigreturn")) == 0)
+		return step_by_context(memory, sp, caller);
+#endif
+	/* Behind these two, the goroutine may be running elsewhere by now. */
+	if (go->is_outermost || !strcmp(go->function, "runtime.mcall") ||
+	    !strcmp(go->function, "runtime.morestack"))
+		return STEP_OUTERMOST;
+	if (go->switches_stacks)
+		return step_by_frame_pointer(callee, memory, caller) ? STEP_TO_OTHER_STACK
+								     : STEP_FAILED;
+#ifdef __x86_64__
+	restore_from(memory, sp + go->size, REGISTER_PC, caller);
+	restore_from(memory, sp + go->size - 8, REGISTER_FP, caller);
+	register_set(caller, REGISTER_SP, sp + go->size + 8);
+#else
+	if (go->size)
+		restore_from(memory, sp, REGISTER_PC, caller);
+	else if (register_is_known(callee, REGISTER_LR))
+		register_set(caller, REGISTER_PC, callee->value[REGISTER_LR]);
+	restore_from(memory, sp - 8, REGISTER_FP, caller);
+	register_set(caller, REGISTER_SP, sp + go->size);
+#endif
+	if (!go->size)
+		keep_register(caller, callee, REGISTER_FP);
+	if (!register_is_known(caller, REGISTER_PC))
 		return STEP_FAILED;
-	register_set(caller, REGISTER_FP, outer);
-	register_set(caller, REGISTER_SP, frame + 16);
-	register_set(caller, REGISTER_PC, return_address);
-	return STEP_TO_CALLER;
+	/* A signal handler makes it look as if the interrupted instruction had called this. */
+	return strcmp(go->function, "runtime.asyncPreempt") ? STEP_TO_CALLER : STEP_TO_INTERRUPTED;
 }
 
 static bool is_at_base(const struct stack_memory *memory, uint64_t sp)
@@ -158,13 +205,13 @@ static bool is_at_base(const struct stack_memory *memory, uint64_t sp)
 	return memory->top && memory->top - sp <= STACK_BASE_SLACK;
 }
 
-/* The stack pointer must rise, except from a leaf that has no frame or off a signal stack. */
+/* The stack pointer must rise, except from a leaf that has no frame or to another stack. */
 static bool makes_progress(const struct registers *callee, const struct registers *caller,
 			   enum unwind_step step, bool callee_is_leaf)
 {
 	uint64_t from = callee->value[REGISTER_SP], to = caller->value[REGISTER_SP];
 
-	return step == STEP_TO_INTERRUPTED || to > from || (to == from && callee_is_leaf);
+	return step != STEP_TO_CALLER || to > from || (to == from && callee_is_leaf);
 }
 
 /* The dynamic linker's first instructions have no rules. */
@@ -185,6 +232,31 @@ static bool is_planted(struct unwinder *unwinder, struct code_place *place)
 	return true;
 }
 
+/* `place` may be moved. */
+static enum unwind_step step_by_tables(struct unwinder *unwinder, const struct stack_frame *frame,
+				       struct code_place *place, struct registers *caller)
+{
+	const struct go_table *table = place->image ? image_go_table(place->image) : NULL;
+	struct go_frame go;
+
+	if (table && go_table_frame(table, place->address, &go))
+		return step_in_go(&go, frame->registers, frame->memory, caller);
+
+	Dwarf_Frame *rule = place->image ? find_rule(unwinder, *place) : NULL;
+
+	if (rule) {
+		enum unwind_step step = step_by_rule(rule, frame->registers, frame->memory, caller);
+
+		return step == STEP_TO_CALLER && !(caller->value[REGISTER_PC] & CODE_ADDRESS_MASK)
+			       ? STEP_OUTERMOST
+			       : step;
+	}
+	if (place->image && !frame->is_leaf &&
+	    (is_entry_code(*place) || is_planted(unwinder, place)))
+		return STEP_OUTERMOST;
+	return guess_caller(frame, caller) ? STEP_TO_CALLER : STEP_FAILED;
+}
+
 void unwind(struct unwinder *unwinder, const struct space *space, const struct registers *registers,
 	    const struct stack_memory *memory, struct backtrace *out)
 {
@@ -198,21 +270,19 @@ void unwind(struct unwinder *unwinder, const struct space *space, const struct r
 	out->unmapped = !place.image;
 	for (;;) {
 		struct registers caller = { 0 };
-		Dwarf_Frame *rule = NULL;
+		struct stack_frame callee = { space, memory, &frame, place, is_leaf };
+		struct code_place *shown = &out->places[out->depth++];
+		enum unwind_step step = STEP_FAILED;
 
-		out->places[out->depth++] = place;
-		if (place.image && unwinder->method == UNWIND_EH_FRAME)
-			rule = find_rule(unwinder, place);
+		*shown = place;
+		if (unwinder->method == UNWIND_EH_FRAME)
+			step = step_by_tables(unwinder, &callee, shown, &caller);
+		else if (step_by_frame_pointer(&frame, memory, &caller))
+			step = STEP_TO_CALLER;
 
-		if (!rule && !is_leaf && unwinder->method == UNWIND_EH_FRAME &&
-		    (is_entry_code(place) || is_planted(unwinder, &out->places[out->depth - 1])))
-			return;
-
-		enum unwind_step step = rule ? step_by_rule(rule, &frame, memory, &caller)
-					     : step_by_frame_pointer(&frame, memory, &caller);
 		uint64_t pc = caller.value[REGISTER_PC] & CODE_ADDRESS_MASK;
 
-		if (step == STEP_OUTERMOST || (step == STEP_TO_CALLER && rule && !pc))
+		if (step == STEP_OUTERMOST)
 			return;
 		if (step == STEP_FAILED || !makes_progress(&frame, &caller, step, is_leaf))
 			break;

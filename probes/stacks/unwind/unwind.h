@@ -8,7 +8,7 @@
 #define STACK_DEPTH_MAX 512
 
 enum unwind_method {
-	UNWIND_EH_FRAME, /* and frame pointers through code that has no .eh_frame */
+	UNWIND_EH_FRAME, /* or .debug_frame, or Go's table; and a guess where there is none */
 	UNWIND_FRAME_POINTERS,
 };
 

@@ -60,3 +60,5 @@ $(subjects)/embedded $(subjects)/embedded-static: $(subjects)/embedded.c $(subje
 
 $(subjects)/fragile: $(subjects)/fragile.c $(subjects)/subject.h
 	$(BUILD_SUBJECT)
+
+include tests/probes/stacks/local.mk
