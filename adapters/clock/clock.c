@@ -23,10 +23,10 @@ __attribute__((constructor)) static void find_next(void)
 	store(next, (__typeof__(next))dlsym(RTLD_NEXT, "clock_gettime"));
 }
 
-EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
+EXPORT int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	if (clock != CLOCK_THREAD_CPUTIME_ID)
-		return load(next)(clock, time);
-	*time = to_timespec(grunning_kernel_thread_time());
+	if (clock_id != CLOCK_THREAD_CPUTIME_ID)
+		return load(next)(clock_id, tp);
+	*tp = to_timespec(grunning_kernel_thread_time());
 	return 0;
 }

@@ -87,8 +87,8 @@ void gr_group_review_stop(struct group *group)
 }
 
 /*
- * A scheduler must not wait for long. A thread that forks holds this lock while it waits for malloc's,
- * whose holder may need the scheduler to run again.
+ * A scheduler must not wait for long. A thread that forks holds this lock while it waits for
+ * malloc's, whose holder may need the scheduler to run again.
  */
 static bool try_to_stop(struct group *group)
 {

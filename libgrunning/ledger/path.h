@@ -60,6 +60,6 @@ void gr_path_put(struct path *path, const struct usage *usage);
 
 /* The paths that have been dropped since the last call. Free them after a grace period. */
 struct path *gr_paths_take_retired(void);
-void gr_paths_free(struct path *retired);
+void gr_paths_free(struct path *paths);
 
 #endif

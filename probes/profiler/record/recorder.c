@@ -24,8 +24,9 @@
 
 /* Each periodic task takes at most one part in this many of a CPU. */
 #define HOUSEKEEPING_COST_RATIO 500
-#define READING_COST_RATIO 100 /* The last reading is all that is left of a process that crashes. \
-				*/
+#define READING_COST_RATIO                                                     \
+	100 /* The last reading is all that is left of a process that crashes. \
+	     */
 
 #define PIECES_MAX 1000
 

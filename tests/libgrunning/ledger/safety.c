@@ -53,7 +53,7 @@ Test(safety, a_handler_reads_the_clocks_whatever_it_interrupts)
 	assert_equal(grunning_worker_attach(), 0);
 	tasks[0] = new_task(NULL);
 	tasks[1] = new_task(NULL);
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
 	for (unsigned i = 0; signals < 3000; i++) {
 		grunning_switch(i % 5 < 4 ? tasks[i % 5 % 2] : NULL, GRUNNING_RUNNABLE);
