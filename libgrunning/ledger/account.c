@@ -14,6 +14,16 @@ static grunning_account *retired;
 static unsigned retired_count;
 
 /*
+ * Retiring an account takes locks that a fork holds while it waits for malloc's. Their holder may
+ * have been preempted, and need the very scheduler that dropped the last reference. So a fork waits
+ * for those who are retiring one, and accounts that die during it are retired at its end.
+ */
+#define ONE_FORK (UINT64_C(1) << 32)
+
+static uint64_t gate; /* counts forks in the high half, and threads that retire in the low */
+static grunning_account *postponed;
+
+/*
  * Done by whoever creates or releases accounts, who may block and may call free(). call_rcu() would
  * start a thread in a process that did not ask for one.
  */
@@ -110,33 +120,108 @@ EXPORT int grunning_account_create(grunning_account **out, grunning_account *par
 	return 0;
 }
 
-void gr_account_put(grunning_account *account)
+static void retire(grunning_account *account)
 {
-	while (account != gr_root && add_fetch(account->references, -1) == 0) {
+	if (load_acquire(account->group))
+		gr_control->account_dies(account);
+
+	struct usage usage = gr_cells_sum(account);
+	account_hook *hook = load_acquire(gr_account_hook);
+
+	if (hook)
+		hook(account, ticks_to_ns(usage.cpu));
+	gr_path_put(account->shared, &usage);
+	busy_lock(&gr_accounts_lock);
+	rcu_list_remove(&account->link);
+	list_remove(&account->parent->children, &account->sibling);
+	bump(gr_account_count, -1);
+	account->next_retired = retired;
+	retired = account;
+	bump(retired_count, 1);
+	busy_unlock(&gr_accounts_lock);
+}
+
+/* Whether the reference was the last. */
+static bool drop_reference(grunning_account *account)
+{
+	if (account == gr_root || add_fetch(account->references, -1))
+		return false;
+	if (account == current_account())
+		misuse("an account was released by a thread that is still inside it");
+	return true;
+}
+
+/* Retires an account that has no references, and each ancestor that only it kept alive. */
+static void retire_upwards(grunning_account *account)
+{
+	do {
 		grunning_account *parent = account->parent;
 
-		if (account == current_account())
-			misuse("an account was released by a thread that is still inside it");
-
-		if (load_acquire(account->group))
-			gr_control->account_dies(account);
-
-		struct usage usage = gr_cells_sum(account);
-		account_hook *hook = load_acquire(gr_account_hook);
-
-		if (hook)
-			hook(account, ticks_to_ns(usage.cpu));
-		gr_path_put(account->shared, &usage);
-		busy_lock(&gr_accounts_lock);
-		rcu_list_remove(&account->link);
-		list_remove(&parent->children, &account->sibling);
-		bump(gr_account_count, -1);
-		account->next_retired = retired;
-		retired = account;
-		bump(retired_count, 1);
-		busy_unlock(&gr_accounts_lock);
+		retire(account);
 		account = parent;
+	} while (drop_reference(account));
+}
+
+/* False during a fork. Otherwise forks wait for end_retiring(), so the caller is busy till then. */
+static bool begin_retiring(void)
+{
+	busy_begin();
+	for (uint64_t seen = load_ordered(gate); seen < ONE_FORK;)
+		if (compare_exchange(gate, &seen, seen + 1))
+			return true;
+	busy_end();
+	return false;
+}
+
+static void end_retiring(void)
+{
+	add_fetch(gate, -1);
+	busy_end();
+}
+
+/* Called after adding to the list and after ending a fork, so whichever is later finds the list. */
+static void retire_postponed(void)
+{
+	if (!load_ordered(postponed) || !begin_retiring())
+		return;
+	for (grunning_account *at = exchange(postponed, NULL), *next; at; at = next) {
+		next = at->next_retired;
+		retire_upwards(at);
 	}
+	end_retiring();
+}
+
+void gr_account_put(grunning_account *account)
+{
+	if (!drop_reference(account))
+		return;
+	if (begin_retiring()) {
+		retire_upwards(account);
+		end_retiring();
+		return;
+	}
+	account->next_retired = load(postponed);
+	while (!compare_exchange(postponed, &account->next_retired, account))
+		continue;
+	retire_postponed();
+}
+
+void gr_accounts_before_fork(void)
+{
+	add_fetch(gate, ONE_FORK);
+	for (unsigned attempt = 0; load_ordered(gate) % ONE_FORK; attempt++)
+		back_off(attempt);
+}
+
+/* The child leaves them to its next release, when the owner of the hook has heard of the fork. */
+void gr_accounts_after_fork(bool in_child)
+{
+	if (in_child) {
+		store(gate, 0);
+		return;
+	}
+	add_fetch(gate, -ONE_FORK);
+	retire_postponed();
 }
 
 EXPORT void grunning_account_release(grunning_account *account)
@@ -146,6 +231,7 @@ EXPORT void grunning_account_release(grunning_account *account)
 	if (exchange(account->released, true))
 		misuse("an account was released twice");
 	gr_account_put(account);
+	retire_postponed();
 	reclaim();
 }
 

@@ -109,8 +109,12 @@ extern HIDDEN struct cds_list_head gr_accounts;
 extern HIDDEN uint64_t gr_account_count;
 extern HIDDEN spinlock gr_accounts_lock;
 
-/* Never calls free(), so a scheduler may drop the last reference. */
+/* Never calls free() or waits for a fork, so a scheduler may drop the last reference. */
 void gr_account_put(grunning_account *account);
+
+/* Called with none of the library's locks. */
+void gr_accounts_before_fork(void);
+void gr_accounts_after_fork(bool in_child);
 
 /* Its waits are left out of the latencies, which a controller holds down at its expense. */
 static ALWAYS_INLINE bool is_background(const grunning_account *account)

@@ -20,6 +20,7 @@ static struct pool *const pools[] = { &gr_tasks, &gr_cells, &gr_path_totals };
 
 static void lock_all(void)
 {
+	gr_accounts_before_fork();
 	urcu_bp_before_fork(); /* It also blocks signals until the fork is over. */
 	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
 		spin_lock(locks[i]);
@@ -63,6 +64,7 @@ void gr_fork_parent(void)
 	if (gr_self.locked_for_fork) {
 		unlock_all();
 		urcu_bp_after_fork_parent();
+		gr_accounts_after_fork(false);
 	}
 	busy_end();
 }
@@ -144,6 +146,7 @@ void gr_fork_child(void)
 		unlock_all();
 		close_others();
 		urcu_bp_after_fork_child();
+		gr_accounts_after_fork(true);
 	}
 	busy_end();
 }

@@ -1,4 +1,5 @@
 /* Races too narrow for the stress program. Each test holds one side still at the bad moment. */
+#include "libgrunning/ledger/fork.h"
 #include "libgrunning/ledger/task.h"
 #include "tests/libgrunning/ledger/machine.h"
 
@@ -109,6 +110,30 @@ Test(races, a_fork_does_not_wait_for_a_pool_and_its_child_can_use_it)
 	}
 	spin_unlock(&gr_tasks.lock);
 	assert_exits_with_0(child);
+}
+
+static void *destroy_task(void *task)
+{
+	grunning_task_destroy(task);
+	return NULL;
+}
+
+/* The same scheduler may first have to free a task, which holds its account's last reference. */
+Test(races, the_last_reference_to_an_account_does_not_wait_for_a_fork)
+{
+	grunning_account *tenant = new_account(NULL, "tenant");
+	grunning_account *query = new_account(tenant, "query");
+	grunning_task *task = new_task(query);
+
+	assert_equal(grunning_account_set_weight(query, 2), 0);
+	grunning_task_exit(task);
+	grunning_account_release(query);
+	grunning_account_release(tenant);
+	gr_fork_prepare();
+	on_another_pthread(destroy_task, task);
+	assert_equal(gr_account_count, 2);
+	gr_fork_parent();
+	assert_equal(gr_account_count, 0);
 }
 
 /* Short of memory, a task of the query is charged to the tenant's cell, as is the next task. */
