@@ -167,15 +167,26 @@ void gr_cell_report(struct cell *cell);
 /* What has been charged to the account: all of its time, once nobody is inside. */
 struct usage gr_cells_sum(const grunning_account *account);
 
-static ALWAYS_INLINE void cell_charge(struct cell *cell, ticks_t running, ticks_t cpu)
+/* Whether `cpu` more of its own time would have to be reported. */
+static ALWAYS_INLINE bool cell_is_due(const struct cell *cell, ticks_t cpu)
 {
-	bump(cell->own_cpu, cpu);
-	if (unlikely(cell->own_cpu >= cell->report_at))
-		gr_cell_report(cell);
+	return unlikely(cell->own_cpu + cpu >= cell->report_at);
+}
+
+static ALWAYS_INLINE void cell_add_usage(struct cell *cell, ticks_t running, ticks_t cpu)
+{
 	do {
 		bump(cell->usage.running, running);
 		bump(cell->usage.cpu, cpu);
 	} while ((cell = cell->parent));
+}
+
+static ALWAYS_INLINE void cell_charge(struct cell *cell, ticks_t running, ticks_t cpu)
+{
+	bump(cell->own_cpu, cpu);
+	if (cell_is_due(cell, 0))
+		gr_cell_report(cell);
+	cell_add_usage(cell, running, cpu);
 }
 
 /* A task's waits are charged outside the worker's writes, so a handler may be charging too. */

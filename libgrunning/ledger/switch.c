@@ -78,16 +78,12 @@ static ALWAYS_INLINE struct cell *cell_for(grunning_task *task, struct worker *w
 	return cell;
 }
 
-/* Any switch, with the writes of both tasks open. Either task may be NULL. */
-static ALWAYS_INLINE void finish_switch(struct worker *worker, grunning_task *prev,
-					grunning_task *next, unsigned why)
+/* Any switch, with the writes of the worker and both tasks open. Either task may be NULL. */
+static ALWAYS_INLINE void record_switch(struct worker *worker, grunning_task *prev,
+					grunning_task *next, unsigned why, struct cell *cell)
 {
 	unsigned prev_was = worker->state, next_was = next ? next->ledger.state : 0;
-	struct cell *cell = next ? cell_for(next, worker) : NULL;
 	ticks_t prev_spent = 0, next_spent = 0;
-
-	seq_write_begin(&worker->seq);
-
 	ticks_t now = worker_close_now(worker, prev_was, next ? next->ledger.lastsched : INT64_MIN);
 
 	if (prev) {
@@ -113,6 +109,26 @@ static ALWAYS_INLINE void finish_switch(struct worker *worker, grunning_task *pr
 		tell_hook(prev, prev_was, prev_spent);
 		tell_hook(next, next_was, next_spent);
 	}
+}
+
+static NOINLINE void record_task_switch(grunning_task *next, unsigned why, struct worker *worker,
+					struct cell *cell)
+{
+	assume(worker->task && next);
+	record_switch(worker, worker->task, next, why, cell);
+}
+
+/* Any switch, with the writes of both tasks open. */
+static ALWAYS_INLINE void finish_switch(struct worker *worker, grunning_task *prev,
+					grunning_task *next, unsigned why)
+{
+	struct cell *cell = next ? cell_for(next, worker) : NULL;
+
+	seq_write_begin(&worker->seq);
+	if (prev && next)
+		record_task_switch(next, why, worker, cell);
+	else
+		record_switch(worker, prev, next, why, cell);
 }
 
 static NOINLINE void finish_task_switch(grunning_task *next, unsigned why, struct worker *worker)
@@ -170,6 +186,66 @@ static ALWAYS_INLINE bool is_yield_or_wait(unsigned state)
 	       (state_is_waiting(state) && state <= LAST_STATE);
 }
 
+/* With both writes open. False if the reading is of no use, or either time is not short. */
+static ALWAYS_INLINE bool read_for_switch(const struct worker *worker, const grunning_task *prev,
+					  const grunning_task *next, ticks_t *now)
+{
+	bool is_settled = cpu_read_quickly(&worker->cpu, now);
+	ticks_t slice = *now - prev->ledger.lastsched, latency = *now - next->ledger.lastsched;
+
+	/* A latency below zero, after a reading on another CPU, counts as long. */
+	return is_settled && likely((uint64_t)(slice | latency) < gr_clock.short_limit);
+}
+
+/* record_switch() for such a reading, but for the worker's interval. */
+static ALWAYS_INLINE void finish_short_switch(struct worker *worker, grunning_task *prev,
+					      grunning_task *next, unsigned why, ticks_t now)
+{
+	ticks_t slice = now - prev->ledger.lastsched, latency = now - next->ledger.lastsched;
+
+	store(worker->cpu.last, now);
+	ledger_advance(&prev->ledger, GRUNNING_RUNNING, why, now, slice);
+	ledger_advance(&next->ledger, GRUNNING_RUNNABLE, GRUNNING_RUNNING, now, latency);
+	histogram_add(&worker->slices, slice, true);
+	histogram_add(&worker->latencies, latency, true);
+	store_release(worker->task, next);
+	seq_write_end(&prev->ledger.seq);
+	seq_write_end(&next->ledger.seq);
+}
+
+/* The usual switch, between two accounts. It calls nothing unless the policy is due a report. */
+static NOINLINE void switch_accounts(grunning_task *next, unsigned why, struct worker *worker)
+{
+	grunning_task *prev = worker->task;
+	ticks_t now;
+
+	if (unlikely(!next->ledger.cell) || unlikely(next->worker != worker) ||
+	    is_background(next->account)) {
+		any_switch(next, why, worker);
+		return;
+	}
+	seq_write_begin(&prev->ledger.seq);
+	seq_write_begin(&next->ledger.seq);
+	seq_write_begin(&worker->seq);
+	if (!read_for_switch(worker, prev, next, &now) ||
+	    cell_is_due(worker->cell, now - worker->since.wall)) {
+		record_task_switch(next, why, worker, next->ledger.cell);
+		return;
+	}
+
+	ticks_t wall = now - worker->since.wall;
+
+	bump(worker->ticks_in[WORKER_RUNNING], wall);
+	store(worker->since.wall, now);
+	bump(worker->since.cpu, wall);
+	bump(worker->cell->own_cpu, wall);
+	cell_add_usage(worker->cell, wall, wall);
+	store(worker->account, next->account);
+	store_release(worker->cell, next->ledger.cell);
+	finish_short_switch(worker, prev, next, why, now);
+	seq_write_end(&worker->seq);
+}
+
 /*
  * The usual switch is from one task to a runnable one that last ran here, in the same account;
  * equal cells show both. It leaves the worker's interval open, so it writes the two ledgers and the
@@ -179,10 +255,13 @@ EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 {
 	struct worker *worker = gr_self.worker;
 
-	if (unlikely(!next) || unlikely(next->ledger.cell != worker->cell) ||
-	    unlikely(next->ledger.state != GRUNNING_RUNNABLE) ||
+	if (unlikely(!next) || unlikely(next->ledger.state != GRUNNING_RUNNABLE) ||
 	    unlikely(worker->state | load(gr_hooks_set)) || unlikely(!is_yield_or_wait(why))) {
 		any_switch(next, why, worker);
+		return;
+	}
+	if (unlikely(next->ledger.cell != worker->cell)) {
+		switch_accounts(next, why, worker);
 		return;
 	}
 
@@ -191,23 +270,10 @@ EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 
 	seq_write_begin(&prev->ledger.seq);
 	seq_write_begin(&next->ledger.seq);
-
-	bool is_settled = cpu_read_quickly(&worker->cpu, &now);
-	ticks_t slice = now - prev->ledger.lastsched, latency = now - next->ledger.lastsched;
-
-	/* A latency below zero, after a reading on another CPU, counts as long. */
-	if (!is_settled || unlikely((uint64_t)(slice | latency) >= gr_clock.short_limit)) {
+	if (read_for_switch(worker, prev, next, &now))
+		finish_short_switch(worker, prev, next, why, now);
+	else
 		finish_task_switch(next, why, worker);
-		return;
-	}
-	store(worker->cpu.last, now);
-	ledger_advance(&prev->ledger, GRUNNING_RUNNING, why, now, slice);
-	ledger_advance(&next->ledger, GRUNNING_RUNNABLE, GRUNNING_RUNNING, now, latency);
-	histogram_add(&worker->slices, slice, true);
-	histogram_add(&worker->latencies, latency, true);
-	store_release(worker->task, next);
-	seq_write_end(&prev->ledger.seq);
-	seq_write_end(&next->ledger.seq);
 }
 
 /* A transition of a task that is on no CPU before or after. `cell` is for one that dies. */

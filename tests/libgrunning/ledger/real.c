@@ -120,6 +120,30 @@ Test(real, a_plain_pthreads_clocks_and_account_are_its_cpu_time)
 	cr_assert(is_near(grunning_account_cpu_time(account), least - before));
 }
 
+/* Slices this short take the switch's quick path, which the fake clock never does. */
+Test(real, quick_switches_between_accounts_charge_each_its_own_tasks)
+{
+	assert_equal(grunning_worker_attach(), 0);
+
+	grunning_account *tenant = new_account(NULL, "tenant");
+	grunning_account *accounts[] = { new_account(tenant, "a"), new_account(tenant, "b") };
+	grunning_task *tasks[] = { new_task(accounts[0]), new_task(accounts[1]),
+				   new_task(accounts[1]) };
+
+	for (int turn = 0; turn < 300000; turn++)
+		grunning_switch(tasks[turn % 3], GRUNNING_RUNNABLE);
+	grunning_switch(NULL, GRUNNING_RUNNABLE);
+
+	int64_t a = grunning_task_time(tasks[0]);
+	int64_t b = grunning_task_time(tasks[1]) + grunning_task_time(tasks[2]);
+
+	cr_assert(a > 0 && b > 0);
+	assert_equal(grunning_account_time(accounts[0]), a);
+	cr_assert(llabs(grunning_account_time(accounts[1]) - b) <= 2); /* rounding */
+	cr_assert(llabs(grunning_account_time(tenant) - a - b) <= 3);
+	assert_equal(grunning_account_cpu_time(accounts[0]), grunning_task_cpu_time(tasks[0]));
+}
+
 Test(real, the_child_of_a_fork_keeps_counting)
 {
 	int status;
