@@ -37,17 +37,21 @@ void rt_bias_revoke(struct rt_worker **biased_to, const spinlock *inside);
 /* Step 1. Called with the lock, which it keeps, after `switches` more switches. */
 void rt_bias_count(struct processor *proc, struct rt_worker *worker, unsigned switches);
 
-static ALWAYS_INLINE void processor_lock(struct processor *proc)
+static ALWAYS_INLINE void processor_lock_unbiased(struct processor *proc)
 {
-	struct rt_worker *worker = load(proc->biased_to);
-
-	if (worker && likely(worker == this_worker()) &&
-	    bias_enter(&proc->biased_to, worker, &worker->in_processor))
-		return;
 	spin_lock(&proc->lock);
 	if (unlikely(load(proc->biased_to)))
 		rt_bias_revoke(&proc->biased_to, &proc->biased_to->in_processor);
 	proc->held_by = &proc->lock;
+}
+
+static ALWAYS_INLINE void processor_lock(struct processor *proc)
+{
+	struct rt_worker *worker = load(proc->biased_to);
+
+	if (!worker || unlikely(worker != this_worker()) ||
+	    !bias_enter(&proc->biased_to, worker, &worker->in_processor))
+		processor_lock_unbiased(proc);
 }
 
 /* Gives up after a short spin, since the OS may have stopped the holder. */

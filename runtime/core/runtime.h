@@ -252,15 +252,20 @@ static ALWAYS_INLINE struct rt_worker *runtime_enter(void)
 	return worker;
 }
 
+/* For a caller that knows which worker runs it now. */
+static ALWAYS_INLINE void runtime_leave_on(struct rt_worker *worker)
+{
+	signal_fence();
+	store(worker->in_runtime, false);
+}
+
 /* A switch happens inside the runtime, so this looks up the worker again. */
 static ALWAYS_INLINE void runtime_leave(void)
 {
 	struct rt_worker *worker = this_worker();
 
-	if (likely(worker)) {
-		signal_fence();
-		store(worker->in_runtime, false);
-	}
+	if (likely(worker))
+		runtime_leave_on(worker);
 }
 
 static ALWAYS_INLINE grt_thread *this_thread(void)

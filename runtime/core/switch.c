@@ -119,10 +119,11 @@ static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64
 				   ? queue_swap_plain(proc, self)
 				   : NULL;
 
-	if (likely(next))
-		switch_to(worker, proc, self, next, GRUNNING_RUNNABLE);
-	else
-		yield_slowly(worker, proc, self);
+	if (likely(next)) {
+		runtime_leave_on(switch_to(worker, proc, self, next, GRUNNING_RUNNABLE));
+		return 0;
+	}
+	yield_slowly(worker, proc, self);
 	runtime_leave();
 	return 0;
 }
@@ -135,9 +136,9 @@ EXPORT void grt_yield(void)
 		sched_yield();
 	} else if (unlikely(is_alone(worker, worker->proc))) {
 		bump(worker->slices, 1);
-		runtime_leave();
+		runtime_leave_on(worker);
 	} else if (unlikely(worker->thread->noswitch)) {
-		runtime_leave();
+		runtime_leave_on(worker);
 	} else {
 		rt_call_switching(worker, NULL, NULL, 0, yield_to_next);
 	}

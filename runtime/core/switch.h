@@ -11,14 +11,15 @@
 
 void rt_periodic_work(struct rt_worker *worker, struct processor *proc);
 
-/* The processor may turn out to have been retaken. */
+/* `worker` is the caller's. The processor may turn out to have been retaken. */
 static ALWAYS_INLINE struct processor *lock_own_processor(struct rt_worker *worker)
 {
 	struct processor *proc = worker->proc;
 
 	while (injected(FAULT_ADD_IN_RETRY) && load(proc->lock.held))
 		gr_seam_add_slice(worker->thread->task);
-	processor_lock(proc);
+	if (!bias_enter(&proc->biased_to, worker, &worker->in_processor))
+		processor_lock_unbiased(proc);
 	return proc;
 }
 
@@ -61,9 +62,10 @@ static ALWAYS_INLINE void arrive(struct rt_worker *worker, grt_thread *self)
 	processor_unlock(worker->proc);
 }
 
-/* Returns when the caller runs again, perhaps on another worker. */
-static ALWAYS_INLINE void switch_stacks(struct rt_worker *worker, grt_thread *self, void *sp,
-					struct sanitizer_fiber *fiber, bool first_run)
+/* Returns when the caller runs again, with the worker that then runs it. */
+static ALWAYS_INLINE struct rt_worker *switch_stacks(struct rt_worker *worker, grt_thread *self,
+						     void *sp, struct sanitizer_fiber *fiber,
+						     bool first_run)
 {
 	int saved_errno = *worker->errno_location;
 
@@ -72,13 +74,15 @@ static ALWAYS_INLINE void switch_stacks(struct rt_worker *worker, grt_thread *se
 	worker = (first_run ? rt_context_enter : rt_context_switch)(&self->sp, sp, worker);
 	arrive(worker, self);
 	*worker->errno_location = saved_errno;
+	return worker;
 }
 
-static ALWAYS_INLINE void switch_to(struct rt_worker *worker, struct processor *proc,
-				    grt_thread *self, grt_thread *next, enum grunning_state why)
+static ALWAYS_INLINE struct rt_worker *switch_to(struct rt_worker *worker, struct processor *proc,
+						 grt_thread *self, grt_thread *next,
+						 enum grunning_state why)
 {
 	dispatch(worker, proc, next, why);
-	switch_stacks(worker, self, next->sp, &next->fiber, false);
+	return switch_stacks(worker, self, next->sp, &next->fiber, false);
 }
 
 /* Whether the caller, who is about to leave, can do so without rt_switch_away_slowly(). */

@@ -252,7 +252,7 @@ void rt_thread_main(struct rt_worker *worker, void *thread)
 
 	arrive(worker, self);
 	*worker->errno_location = 0;
-	runtime_leave();
+	runtime_leave_on(worker);
 	if (unlikely(!load(rt_state.has_spares)))
 		wait_for_free_worker();
 
