@@ -118,7 +118,9 @@ static void divide(const struct tenant *parent, double amount)
 	for (int priority = 1; priority >= 0; priority--) {
 		double level = 0, given = 0;
 
-		for (double step = 1; step > 1e-9; step /= 2) {
+		for (int bit = 0; bit < 30; bit++) {
+			double step = 1.0 / (1 << bit);
+
 			given = 0;
 			for_each_child(child, parent) if (child->priority == priority) given +=
 				smaller((level + step) * child->weight, appetite(child));
