@@ -7,9 +7,10 @@
 # 100,000 in the crowd. Hogs reach no checkpoint. One that enters makes an account for each request,
 # and leaves it before it yields; one that hops yields from inside a far heavier account.
 #
-# Instructions are counted by callgrind, as the difference between two numbers of yields. The
-# clock does not slow down with the program there, so work that is done every 50 us weighs more than
-# it does in a real run.
+# Instructions are the difference between two numbers of yields. They come from the processor's
+# counter (perf stat -e instructions:u) where there is one, and otherwise from callgrind. The clock
+# does not slow down with the program there, so the policy's turn, which comes every 50 us, weighs
+# some 50 times what it does in a real run. The times that follow the counts have no such bias.
 #
 # A runaway's figure is the costliest of ten executions on one worker and ten on two, each beside a
 # query that must finish. With slow steps, the progress handler is called only after tens of ms.
@@ -27,19 +28,38 @@ for habit in computing hogging sleeping spawning entering hopping locking crowdi
 	target "a rate of 25%, $habit: error" "$(distance "4 * $got" 100)" % '<=' 5
 done
 
+# Fails if there is no counter. A hybrid processor has one for each kind of core.
+by_counter() {
+	perf stat --no-scale -x , -e instructions:u -o "$SCRATCH/perf" "$@" >"$SCRATCH/switches" &&
+		awk -F , '$1 ~ /^[0-9]+$/ { n += $1 } END { printf "%.0f\n", n; exit !n }' "$SCRATCH/perf"
+}
+
+by_callgrind() {
+	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet "$@" \
+		>"$SCRATCH/switches"
+	sed -n 's/^totals: //p' "$SCRATCH/callgrind"
+}
+
+if by_counter true &>/dev/null; then
+	method=by_counter fewest=1000000
+else
+	method=by_callgrind fewest=50000
+fi
+
 # instructions ACCOUNTS THREADS YIELDS
 instructions() {
-	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet \
-		./control yield "$@" >"$SCRATCH/switches"
-	echo "$(sed -n 's/^totals: //p' "$SCRATCH/callgrind") $(<"$SCRATCH/switches")"
+	local total
+
+	total=$($method ./control yield "$@")
+	echo "$total $(<"$SCRATCH/switches")"
 }
 
 # yields LABEL ACCOUNTS THREADS: by the switches, since a yield to nobody would flatter the figure.
 yields() {
 	local few many
 
-	few=$(instructions "$2" "$3" 50000)
-	many=$(instructions "$2" "$3" 150000)
+	few=$(instructions "$2" "$3" "$fewest")
+	many=$(instructions "$2" "$3" $((3 * fewest)))
 	RESULT[$1]=$(calc "(${many% *} - ${few% *}) / (${many#* } - ${few#* })")
 	figure "$1" "${RESULT[$1]}" instr 0
 }
@@ -55,6 +75,8 @@ ratio "2 accounts with policies" "a plain yield" '<=' 1.5
 ratio "10,000 with policies" "10 with policies" '<=' 3
 
 count=10000000
+race $count "time of a plain yield" "./control yield none 2 $count" \
+	"time with policies" "./control yield both 2 $count"
 race $count "budget check under 8 budgets" "./control check 8 $count" \
 	"grt_pace() within its grant" "./control pace $count"
 
