@@ -17,25 +17,26 @@ static bool copy_word(const struct destination *destination, char word[DESTINATI
 	return fits;
 }
 
+static int set_once(char *name, const struct destination_label *label)
+{
+	if (*name)
+		return -EEXIST;
+	memcpy(name, label->value, sizeof(label->value));
+	return 0;
+}
+
 int destination_add_label(struct destination *destination, const char *key, const char *value)
 {
 	struct destination_label label;
-	char *single = NULL;
 
 	if (!*key || !copy_word(destination, label.key, key, KEY_CHARACTERS) ||
 	    !copy_word(destination, label.value, value, LABEL_CHARACTERS))
 		return -EINVAL;
 	/* Pyroscope refuses a series that has one of these twice. */
 	if (!strcmp(key, "service.name") || !strcmp(key, "service_name"))
-		single = destination->service;
-	else if (!strcmp(key, "host.name"))
-		single = destination->host;
-	if (single && *single)
-		return -EEXIST;
-	if (single) {
-		memcpy(single, label.value, sizeof(label.value));
-		return 0;
-	}
+		return set_once(destination->service, &label);
+	if (!strcmp(key, "host.name"))
+		return set_once(destination->host, &label);
 	for (unsigned i = 0; i < destination->label_count; i++)
 		if (!strcmp(destination->labels[i].key, label.key))
 			return -EEXIST;

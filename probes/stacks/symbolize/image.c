@@ -165,7 +165,7 @@ static struct image *image_open(struct images *images, int pid, const struct pro
 		return NULL;
 	image->id = ++images->last_id;
 	image->images = images;
-	image->path = strcpy((char *)(image + 1), path);
+	image->path = memcpy(image + 1, path, strlen(path) + 1);
 	image->device = mapping->device;
 	image->inode = mapping->inode;
 	if (image->inode)

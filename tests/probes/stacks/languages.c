@@ -15,7 +15,7 @@ static void assert_demangled(const char *mangled, const char *start, const char 
 
 	cr_assert(!strncmp(name, start, strlen(start)), "%.200s", name);
 	cr_assert_str_eq(name + strlen(name) - strlen(end), end);
-	cr_assert_leq(strlen(name), max64(DEMANGLED_MAX + 512, (int64_t)strlen(mangled)));
+	cr_assert_leq((int64_t)strlen(name), max64(DEMANGLED_MAX + 512, (int64_t)strlen(mangled)));
 	free(name);
 }
 
