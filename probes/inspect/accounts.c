@@ -8,6 +8,8 @@
  */
 #include "probes/inspect/reader.h"
 
+#include <stdlib.h>
+
 #define ACCOUNTS_MAX (4 << 20)
 
 /* Threads that were born since the workers were read, and accounts that are dying at once. */
@@ -208,4 +210,12 @@ int read_accounts(struct ledger_reader *reader)
 	reader->ledger->account_count = walk.list.size / sizeof(struct target_account);
 	buffer_free(&walk.anchors);
 	return error;
+}
+
+const struct target_account *target_find_account(const struct target_ledger *ledger, uint64_t id)
+{
+	if (!ledger->account_count)
+		return NULL;
+	return bsearch(&id, ledger->accounts, ledger->account_count, sizeof(*ledger->accounts),
+		       compare_ids);
 }

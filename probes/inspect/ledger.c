@@ -6,13 +6,6 @@
 _Static_assert(offsetof(struct target_account, id) == 0 && offsetof(struct target_task, id) == 0,
 	       "both are compared by their first field");
 
-static int compare_ids(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 /* Whether it is still the process, and the program, that was opened. */
 static bool is_same(const struct target *target)
 {
@@ -90,12 +83,4 @@ void target_ledger_free(struct target_ledger *ledger)
 	intern_clear(&ledger->stopwatches);
 	intern_clear(&ledger->names);
 	*ledger = (struct target_ledger){ 0 };
-}
-
-const struct target_account *target_find_account(const struct target_ledger *ledger, uint64_t id)
-{
-	if (!ledger->account_count)
-		return NULL;
-	return bsearch(&id, ledger->accounts, ledger->account_count, sizeof(*ledger->accounts),
-		       compare_ids);
 }

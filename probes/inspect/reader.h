@@ -46,6 +46,13 @@ int path_index(struct ledger_reader *reader, const char *path, size_t length);
 const char *read_path(struct ledger_reader *reader, uintptr_t address,
 		      const struct account_copy *copy);
 
+static inline int compare_ids(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
 /* The ticks may be anything, so arithmetic on them wraps, and a negative span is no span. */
 static inline ticks_t ticks_sum(ticks_t a, ticks_t b)
 {
