@@ -19,6 +19,7 @@ static const struct {
 	{ "tasks", scene_tasks },
 	{ "load", scene_load },
 	{ "metrics", scene_metrics },
+	{ "queue", scene_queue },
 	{ "threads", scene_threads },
 	{ "io", scene_io },
 	{ "trace", scene_trace },
@@ -86,6 +87,8 @@ int main(int argc, char **argv)
 	is_short = false;
 	scenes[scene].play();
 	await_other_threads();
+	scene_queue(); /* Pools keep their slabs, and whether a scene needs the policy's is chance.
+			*/
 	flush_accounts();
 
 	int descriptors = count_descriptors();

@@ -18,6 +18,7 @@ void scene_accounts(void);
 void scene_tasks(void);
 void scene_load(void);
 void scene_metrics(void);
+void scene_queue(void);
 void scene_threads(void);
 void scene_io(void);
 void scene_trace(void);

@@ -4,6 +4,7 @@
 #include <grunning/embed.h>
 #include <grunning/load.h>
 #include <grunning/metrics.h>
+#include <grunning/queue.h>
 #include <netinet/in.h>
 #include <stdio.h>
 
@@ -131,7 +132,7 @@ static void check_scrape(char *text)
 static void fetch(int port)
 {
 	static const char request[] = "GET /metrics HTTP/1.0\r\n\r\n";
-	static char response[1 << 16];
+	static char response[1 << 20];
 	struct sockaddr_in address = { AF_INET, htons(port), { htonl(INADDR_LOOPBACK) }, { 0 } };
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
@@ -180,4 +181,24 @@ void scene_metrics(void)
 	while (count--)
 		grunning_account_release(accounts[count]);
 	invariant(!grunning_worker_detach());
+}
+
+void scene_queue(void)
+{
+	struct grunning_work work = { .size = sizeof(work), .data = &work };
+	grunning_account *tenant;
+	grunning_queue *queue;
+
+	if (!worked(grunning_account_create(&tenant, NULL, "tenant")))
+		return;
+	work.account = tenant;
+	if (worked(grunning_account_set_weight(tenant, 2)) &&
+	    worked(grunning_queue_create(&queue, NULL))) {
+		if (worked(grunning_queue_push(queue, &work, 0))) {
+			invariant(!grunning_queue_pop(queue, &work, 0) && work.data == &work);
+			grunning_queue_done(&work);
+		}
+		grunning_queue_destroy(queue);
+	}
+	grunning_account_release(tenant);
 }
