@@ -23,7 +23,7 @@ for ((round = 0; round < ROUNDS; round++)); do
 	run "$BUILD/adapters/.libs/libgrunning-clock.so" >>"$SCRATCH/preloaded"
 done
 for way in "as it is" preloaded; do
-	RESULT[$way]=$(cut -d ' ' -f 1 "$SCRATCH/$way" | median)
+	RESULT["$way"]=$(cut -d ' ' -f 1 "$SCRATCH/$way" | median)
 	figure "a read, $way" "${RESULT[$way]}" us 2
 done
 ratio "as it is" preloaded '>=' 1.8

@@ -42,7 +42,7 @@ if [[ -e $library ]]; then
 	completes 'grunning record -F ' ''
 	completes 'grunning record -q ' '--'
 	completes 'grunning record -- grunning-str' 'grunning-stress'
-	completes 'grunning report --by ' 'account function reason thread'
+	completes 'grunning report --by ' 'account function name reason state thread time'
 	completes 'grunning report --json dat' 'data.sql'
 	completes 'grunning nonsense ' ''
 	completes 'grunning-sql --re' '--repeat'
