@@ -25,8 +25,7 @@ static struct worker *make_worker(void)
 	return worker;
 }
 
-/* The caller is busy, so a signal handler that reads a clock meanwhile asks the kernel. */
-static struct worker *take_worker(bool may_wait)
+static struct worker *find_vacant_worker(bool may_wait)
 {
 	if (may_wait)
 		spin_lock(&gr_workers_lock);
@@ -38,7 +37,20 @@ static struct worker *take_worker(bool may_wait)
 	if (worker)
 		gr_vacant_workers = worker->next_vacant;
 	spin_unlock(&gr_workers_lock);
-	if (!worker)
+	return worker;
+}
+
+/*
+ * The caller is busy, so a signal handler that reads a clock meanwhile asks the kernel.
+ *
+ * A handler can take a worker after its thread's destructors have run. The key then still holds
+ * that worker, which charges nobody, when glibc gives the stack to a new thread.
+ */
+static struct worker *take_worker(bool may_wait)
+{
+	struct worker *worker = pthread_getspecific(gr_exit_key);
+
+	if (!worker && !(worker = find_vacant_worker(may_wait)))
 		return NULL;
 	if (pthread_setspecific(gr_exit_key, worker)) {
 		worker_vacate(worker);

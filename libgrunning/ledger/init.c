@@ -39,6 +39,11 @@ static void on_thread_exit(void *value)
 {
 	struct worker *worker = value;
 
+	if (worker != gr_self.worker) { /* An earlier thread left it; see take_worker(). */
+		worker_vacate(worker);
+		return;
+	}
+
 	/* A library may let a kernel thread end from inside a green thread. */
 	if (worker->task)
 		grunning_switch(NULL, GRUNNING_WAIT_OTHER);

@@ -1,6 +1,7 @@
 /* The invariants: clocks never go back, and ledgers add up exactly. */
 #include "stress/harness/scenario.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -28,7 +29,11 @@ void violation(struct actor *self, const struct actor *subject, const char *form
 {
 	struct violation *first = &shm->first;
 	va_list arguments;
+	sigset_t all;
 
+	/* The first finder must not be suspended by a second, who would never resume it. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	if (add_fetch(shm->violations, 1) > 1)
 		for (;;)
 			pause();

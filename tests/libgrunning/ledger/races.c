@@ -1,5 +1,6 @@
 /* Races too narrow for the stress program. Each test holds one side still at the bad moment. */
 #include "libgrunning/ledger/fork.h"
+#include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/task.h"
 #include "tests/libgrunning/ledger/machine.h"
 
@@ -151,4 +152,22 @@ Test(races, a_task_is_in_its_own_account_after_one_that_had_no_cell)
 	cr_assert(gr_self.worker->account == tenant);
 	grunning_switch(first, GRUNNING_RUNNABLE);
 	cr_assert(grunning_account_current() == tenant);
+}
+
+/* As if an earlier thread on this stack had taken the worker after its destructors had run. */
+static void *inherit_a_worker(void *reads)
+{
+	struct worker *left = gr_vacant_workers;
+
+	gr_vacant_workers = NULL;
+	pthread_setspecific(gr_exit_key, left);
+	return reads ? read_often(NULL) : NULL;
+}
+
+Test(races, a_worker_that_was_taken_after_its_threads_destructors_is_not_lost)
+{
+	on_another_pthread(read_often, NULL);
+	on_another_pthread(inherit_a_worker, NULL);
+	on_another_pthread(inherit_a_worker, "reads");
+	cr_assert(gr_vacant_workers == gr_workers && !gr_workers->next);
 }
