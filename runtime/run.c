@@ -39,7 +39,7 @@ static void reset(const struct grt_opts *opts)
 	for_each_processor(proc) {
 		processor_lock(proc);
 		store(proc->worker, NULL);
-		proc->lent_by = NULL;
+		store(proc->lent_by, NULL);
 		proc->fair.quantum_ns = opts->quantum_ns;
 		proc->spawned = proc->ended = proc->steals = 0;
 		proc->stacks = (struct stack_cache){ 0 };

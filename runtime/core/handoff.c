@@ -28,7 +28,7 @@ struct rt_worker *rt_grant_bound(struct processor *proc, grt_thread *thread)
 void rt_loan_return(struct processor *proc)
 {
 	store_release(proc->worker, proc->lent_by);
-	proc->lent_by = NULL;
+	store(proc->lent_by, NULL);
 }
 
 /* Where a sleeping worker's thread is queued, if it could run. A hint. */

@@ -29,7 +29,7 @@ static inline void clear_requests(struct rt_worker *worker)
 static inline void rt_loan_forget(struct processor *proc, const struct rt_worker *worker)
 {
 	if (proc->lent_by == worker)
-		proc->lent_by = NULL;
+		store(proc->lent_by, NULL);
 }
 
 /*

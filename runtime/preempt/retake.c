@@ -64,7 +64,7 @@ static void cancel_loan(struct processor *proc)
 		rt_preempt_arm(proc->lent_by);
 		set_short_slice(proc->worker, false);
 	}
-	proc->lent_by = NULL;
+	store(proc->lent_by, NULL);
 }
 
 /* Needs no lock. While nobody waits for a turn, each slice is one of its own. */
@@ -146,12 +146,12 @@ static void take(struct processor *proc, const struct processor_view *view,
 	    rt_queue_has_work(proc) && (action != BORROW || proc->outranked)) {
 		cancel_loan(proc);
 		if (action == BORROW)
-			proc->lent_by = worker;
+			store(proc->lent_by, worker);
 		new_owner = rt_hand_off(proc);
 		if (new_owner)
 			store(worker->preempt, true);
 		else
-			proc->lent_by = NULL;
+			store(proc->lent_by, NULL);
 	}
 	processor_unlock(proc);
 	if (!new_owner)

@@ -235,7 +235,7 @@ static COLD void wait_for_free_worker(void)
 	for (int64_t pause = 50 * MICROSECOND; rt_worker_is_last_free(this_worker());
 	     pause = min64(2 * pause, 10 * MILLISECOND)) {
 		struct rt_worker *worker = runtime_enter();
-		struct wait wait;
+		struct wait wait = { 0 };
 
 		if (load(rt_state.start_failed))
 			add_fetch(rt_state.counts.cap_hits, 1);

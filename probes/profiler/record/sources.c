@@ -487,11 +487,13 @@ void sources_invite(const struct sources *sources, struct buffer *out)
 		.traps = counters_trap_attr(&sources->options->event, sources->options->period,
 					    sources->control.cookie),
 	};
+	unsigned char bytes[sizeof(invitation)];
 
-	for (size_t i = 0; i < sizeof(invitation); i++) {
+	memcpy(bytes, &invitation, sizeof(bytes));
+	for (size_t i = 0; i < sizeof(bytes); i++) {
 		char hex[3];
 
-		snprintf(hex, sizeof(hex), "%02x", ((const unsigned char *)&invitation)[i]);
+		snprintf(hex, sizeof(hex), "%02x", bytes[i]);
 		buffer_add_string(out, hex);
 	}
 }

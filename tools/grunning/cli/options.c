@@ -223,8 +223,9 @@ int cli_dispatch(int argc, char **argv, const struct command *commands, const ch
 	}
 
 	const struct command *command = find_command(commands, argv[1 + wants_help]);
+	size_t length = strlen(cli_command);
 
-	strcat(strcat(cli_command, " "), command->name);
+	snprintf(cli_command + length, sizeof(cli_command) - length, " %s", command->name);
 	return wants_help ? command->run(2, (char *[]){ argv[2], "--help", NULL })
 			  : command->run(argc - 1, argv + 1);
 }

@@ -8,7 +8,7 @@
 #define EXIT_USAGE 2
 
 /* "grunning", and the running subcommand. */
-extern char cli_command[];
+extern char cli_command[32];
 
 #define PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
