@@ -159,6 +159,10 @@ static void take(struct processor *proc, const struct processor_view *view,
 
 	if (action == BORROW)
 		set_short_slice(new_owner, true);
+	else if (action == HOG) /* Before the wake-up, after which a thread may read the counts. */
+		bump(rt_state.counts.retakes, 1);
+	else
+		bump(rt_state.counts.handoffs, 1);
 	rt_worker_wake(new_owner);
 	if (action == BORROW) {
 		histories[proc - rt_processors].lent_at = now;
@@ -166,10 +170,6 @@ static void take(struct processor *proc, const struct processor_view *view,
 		return;
 	}
 	rt_preempt_arm(worker);
-	if (action == HOG)
-		bump(rt_state.counts.retakes, 1);
-	else
-		bump(rt_state.counts.handoffs, 1);
 }
 
 /* Whether the running thread is governed and does not know it, as when its policy is new. */
