@@ -281,8 +281,13 @@ void target_ledger_follow(struct target_ledger *later, const struct target_ledge
 		const int64_t *then = (const int64_t *)usage_then(path, earlier);
 		int64_t *now = (int64_t *)&path->usage;
 
-		for (size_t i = 0; i < FIGURES; i++)
-			now[i] = max64(now[i], then[i]);
+		/* TARGET_OTHER is read first, and so lacks what was dropped during the walk. */
+		for (size_t i = 0; i < FIGURES; i++) {
+			int64_t least = then[i];
+
+			add_ns(&least, ((const int64_t *)&path->moved)[i]);
+			now[i] = max64(now[i], least);
+		}
 	}
 }
 

@@ -147,10 +147,26 @@ static void mark_lower_bounds(const struct path_times *times, const struct targe
 	}
 }
 
+/* Empties `rescued`, and returns those of its entries that are not yet paid. */
+static struct intern still_owed(struct intern *rescued)
+{
+	struct intern owed = { 0 };
+
+	for (uint32_t i = 0; i < rescued->count; i++) {
+		const struct closed_path *entry = intern_value(rescued, i);
+		struct closed_path *kept;
+
+		if (!is_nothing(&entry->times) && (kept = entry_for(&owed, intern_key(rescued, i))))
+			*kept = *entry;
+	}
+	intern_clear(rescued);
+	return owed;
+}
+
 void path_times_add_reading(struct path_times *times, struct target_ledger *reading,
 			    struct aggregate *aggregate)
 {
-	struct intern rescued = { 0 };
+	struct intern rescued = times->rescued;
 
 	target_ledger_follow(reading, &times->latest);
 	mark_lower_bounds(times, reading, aggregate);
@@ -166,19 +182,22 @@ void path_times_add_reading(struct path_times *times, struct target_ledger *read
 				    ? -ENOENT
 				    : intern_find(&rescued, parent, strlen(parent));
 
-		if (index >= 0)
-			add(&gain, &((struct closed_path *)intern_value(&rescued, index))->times,
-			    -1);
+		if (index >= 0) { /* What the row has yet to gain comes out of a later reading. */
+			struct closed_path *owed = intern_value(&rescued, index);
+			struct profile_account whole = gain;
+
+			add(&gain, &owed->times, -1);
+			add(&owed->times, &whole, -1);
+		}
 		if (i && is_nothing(&gain))
 			continue;
 		gain.partial = aggregate_may_have_merged(aggregate, path->path) &&
 			       target_find_path(&times->latest, path->path);
 		aggregate_add_account(aggregate, path->path, &gain);
 	}
-	intern_clear(&rescued);
 	intern_clear(&times->closed);
 	target_ledger_free(&times->latest);
-	*times = (struct path_times){ *reading, newer };
+	*times = (struct path_times){ *reading, newer, still_owed(&rescued) };
 	*reading = (struct target_ledger){ 0 };
 }
 
@@ -190,5 +209,6 @@ void path_times_close(struct path_times *times, bool is_final, struct aggregate 
 			add_closed(times, i, aggregate);
 	}
 	intern_clear(&times->closed);
+	intern_clear(&times->rescued);
 	target_ledger_free(&times->latest);
 }

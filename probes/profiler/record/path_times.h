@@ -17,6 +17,8 @@
 struct path_times {
 	struct target_ledger latest;
 	struct intern closed; /* by path: a struct closed_path, until a reading accounts for it */
+	struct intern
+		rescued; /* by parent: time that was added by name, and that "(other)" will gain */
 };
 
 /* What one account amounts to. */
