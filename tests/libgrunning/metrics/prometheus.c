@@ -36,7 +36,7 @@ static void tear_down(void)
 	scratch_remove();
 }
 
-TestSuite(prometheus, .init = set_up, .fini = tear_down, .timeout = 120);
+TestSuite(prometheus, .init = set_up, .fini = tear_down, .timeout = TIMEOUT);
 
 static void exec_unpacked(char *const *argv)
 {

@@ -40,7 +40,7 @@ static void end(void)
 	unlink(path);
 }
 
-TestSuite(map, .init = begin, .fini = end);
+TestSuite(map, .init = begin, .fini = end, .timeout = 120);
 
 static void put(const char *mode, const char *text)
 {

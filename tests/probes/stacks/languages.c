@@ -99,7 +99,7 @@ static void assert_go_chain(const char *script)
 	cr_assert_eq(count(.leaf = "main.leaf", .function = PROFILE_TRUNCATED), 0);
 }
 
-Test(languages, go_stripped_or_not, .timeout = 600)
+Test(languages, go_stripped_or_not)
 {
 	find_go();
 	assert_go_chain(GO_BUILD CHAIN);
