@@ -33,13 +33,25 @@ static int mapped;
 /* The background test has begun; it holds a page, so that others open quickly. */
 static bool has_tester, has_open_event;
 
+/* Returns the address, or below zero. TSan must see it, or it remembers what was there before. */
+static ALWAYS_INLINE long map_page(void *address, int protection, int flags, long fd)
+{
+	if (!WITH_TSAN)
+		return raw_syscall(SYS_mmap, (long)address, page_size, protection, flags, fd, 0);
+
+	int saved = errno;
+	void *page = mmap(address, page_size, protection, flags, (int)fd, 0);
+
+	errno = saved;
+	return (long)page;
+}
+
 /* It points into a page that the kernel wipes in a child, where that can be arranged. */
 static unsigned forks, *forks_until_wiped = &forks;
 
 static void watch_for_forks(void)
 {
-	long page = raw_syscall(SYS_mmap, 0, page_size, PROT_READ | PROT_WRITE,
-				MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long page = map_page(NULL, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
 
 	if (page < 0)
 		return;
@@ -99,7 +111,7 @@ static ALWAYS_INLINE struct perf_event_mmap_page *open_page(void)
 	if (fd < 0)
 		return NULL;
 
-	long page = raw_syscall(SYS_mmap, 0, page_size, PROT_READ, MAP_SHARED, fd, 0);
+	long page = map_page(NULL, PROT_READ, MAP_SHARED, fd);
 
 	raw_syscall3(SYS_close, fd, 0, 0);
 	return page < 0 ? NULL : (void *)page;
@@ -195,8 +207,7 @@ struct perf_event_mmap_page *gr_page_map_quickly(void)
 /* After a failure it is not known what is at the address, so that is left alone. */
 void *gr_page_close(struct perf_event_mmap_page *page)
 {
-	long blank = raw_syscall(SYS_mmap, (long)page, page_size, PROT_READ,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	long blank = map_page(page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
 
 	add_fetch(mapped, -1);
 	return blank < 0 ? NULL : page;
