@@ -106,7 +106,7 @@ static void restart(struct cpu_clock *clock, ticks_t written_off)
 	clock->fork_count = gr_page_fork_count();
 	store(clock->written_off, written_off);
 	clock->debt = clock->run_delay_ns = clock->preemptions = clock->switches_at_review = 0;
-	clock->looks = clock->long_gaps = 0;
+	clock->blocks = clock->looks = clock->long_gaps = 0;
 	clock->review_at = REVIEW_PERIOD;
 	clock->narrow_until = INT64_MIN;
 	clock->page = NULL;
@@ -243,23 +243,31 @@ struct lapse gr_cpu_measure(struct cpu_clock *clock, ticks_t floor, bool may_lea
 	return lapse;
 }
 
-/* The second field of schedstat is the time spent on a run queue. */
+/*
+ * The counts of switches settle it, unless the thread has both blocked and been preempted. Only
+ * then is schedstat worth its 20 us; its second field is the time spent on a run queue.
+ */
 ticks_t gr_cpu_queued(struct cpu_clock *clock, ticks_t off_cpu)
 {
 	if (off_cpu < ns_to_ticks(EXPLAIN_AFTER) || uses_fake_clock())
 		return 0;
 
-	long preemptions = own_usage().ru_nivcsw;
+	struct rusage usage = own_usage();
+	bool was_preempted = usage.ru_nivcsw != clock->preemptions;
+	bool has_blocked = usage.ru_nvcsw != clock->blocks;
 	int64_t before = clock->run_delay_ns;
 	int saved = errno;
 	char text[96];
 
-	if (preemptions != clock->preemptions &&
-	    raw_read_file("/proc/thread-self/schedstat", text, sizeof(text)))
+	clock->preemptions = usage.ru_nivcsw;
+	clock->blocks = usage.ru_nvcsw;
+	if (was_preempted && !has_blocked)
+		clock->run_delay_ns += ticks_to_ns(off_cpu);
+	else if (was_preempted && raw_read_file("/proc/thread-self/schedstat", text, sizeof(text)))
 		clock->run_delay_ns = strtoll(strchrnul(text, ' '), NULL, 10);
-	clock->preemptions = preemptions;
 	errno = saved;
-	return min64(off_cpu, ns_to_ticks(max64(clock->run_delay_ns - before, 0)));
+	return has_blocked ? min64(off_cpu, ns_to_ticks(max64(clock->run_delay_ns - before, 0)))
+			   : off_cpu;
 }
 
 ticks_t gr_cpu_observe(const struct cpu_clock *clock)

@@ -42,7 +42,7 @@ struct cpu_clock {
 	long switches_at_review;
 
 	/* As of the last gr_cpu_queued(). */
-	long preemptions;
+	long preemptions, blocks;
 	int64_t run_delay_ns;
 };
 
