@@ -1,12 +1,12 @@
-/* Snapshots, workers' books and histograms: every nanosecond is in exactly one place. */
+/* Snapshots, workers' states and histograms: every nanosecond is in exactly one place. */
 #include "tests/libgrunning/ledger/fixture.h"
 
 #include <string.h>
 #include <unistd.h>
 
-TestSuite(books, .init = attach_on_fake_clock, .timeout = TIMEOUT);
+TestSuite(states, .init = attach_on_fake_clock, .timeout = TIMEOUT);
 
-Test(books, a_snapshot_tells_the_whole_life)
+Test(states, a_snapshot_tells_the_whole_life)
 {
 	grunning_task *task = new_task(new_account(new_account(NULL, "tenant"), "q1"));
 
@@ -39,7 +39,7 @@ Test(books, a_snapshot_tells_the_whole_life)
 	cr_assert_str_eq(life.account, "tenant/q1");
 }
 
-Test(books, a_new_task_inherits_nothing_from_the_one_whose_memory_it_has)
+Test(states, a_new_task_inherits_nothing_from_the_one_whose_memory_it_has)
 {
 	grunning_task *old = running_task(NULL);
 
@@ -60,7 +60,7 @@ Test(books, a_new_task_inherits_nothing_from_the_one_whose_memory_it_has)
 	cr_assert_str_eq(life.name, "");
 }
 
-Test(books, a_workers_four_parts_are_its_wall_time)
+Test(states, a_workers_four_parts_are_its_wall_time)
 {
 	struct grunning_worker_snapshot worker = { .size = sizeof(worker) };
 
@@ -87,7 +87,7 @@ Test(books, a_workers_four_parts_are_its_wall_time)
 	assert_equal(grunning_worker_read(0, &worker), -ESRCH);
 }
 
-Test(books, slices_fall_into_buckets_by_powers_of_two)
+Test(states, slices_fall_into_buckets_by_powers_of_two)
 {
 	static const int64_t slices[] = { 0, 1, 2, 3, 1023, 1024, INT64_C(1) << 45 };
 	static const uint64_t expected[GRUNNING_BUCKETS] = {
@@ -107,7 +107,7 @@ Test(books, slices_fall_into_buckets_by_powers_of_two)
 	assert_equal(stats.slices.sum_ns, grunning_task_time(task));
 }
 
-Test(books, latency_counts_the_queue_and_not_the_wait)
+Test(states, latency_counts_the_queue_and_not_the_wait)
 {
 	grunning_task *task = new_task(NULL);
 
@@ -129,7 +129,7 @@ Test(books, latency_counts_the_queue_and_not_the_wait)
 	assert_equal(stats.latencies.sum_ns, 84);
 }
 
-Test(books, an_older_callers_result_is_filled_only_as_far_as_it_reaches)
+Test(states, an_older_callers_result_is_filled_only_as_far_as_it_reaches)
 {
 	struct grunning_snapshot old = { .size = offsetof(struct grunning_snapshot, state_ns) };
 	grunning_task *task = running_task(NULL);
@@ -145,7 +145,7 @@ Test(books, an_older_callers_result_is_filled_only_as_far_as_it_reaches)
 	assert_equal(grunning_task_snapshot(NULL, &old), -EINVAL);
 }
 
-Test(books, a_newer_caller_learns_how_much_was_filled)
+Test(states, a_newer_caller_learns_how_much_was_filled)
 {
 	struct {
 		struct grunning_stats known;
@@ -157,7 +157,7 @@ Test(books, a_newer_caller_learns_how_much_was_filled)
 	assert_equal(newer.later, 7);
 }
 
-Test(books, options_that_we_do_not_know_must_be_zero)
+Test(states, options_that_we_do_not_know_must_be_zero)
 {
 	struct {
 		struct grunning_task_opts known;
