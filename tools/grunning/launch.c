@@ -163,6 +163,7 @@ void launch_prepare(struct child_launch *launch, char **argv, const sigset_t *ma
 	*launch = (struct child_launch){ .argv = argv };
 	launch_find(argv[0], program);
 	inspect_program(program, options);
+	options->program = realpath(program, launch->program);
 	if (!options->no_preload && !find_preload(preload))
 		options->no_preload = PKGLIBDIR "/preload.so is missing";
 	if (!options->no_preload && options->kinds & MEMORY_KINDS &&

@@ -9,6 +9,7 @@
 
 struct child_launch {
 	char **argv;
+	char program[PATH_MAX]; /* its real path */
 	int pid;
 	int gate; /* the child waits to read a byte from its end */
 };

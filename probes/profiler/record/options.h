@@ -63,6 +63,7 @@ struct recorder_options {
 	int64_t clock_refresh; /* the time between looks at the real-time clock; never */
 
 	/* For a command. */
+	const char *program;	/* the real path of a command that is about to start; or NULL */
 	const char *no_preload; /* why it cannot have the preload; or NULL */
 	bool uses_grunning;	/* in that case */
 };

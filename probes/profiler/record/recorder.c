@@ -110,6 +110,8 @@ int recorder_start(struct recorder *recorder, const struct recorder_options *opt
 	    unwinder_create(&processes->unwinder, options->unwind) ||
 	    aggregator_open(&recorder->aggregator, &recorder->options, &processes->images->kernel))
 		error = fail(why, -ENOMEM, "out of memory");
+	else if (options->program)
+		images_hold_file(processes->images, options->program);
 	if (error || (error = sources_start(&recorder->sources, why))) {
 		sources_stop(&recorder->sources);
 		release(recorder);

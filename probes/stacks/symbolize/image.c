@@ -216,6 +216,20 @@ struct image *images_get(struct images *images, int pid, const struct proc_mappi
 	return images->list = image;
 }
 
+void images_hold_file(struct images *images, const char *path)
+{
+	struct stat file;
+
+	if (stat(path, &file))
+		return;
+
+	struct proc_mapping mapping = { .device = file.st_dev, .inode = file.st_ino, .path = path };
+	struct image *image = images_get(images, getpid(), &mapping);
+
+	if (image)
+		image->users++;
+}
+
 struct image *images_add_generated(struct images *images, int pid, struct image *inherited)
 {
 	drop_spares(images);

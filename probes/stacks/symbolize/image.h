@@ -68,7 +68,10 @@ void images_destroy(struct images *images);
 /* The image behind a mapping of process `pid`, or NULL. Count among its users to keep it. */
 struct image *images_get(struct images *images, int pid, const struct proc_mapping *mapping);
 
-/* The same for all the code that a process generates. `inherited` may be NULL. */
+/* Opens a file before any process maps it, and keeps it: it may be gone by the time we look. */
+void images_hold_file(struct images *images, const char *path);
+
+/* images_get() for all the code that a process generates. `inherited` may be NULL. */
 struct image *images_add_generated(struct images *images, int pid, struct image *inherited);
 
 /* Takes in the names that generated code has gained. Cheap enough for every frame. */
