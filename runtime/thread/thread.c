@@ -57,10 +57,10 @@ static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), vo
 static int launch(struct processor *proc, grt_thread *thread, size_t size, grt_thread **out)
 {
 	processor_lock(proc);
-
-	unsigned size_class = size ? stack_class(size) : rt_state.stack_class;
-
-	thread->stack = likely(proc->open) ? stack_get(&proc->stacks, size_class) : NULL;
+	thread->stack = NULL;
+	if (likely(proc->open)) /* Otherwise the next run may be setting the default. */
+		thread->stack =
+			stack_get(&proc->stacks, size ? stack_class(size) : rt_state.stack_class);
 	if (unlikely(!thread->stack)) {
 		int error = proc->open ? -ENOMEM : -ESRCH;
 
