@@ -253,8 +253,16 @@ TEST(rates, hold_where_proc_does_not_say_why_a_thread_is_blocked)
 		fail(__FILE__, __LINE__, "%s", output);
 }
 
-static void *write_slowly(UNUSED void *unused)
+/* A new thread may preempt too, so the crowd comes once the reader waits, and it never sleeps. */
+static void *write_slowly(void *reader)
 {
+	grunning_account *busy = new_share(NULL, 1, 0);
+
+	while (snapshot_of(reader).state != GRUNNING_WAIT_IO)
+		usleep(1000);
+	add_crowd(busy, 2, compute, NULL);
+	while (grunning_account_cpu_time(busy) < MS)
+		usleep(1000);
 	for (int i = 0; i < 20; i++) {
 		usleep(2000);
 		equal(write(ends[1], "", 1), 1);
@@ -269,10 +277,9 @@ GREEN_TEST(waking, io_does_not_wait_for_another_tenants_quantum, .workers = 1, .
 
 	equal(pipe(ends), 0);
 	equal(grt_io_open(&io, ends[0]), 0);
-	add_crowd(new_share(NULL, 1, 0), 2, compute, NULL);
-	grunning_account_enter(new_share(NULL, 1, 0));
+	grunning_account_enter(new_share(NULL, GRUNNING_WEIGHT_MAX, 0)); /* so it is never ahead */
 
-	pthread_t writer = start_pthread(write_slowly, NULL);
+	pthread_t writer = start_pthread(write_slowly, grt_self());
 
 	for (int i = 0; i < 20; i++)
 		equal(grt_read(io, &(char){ 0 }, 1, GRT_FOREVER), 1);
