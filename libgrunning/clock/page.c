@@ -113,7 +113,10 @@ static ALWAYS_INLINE struct perf_event_mmap_page *open_page(void)
 
 	long page = map_page(NULL, PROT_READ, MAP_SHARED, fd);
 
-	raw_syscall3(SYS_close, fd, 0, 0);
+	if (WITH_TSAN) /* It saw this use, and would take the number's next owner for a race. */
+		close((int)fd);
+	else
+		raw_syscall3(SYS_close, fd, 0, 0);
 	return page < 0 ? NULL : (void *)page;
 }
 
