@@ -1,5 +1,5 @@
 # What the cases of Rust, Python and Asio share.
-# shellcheck shell=bash disable=SC2004,SC2034 # RESULT is lib.sh's table.
+# shellcheck shell=bash
 
 # shellcheck source=tests/bindings/lib.sh
 source "$TOP/tests/bindings/lib.sh"
@@ -13,26 +13,20 @@ split_error() {
 		"$(calc "100 * sqrt((${split% *} / 3 - 1) ^ 2)")" % '<=' 2
 }
 
-# plain_and_billed LABEL COUNT COMMAND...
+# plain_and_billed LABEL COUNT COMMAND [LABEL COMMAND]...
 #
 # As `race`, for a program that takes "plain" or "billed" and COUNT, and prints its own time for an
-# operation. Sets RESULT[LABEL] and RESULT[LABEL billed].
+# operation. Sets RESULT[LABEL] and RESULT[LABEL billed]. The further commands take turns with it.
 plain_and_billed() {
-	local round plain='' billed=''
-
-	for ((round = 0; round < 3 * ROUNDS; round++)); do
-		plain+=$("${@:3}" plain "$2")$'\n'
-		billed+=$("${@:3}" billed "$2")$'\n'
-	done
-	RESULT[$1]=$(printf %s "$plain" | least)
-	RESULT[$1 billed]=$(printf %s "$billed" | least)
-	figure "$1" "${RESULT[$1]}" ns
-	figure "$1 billed" "${RESULT[$1 billed]}" ns
+	take_turns "$1" "$3 plain $2" "$1 billed" "$3 billed $2" "${@:4}"
+	show ns 1 "$1" "$1 billed"
 }
 
-# added_reads LABEL: what billing added in plain_and_billed, in bare reads of the CPU's counter.
+# added_reads LABEL COUNT COMMAND: also shows what billing adds, in bare reads of the CPU's counter.
 added_reads() {
-	[[ ${RESULT[bare counter read]-} ]] || race 8000000 "bare counter read" "./floor counter 8000000"
-	target "$1: billing adds" \
-		"$(calc "(${RESULT[$1 billed]} - ${RESULT[$1]}) / ${RESULT[bare counter read]}")" reads '<=' 4
+	local counter="$1: bare counter read" reads=5000000
+
+	plain_and_billed "$@" "$counter" "timed $reads ./floor counter $reads"
+	show ns 1 "$counter"
+	target "$1: billing adds" "$(paired '(a - b) / c' "$1 billed" "$1" "$counter")" reads '<=' 4
 }

@@ -2,7 +2,7 @@
 bench_binaries =
 EXTRA_PROGRAMS += $(bench_binaries)
 CLEANFILES += $(bench_binaries) bench/go bench/go-patched bench/go-overlay/* bench/results/*
-EXTRA_DIST += bench/cases bench/lib.sh bench/peers/go bench/peers/patch-go \
+EXTRA_DIST += bench/cases bench/instructions bench/lib.sh bench/peers/go bench/peers/patch-go \
 	bench/publish.py bench/run
 
 # With -no-install, libtool links a real program against the shared libraries, not a wrapper script.
@@ -26,11 +26,6 @@ bench_binaries += bench/control
 bench_control_SOURCES = bench/ours/control.c bench/bench.h
 bench_control_LDADD = $(BENCH_LIBS)
 bench_control_LDFLAGS = $(BENCH_LINK)
-
-bench_binaries += bench/echo
-bench_echo_SOURCES = bench/ours/echo.c bench/bench.h
-bench_echo_LDADD = $(BENCH_LIBS)
-bench_echo_LDFLAGS = $(BENCH_LINK)
 
 bench_binaries += bench/events
 bench_events_SOURCES = bench/ours/events.c
@@ -60,7 +55,7 @@ bench_keys_LDADD = libgrunning/libgrunning.la
 bench_keys_LDFLAGS = $(BENCH_LINK)
 
 bench_binaries += bench/micro
-bench_micro_SOURCES = bench/ours/micro.c bench/bench.h
+bench_micro_SOURCES = bench/ours/micro.c bench/yields.h bench/bench.h
 bench_micro_LDADD = $(BENCH_LIBS)
 bench_micro_LDFLAGS = $(BENCH_LINK)
 
@@ -68,6 +63,11 @@ bench_binaries += bench/plain
 bench_plain_SOURCES = bench/ours/plain.c bench/bench.h
 bench_plain_LDADD = libgrunning/libgrunning.la
 bench_plain_LDFLAGS = $(BENCH_LINK)
+
+bench_binaries += bench/server
+bench_server_SOURCES = bench/ours/server.c bench/request.h bench/bench.h
+bench_server_LDADD = $(BENCH_LIBS)
+bench_server_LDFLAGS = $(BENCH_LINK)
 
 bench_binaries += bench/sleepers
 bench_sleepers_SOURCES = bench/ours/sleepers.c bench/bench.h
@@ -86,10 +86,21 @@ bench_transport_LDADD = -lzmq
 endif
 
 bench_binaries += bench/load
-bench_load_SOURCES = bench/load.c bench/bench.h
+bench_load_SOURCES = bench/load.c bench/request.h bench/bench.h
+
+bench_binaries += bench/slow-clock.so
+bench_slow_clock_so_SOURCES = bench/slow_clock.c
+bench_slow_clock_so_CFLAGS = $(AM_CFLAGS) -fPIC
+bench_slow_clock_so_LDFLAGS = -XCClinker -shared
+
+if BUILD_ASIO
+bench_binaries += bench/asio-server
+bench_asio_server_SOURCES = bench/peers/asio_server.cc bench/request.h bench/bench.h
+bench_asio_server_CXXFLAGS = $(ASIO_CXXFLAGS)
+endif
 
 bench_binaries += bench/fiber
-bench_fiber_SOURCES = bench/peers/fiber.cc
+bench_fiber_SOURCES = bench/peers/fiber.cc bench/yields.h bench/bench.h
 bench_fiber_LDADD = -lboost_fiber -lboost_context
 
 bench_binaries += bench/st

@@ -27,6 +27,7 @@ class Row(NamedTuple):
     unit: str
     target: str
     verdict: str
+    spread: str
 
 
 class Case(NamedTuple):

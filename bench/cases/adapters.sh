@@ -6,15 +6,13 @@
 
 [[ -x adapted-fiber && -x adapted-st ]] || skip "configure left out an adapter"
 
-count=2000000
+count=1000000
+reads=8000000
 
 # added LABEL SWITCHES_PER_OPERATION
 added() {
-	local cost
-
-	cost=$(calc "(${RESULT[$1 adapted]} - ${RESULT[$1]}) / $2")
 	target "$1: the adapter adds to a switch" \
-		"$(calc "$cost / ${RESULT[bare counter read]}")" reads '<=' 3
+		"$(paired "(a - b) / $2 / c" "$1 adapted" "$1" "bare counter read")" reads '<=' 3
 }
 
 # billed LABEL COMMAND...
@@ -25,14 +23,14 @@ billed() {
 	target "$1: error in billing 3:1" "$(calc "100 * sqrt(($split / 3 - 1) ^ 2)")" % '<=' 2
 }
 
-race $((4 * count)) "bare counter read" "./floor counter $((4 * count))"
-race $count \
-	"Boost.Fiber yield" "./adapted-fiber plain yield $count" \
-	"Boost.Fiber yield adapted" "./adapted-fiber adapted yield $count" \
-	"Boost.Fiber wait" "./adapted-fiber plain wait $count" \
-	"Boost.Fiber wait adapted" "./adapted-fiber adapted wait $count" \
-	"State Threads wait" "./adapted-st plain $count" \
-	"State Threads wait adapted" "./adapted-st adapted $count"
+take_turns "bare counter read" "timed $reads ./floor counter $reads" \
+	"Boost.Fiber yield" "timed $count ./adapted-fiber plain yield $count" \
+	"Boost.Fiber yield adapted" "timed $count ./adapted-fiber adapted yield $count" \
+	"Boost.Fiber wait" "timed $count ./adapted-fiber plain wait $count" \
+	"Boost.Fiber wait adapted" "timed $count ./adapted-fiber adapted wait $count" \
+	"State Threads wait" "timed $((2 * count)) ./adapted-st plain $((2 * count))" \
+	"State Threads wait adapted" "timed $((2 * count)) ./adapted-st adapted $((2 * count))"
+show ns 1 "bare counter read" {"Boost.Fiber "{yield,wait},"State Threads wait"}{," adapted"}
 
 # Boost's dispatcher is a fiber too. It runs after every second yield here, and after every wait.
 added "Boost.Fiber yield" 1.5

@@ -4,7 +4,7 @@
 # `grunning trace duration` on generated files in our form and in RADICAL's, read from the page cache.
 # Times are for one event. Growth is the cost of an event among ten million over its cost among one
 # million: a quadratic step would make it 10, and the slack above 1 is for caches, and for tables that
-# double.
+# double. There are five rounds.
 
 [[ -x $BUILD/grunning ]] || skip "the grunning command is not built"
 [[ -x /usr/bin/time ]] || skip "no /usr/bin/time"
@@ -21,14 +21,14 @@ measure() {
 
 	./events "$1" $many >"$SCRATCH/many"
 	./events "$1" $few >"$SCRATCH/few"
-	# A run takes seconds, so one round is enough.
-	ROUNDS=1 race $many "$cut" "cut -d, -f2 $SCRATCH/many" \
-		"$large" "$peak $SCRATCH/large $duration $SCRATCH/many"
-	ROUNDS=1 race $few "$small" "$peak $SCRATCH/small $duration $SCRATCH/few"
+	ROUNDS=$LONG_ROUNDS take_turns "$cut" "timed $many cut -d, -f2 $SCRATCH/many" \
+		"$large" "timed $many $peak $SCRATCH/large $duration $SCRATCH/many" \
+		"$small" "timed $few $peak $SCRATCH/small $duration $SCRATCH/few"
 	rm "$SCRATCH/many" "$SCRATCH/few"
 
-	target "$title: duration / cut" "$(calc "${RESULT[$large]} / ${RESULT[$cut]}")" x '<' 10
-	target "$title: growth of time" "$(calc "${RESULT[$large]} / ${RESULT[$small]}")" x '<=' 1.5
+	show ns 1 "$cut" "$large" "$small"
+	target "$title: duration / cut" "$(paired 'a / b' "$large" "$cut")" x '<' 10
+	target "$title: growth of time" "$(paired 'a / b' "$large" "$small")" x '<=' 1.5
 	target "$title: growth of memory" \
 		"$(calc "($(<"$SCRATCH/large") / $many) / ($(<"$SCRATCH/small") / $few)")" x '<=' 1.5
 }

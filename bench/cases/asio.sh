@@ -10,8 +10,6 @@
 source "$TOP/bench/bindings.sh"
 is_configured BUILD_ASIO || skip "configure left out the adapter for Asio"
 
-for kind in handler coroutine; do
-	plain_and_billed "Asio $kind" 1000000 ./billed-asio $kind
-	added_reads "Asio $kind"
-done
+added_reads "Asio handler" 1500000 "./billed-asio handler"
+added_reads "Asio coroutine" 400000 "./billed-asio coroutine"
 split_error Asio 2 ./asio-tenants 100

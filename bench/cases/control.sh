@@ -7,10 +7,7 @@
 # 100,000 in the crowd. Hogs reach no checkpoint. One that enters makes an account for each request,
 # and leaves it before it yields; one that hops yields from inside a far heavier account.
 #
-# Instructions are the difference between two numbers of yields. They come from the processor's
-# counter (perf stat -e instructions:u) where there is one, and otherwise from callgrind. The clock
-# does not slow down with the program there, so the policy's turn, which comes every 50 us, weighs
-# some 50 times what it does in a real run. The times that follow the counts have no such bias.
+# Instructions are for each switch, since a yield to nobody would flatter the figure.
 #
 # A runaway's figure is the costliest of ten executions on one worker and ten on two, each beside a
 # query that must finish. With slow steps, the progress handler is called only after tens of ms.
@@ -28,39 +25,13 @@ for habit in computing hogging sleeping spawning entering hopping locking crowdi
 	target "a rate of 25%, $habit: error" "$(distance "4 * $got" 100)" % '<=' 5
 done
 
-# Fails if there is no counter. A hybrid processor has one for each kind of core.
-by_counter() {
-	perf stat --no-scale -x , -e instructions:u -o "$SCRATCH/perf" "$@" >"$SCRATCH/switches" &&
-		awk -F , '$1 ~ /^[0-9]+$/ { n += $1 } END { printf "%.0f\n", n; exit !n }' "$SCRATCH/perf"
-}
-
-by_callgrind() {
-	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet "$@" \
-		>"$SCRATCH/switches"
-	sed -n 's/^totals: //p' "$SCRATCH/callgrind"
-}
-
-if by_counter true &>/dev/null; then
-	method=by_counter fewest=1000000
-else
-	method=by_callgrind fewest=50000
-fi
-
-# instructions ACCOUNTS THREADS YIELDS
-instructions() {
-	local total
-
-	total=$($method ./control yield "$@")
-	echo "$total $(<"$SCRATCH/switches")"
-}
-
-# yields LABEL ACCOUNTS THREADS: by the switches, since a yield to nobody would flatter the figure.
+# yields LABEL ACCOUNTS THREADS
 yields() {
-	local few many
+	local number=50000 each few many
 
-	few=$(instructions "$2" "$3" "$fewest")
-	many=$(instructions "$2" "$3" $((3 * fewest)))
-	RESULT[$1]=$(calc "(${many% *} - ${few% *}) / (${many#* } - ${few#* })")
+	each=$(instructions $number ./control yield "$2" "$3" COUNT)
+	{ read -r few && read -r many; } <"$SCRATCH/counted"
+	RESULT[$1]=$(calc "$each * 2 * $number / ($many - $few)")
 	figure "$1" "${RESULT[$1]}" instr 0
 }
 
@@ -74,9 +45,10 @@ ratio "beside an idle policy" "a plain yield" '<=' 1.05
 ratio "2 accounts with policies" "a plain yield" '<=' 1.5
 ratio "10,000 with policies" "10 with policies" '<=' 3
 
-count=10000000
+count=3000000
 race $count "time of a plain yield" "./control yield none 2 $count" \
 	"time with policies" "./control yield both 2 $count"
+count=8000000
 race $count "budget check under 8 budgets" "./control check 8 $count" \
 	"grt_pace() within its grant" "./control pace $count"
 

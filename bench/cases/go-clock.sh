@@ -7,7 +7,7 @@
 source "$TOP/bindings/go/internal/bench/build.sh"
 build_go_ours
 
-reads=10000000
+reads=6000000
 race $reads "Time()" "./go-ours clock $reads" "CPUTime()" "./go-ours cpu-clock $reads" \
 	"patched Go" "./go-patched clock $reads"
 ratio "Time()" "patched Go" '<=' 0.5

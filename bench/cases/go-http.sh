@@ -12,17 +12,17 @@ source "$TOP/bindings/go/internal/bench/build.sh"
 build_go_ours
 
 pin="taskset -c ${CORES[0]}"
-for ((start = 0; start < ROUNDS; start++)); do
+for ((start = 0; start < LONG_ROUNDS; start++)); do
 	taskset -c "${CORES[1]}" ./go-ours-stock load 20 "$pin ./go-ours-stock serve plain" \
 		"$pin ./go-ours-patched serve plain" "$pin ./go-ours serve plain" \
 		"$pin ./go-ours serve accounts"
 done >"$SCRATCH/rates"
 
 share() {
-	awk -v column="$1" '{ print 100 * $column / $1 }' "$SCRATCH/rates" | median
+	awk -v column="$1" '{ print 100 * $column / $1 }' "$SCRATCH/rates"
 }
 
-figure "stock Go" "$(cut -d ' ' -f 1 "$SCRATCH/rates" | median)" req/s 0
+figure "stock Go" "$(cut -d ' ' -f 1 "$SCRATCH/rates")" req/s 0
 figure "patched Go" "$(share 2)" %
 figure "overlay" "$(share 3)" %
 target "overlay, with an account for each request" "$(share 4)" % '>=' 97 1

@@ -8,7 +8,7 @@
 source "$TOP/bindings/go/internal/bench/build.sh"
 build_go_ours
 
-trips=600000
+trips=250000
 race $trips "stock Go" "./go-ours-stock round-trip $trips" \
 	"patched Go" "./go-ours-patched round-trip $trips" \
 	overlay "./go-ours round-trip $trips" \

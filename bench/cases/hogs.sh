@@ -3,18 +3,18 @@
 #
 # Eight threads with no checkpoint loop over malloc and one pthread mutex, against the same work in
 # series on a plain pthread. A ninth sleeps 1 ms at a time. In a further run, the hogs also call
-# nanosleep and poll unannounced. Each figure is the median of the rounds, but every EINTR counts.
+# nanosleep and poll unannounced. Each figure is the median of five rounds, but every EINTR counts.
 
-# column NUMBER: its median over the rounds.
+# column NUMBER: its value in each round.
 column() {
-	cut -d ' ' -f "$1" "$SCRATCH/hogs" | median
+	cut -d ' ' -f "$1" "$SCRATCH/hogs"
 }
 
 # report LABEL COMMAND...
 report() {
 	local round calls interruptions
 
-	for ((round = 0; round < ROUNDS; round++)); do
+	for ((round = 0; round < LONG_ROUNDS; round++)); do
 		"${@:2}"
 	done | awk '{ print $2 / $1, $3 / 1e6, $4, $5 }' >"$SCRATCH/hogs"
 	read -r calls interruptions < <(awk '{ c += $3; i += $4 } END { print c, i }' "$SCRATCH/hogs")

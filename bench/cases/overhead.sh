@@ -50,7 +50,7 @@ cpu() {
 	seconds "$1" "\$5 + \$6"
 }
 
-for ((round = 0; round < 3 * ROUNDS; round++)); do
+for ((round = 0; round < ROUNDS; round++)); do
 	for label in "${labels[@]}"; do
 		start_background "${on_core[@]}" "${hyperfine[@]}" "$SCRATCH/plain" "$workload"
 		# The outer hyperfine times the recorder too, with its start and its output.

@@ -5,17 +5,15 @@
 # on a pipe between reads. Last, a pool of four threads, whose requests take 10 us to 5 ms, shares a
 # core with a busy process: each thread's account is compared with the kernel's clock for the thread.
 
-count=10000000
+count=6000000
 race $count "read" "./plain read $count" "enter and leave" "./plain enter $count" \
 	"bare counter read" "./floor counter $count"
 ratio "read" "bare counter read" '<=' 1.3
 ratio "enter and leave" "bare counter read" '<=' 3.5
 
-for others in 1 500; do
-	RESULT["after $others"]=$(for _ in 1 2 3; do ./plain enter 2000000 $others; done | least)
-done
+take_turns "after one" "./plain enter 2000000 1" "after 500" "./plain enter 2000000 500"
 target "enter and leave: after 500 other threads / after one" \
-	"$(calc "${RESULT[after 500]} / ${RESULT[after 1]}")" x '<=' 1.1
+	"$(paired 'a / b' "after 500" "after one")" x '<=' 1.1
 
 read -r ours kernel < <(./plain blocking 20000)
 figure "a read after blocking: grunning_cpu_time()" "$ours" ns 0

@@ -11,8 +11,8 @@ is_configured BUILD_PYTHON || skip "configure left out the Python binding"
 
 prepare_python
 for host in asyncio uvloop gevent; do
-	plain_and_billed "$host step" 30000 "$python" "$TOP/bindings/python/benchmarks/step.py" $host
-	added=$(calc "100 * (${RESULT[$host step billed]} / ${RESULT[$host step]} - 1)")
+	plain_and_billed "$host step" 30000 "$python $TOP/bindings/python/benchmarks/step.py $host"
+	added=$(paired '100 * (a / b - 1)' "$host step billed" "$host step")
 	if [[ $host == gevent ]]; then
 		figure "$host step: billing adds" "$added" %
 	else

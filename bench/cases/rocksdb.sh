@@ -18,12 +18,12 @@ run() {
 		END { print micros, counted / cpu / 1e7 }' "$SCRATCH/out"
 }
 
-for ((round = 0; round < ROUNDS; round++)); do
+for ((round = 0; round < LONG_ROUNDS; round++)); do
 	run "" >>"$SCRATCH/as it is"
 	run "$BUILD/adapters/.libs/libgrunning-clock.so" >>"$SCRATCH/preloaded"
 done
 for way in "as it is" preloaded; do
-	RESULT["$way"]=$(cut -d ' ' -f 1 "$SCRATCH/$way" | median)
+	RESULT["$way"]=$(cut -d ' ' -f 1 "$SCRATCH/$way" | xargs)
 	figure "a read, $way" "${RESULT[$way]}" us 2
 done
 ratio "as it is" preloaded '>=' 1.8

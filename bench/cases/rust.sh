@@ -13,6 +13,5 @@ prepare_rust
 poll=$(run_cargo build --quiet --release --features tokio --bench poll --example tenants \
 	--message-format json-render-diagnostics | sed -n 's|.*"executable":"\([^"]*/poll-[^"]*\)".*|\1|p')
 
-plain_and_billed "tokio poll" 1000000 "$poll"
-added_reads "tokio poll"
+added_reads "tokio poll" 1500000 "$poll"
 split_error tokio 2 "$RUST/target/release/examples/tenants" 50

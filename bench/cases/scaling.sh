@@ -1,35 +1,29 @@
 # a yield among more and more threads
 # shellcheck shell=bash
 #
-# Timed inside the process, once all threads have started: the best of five runs, or one run at
-# 100,000. Callgrind then counts the instructions in a yield, which cache misses do not change.
+# Timed inside the process, from when all threads have started until the first one ends, since
+# making 100,000 threads takes longer than their yields. Cache misses cost time but no instructions,
+# so those are counted too, among 10,000 threads at most: Valgrind cannot follow 100,000 stacks.
 
-# At the top end, making the threads takes longer than the yields.
-yield_among() {
-	local runs=$(($2 < 100000 ? 5 : 1))
+# among THREADS YIELDS [COMPARISON LIMIT]
+among() {
+	local label="among $1 threads"
 
-	while ((runs--)); do "$1" yield 500000 "$2"; done | least
+	take_turns "$label: grunning" "./micro yield $2 $1" "$label: Boost.Fiber" "./fiber yield $2 $1" \
+		"$label: patched Go" "./go-patched yield $2 $1"
+	show ns 1 "$label: "{grunning,Boost.Fiber,"patched Go"}
+	row "$label: grunning / Boost.Fiber" \
+		"$(paired 'a / b' "$label: grunning" "$label: Boost.Fiber")" x 2 "${@:3}"
 }
 
 build_go
-for threads in 10 1000 100000; do
-	figure "yield among $threads threads: grunning" "$(yield_among ./micro $threads)" ns
-	figure "yield among $threads threads: Boost.Fiber" "$(yield_among ./fiber $threads)" ns
-	figure "yield among $threads threads: patched Go" "$(yield_among ./go-patched $threads)" ns
-done
+among 10 1000000
+among 1000 1000000 '<=' 0.6
+among 100000 500000 '<=' 0.6
 
-# Cache misses cost time but no instructions. The difference of two runs leaves out the start-up.
-instructions() {
-	valgrind --tool=callgrind --callgrind-out-file="$SCRATCH/callgrind" --quiet \
-		./micro yield "$1" "$2" >/dev/null
-	sed -n 's/^totals: //p' "$SCRATCH/callgrind"
-}
-
-# Valgrind cannot follow 100,000 stacks.
 for threads in 10 10000; do
-	few=$(instructions 100000 $threads)
-	many=$(instructions 600000 $threads)
-	RESULT["$threads threads"]=$(calc "($many - $few) / 500000")
-	figure "yield among $threads threads: grunning" "${RESULT[$threads threads]}" instructions 0
+	RESULT["$threads threads"]=$(instructions 200000 ./micro yield COUNT $threads)
+	figure "among $threads threads: grunning, instructions" "${RESULT[$threads threads]}" '' 0
 done
-ratio "10000 threads" "10 threads" '<=' 1.1
+target "instructions: 10000 threads / 10 threads" \
+	"$(paired 'a / b' "10000 threads" "10 threads")" x '<=' 1.1

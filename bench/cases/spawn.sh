@@ -3,4 +3,5 @@
 #
 # A thread spawns another that does next to nothing, and joins it.
 
-race_peers spawn 1500000
+race_peers spawn 1000000 0.20
+count_beside_fiber '' 30000 spawn

@@ -5,8 +5,8 @@
 # scheduler and State Threads use one core, and are left out.
 
 build_go
-for operation in yield handoff spawn; do
-	count=2000000
+for each in yield:2000000 handoff:1200000 spawn:600000; do
+	operation=${each%:*} count=${each#*:}
 	contenders=()
 	for workers in 1 2; do
 		contenders+=(
@@ -16,5 +16,5 @@ for operation in yield handoff spawn; do
 			"env GOMAXPROCS=$workers ./go-patched crowd-$operation $count"
 		)
 	done
-	race $count "${contenders[@]}"
+	race "$count" "${contenders[@]}"
 done

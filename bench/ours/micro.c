@@ -2,41 +2,71 @@
  * One operation, many times: micro OPERATION COUNT [THREADS]. The peers have the same programs,
  * and each case in bench/cases says what each operation is.
  */
-#include "bench/bench.h"
+#include "bench/yields.h"
 
 #include <grunning/rt.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 #define FAN_OUT 10
 #define CROWD 8
+#define CAPACITY 127 /* what Boost.Fiber's channel of 128 holds */
 
 static long count;
 static long threads = 2;
+static const char *operation_name;
 
-/* With one worker, threads overlap only around a preemption. A yield lost there hardly counts. */
-static atomic_long started, yields;
-
-static void yielder(UNUSED void *arg)
+static ALWAYS_INLINE void yield_now(void)
 {
-	started++;
-	for (long done; (done = yields) < count;) {
-		atomic_store_explicit(&yields, done + (started == threads), memory_order_relaxed);
-		grt_yield();
-	}
+	grt_yield();
 }
 
-/* Prints the time of a yield, from when all threads have started until the first one ends. */
-static void yield(UNUSED void *arg)
+static void (*thread_body)(long index);
+static grunning_account *accounts[2]; /* of alternate threads; NULL is the caller's */
+static uint64_t switches;
+
+static void run_body(void *index)
 {
-	for (long i = 1; i < threads; i++)
-		REQUIRE(grt_spawn(NULL, yielder, NULL, NULL) == 0);
-	while (started < threads - 1)
-		grt_yield();
+	struct grunning_snapshot self = { .size = sizeof(self) };
 
-	int64_t start = grt_now();
+	thread_body((long)index);
+	REQUIRE(grunning_task_snapshot(grunning_task_self(), &self) == 0);
+	__atomic_add_fetch(&switches, self.switches, __ATOMIC_RELAXED);
+}
 
-	yielder(NULL);
-	printf("%.2f\n", (double)(grt_now() - start) / (double)count);
+static void run_threads(long number, void (*body)(long index))
+{
+	grt_thread **handles = calloc(number, sizeof(grt_thread *));
+
+	REQUIRE(handles);
+	thread_body = body;
+	for (long i = 0; i < number; i++) {
+		struct grt_spawn_opts opts = { .size = sizeof(opts), .account = accounts[i % 2] };
+
+		REQUIRE(grt_spawn(&handles[i], run_body, (void *)i, &opts) == 0);
+	}
+	for (long i = 0; i < number; i++)
+		REQUIRE(grt_join(handles[i]) == 0);
+	free(handles);
+
+	/* A yield to nobody is cheaper than a switch. */
+	REQUIRE(switches >= (uint64_t)(turns.yields - turns.yields / 100));
+}
+
+static void yields(UNUSED void *arg)
+{
+	REQUIRE(run_yields(operation_name, count, threads));
+}
+
+static void yield_across_accounts(UNUSED void *arg)
+{
+	REQUIRE(grunning_account_create(&accounts[0], NULL, "first") == 0);
+	REQUIRE(grunning_account_create(&accounts[1], NULL, "second") == 0);
+	take_turns(count, 2, only_yield);
+	for (size_t i = 0; i < ARRAY_SIZE(accounts); i++) {
+		REQUIRE(grunning_account_time(accounts[i]) > 0);
+		grunning_account_release(accounts[i]);
+	}
 }
 
 /* One of many, which need no common count. */
@@ -77,6 +107,35 @@ static void handoff(UNUSED void *arg)
 	grt_join(thread);
 	grt_chan_destroy(ping);
 	grt_chan_destroy(pong);
+}
+
+static atomic_bool is_consuming;
+
+static void consume(void *channel)
+{
+	long expected = 0;
+
+	is_consuming = true;
+	for (long value; grt_chan_recv(channel, &value, GRT_FOREVER) == 0; expected++)
+		REQUIRE(value == expected);
+	REQUIRE(expected == count);
+}
+
+/* The producer keeps its processor until another has taken the consumer. */
+static void produce(UNUSED void *arg)
+{
+	grt_chan *channel;
+	grt_thread *consumer;
+
+	REQUIRE(grt_chan_create(&channel, sizeof(long), CAPACITY) == 0);
+	REQUIRE(grt_spawn(&consumer, consume, channel, NULL) == 0);
+	while (!is_consuming)
+		sched_yield();
+	for (long value = 0; value < count; value++)
+		grt_chan_send(channel, &value, GRT_FOREVER);
+	grt_chan_close(channel);
+	grt_join(consumer);
+	grt_chan_destroy(channel);
 }
 
 static void increment(void *counter)
@@ -168,7 +227,13 @@ static void run_copies(void *arg)
 int main(int argc, char **argv)
 {
 	static struct operation operations[] = {
-		{ "yield", yield, 1 },
+		{ "yield", yields, 1 },
+		{ "sites", yields, 1 },
+		{ "slices", yields, 1 },
+		{ "work", yields, 1 },
+		{ "work-and-yield", yields, 1 },
+		{ "accounts", yield_across_accounts, 1 },
+		{ "stream", produce, 1 },
 		{ "handoff", handoff, 1 },
 		{ "spawn", spawn, 1 },
 		{ "clock", read_running_time, 1 },
@@ -182,6 +247,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc >= 3 && i < ARRAY_SIZE(operations); i++) {
 		if (strcmp(argv[1], operations[i].name) != 0)
 			continue;
+		operation_name = argv[1];
 		count = parse_count(argv[2]);
 		if (argc > 3)
 			threads = parse_count(argv[3]);
@@ -189,6 +255,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	fputs("usage: micro [crowd-]yield|handoff|spawn COUNT [THREADS]\n"
+	      "       micro sites|slices|work|work-and-yield|accounts|stream COUNT\n"
 	      "       micro clock|cpu-clock|tree COUNT\n",
 	      stderr);
 	return 2;

@@ -1,42 +1,50 @@
 /* The operations of ours/micro.c on Boost.Fiber, with its default single-threaded scheduler. */
-#include <boost/fiber/all.hpp>
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* bench.h is C. */
+#include "bench/yields.h"
 
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
+#include <boost/fiber/all.hpp>
 #include <exception>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace fibers = boost::fibers;
 
-static bool yield(long count, long threads)
+static ALWAYS_INLINE void yield_now(void)
 {
-	std::vector<fibers::fiber> others;
-	long started = 0, yields = 0;
-	auto yielder = [&] {
-		started++;
-		while (yields < count) {
-			yields += started == threads;
-			boost::this_fiber::yield();
-		}
-	};
+	boost::this_fiber::yield();
+}
 
-	for (long i = 1; i < threads; i++)
-		others.emplace_back(yielder);
-	while (started < threads - 1)
-		boost::this_fiber::yield();
+static void run_threads(long threads, void (*body)(long index))
+{
+	std::vector<fibers::fiber> all;
 
-	auto start = std::chrono::steady_clock::now();
-
-	yielder();
-
-	std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
-
-	std::printf("%.2f\n", elapsed.count() / static_cast<double>(count));
-	for (auto &fiber : others)
+	all.reserve(threads);
+	for (long i = 0; i < threads; i++)
+		all.emplace_back(body, i);
+	for (auto &fiber : all)
 		fiber.join();
-	return true;
+}
+
+/* Each kernel thread has a scheduler of its own, and its main fiber is one end. */
+static bool stream(long count)
+{
+	fibers::buffered_channel<long> channel(128);
+	long expected = 0;
+	std::thread consumer([&] {
+		long next = 0;
+
+		for (long value = 0; channel.pop(value) == fibers::channel_op_status::success;
+		     next++)
+			REQUIRE(value == next);
+		expected = next;
+	});
+
+	for (long value = 0; value < count; value++)
+		channel.push(value);
+	channel.close();
+	consumer.join();
+	return expected == count;
 }
 
 static bool handoff(long count)
@@ -71,17 +79,21 @@ static bool spawn(long count)
 int main(int argc, char **argv)
 try {
 	std::string operation = argc >= 3 ? argv[1] : "";
-	long count = argc >= 3 ? std::strtol(argv[2], nullptr, 10) : 0;
+	long count = argc >= 3 ? parse_count(argv[2]) : 0;
 
-	if (operation == "yield")
-		return !yield(count, argc > 3 ? std::strtol(argv[3], nullptr, 10) : 2);
+	if (run_yields(operation.c_str(), count, argc > 3 ? parse_count(argv[3]) : 2))
+		return 0;
+	if (operation == "stream")
+		return !stream(count);
 	if (operation == "handoff")
 		return !handoff(count);
 	if (operation == "spawn")
 		return !spawn(count);
-	std::fputs("usage: fiber yield|handoff|spawn COUNT [THREADS]\n", stderr);
+	fputs("usage: fiber yield|handoff|spawn COUNT [THREADS]\n"
+	      "       fiber sites|slices|work|work-and-yield|stream COUNT\n",
+	      stderr);
 	return 2;
 } catch (const std::exception &error) {
-	std::fprintf(stderr, "fiber: %s\n", error.what());
+	fprintf(stderr, "fiber: %s\n", error.what());
 	return 1;
 }

@@ -14,7 +14,8 @@ var operations = map[string]func(count int){
 	"spawn":    spawn,
 	"tree":     tree,
 	"sleepers": sleepers,
-	"echo":     echo,
+	"stream":   stream,
+	"server":   server,
 
 	"crowd-yield":   crowd(yieldInCrowd),
 	"crowd-handoff": crowd(handoff),

@@ -4,32 +4,62 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const fanOut = 10
 
-// With GOMAXPROCS=1, plain variables will do.
+// As in ../../yields.h. With GOMAXPROCS=1, plain variables will do.
 func yield(count int) {
 	threads, started, yields := argument(3, 2), 0, 0
-	yielder := func() {
-		started++
-		for yields < count {
-			if started == threads {
-				yields++
+	each := count / threads
+	var start time.Time
+	firstEnded := make(chan struct{})
+	var once sync.Once
+	for range threads {
+		go func() {
+			if started++; started == threads {
+				start = time.Now()
 			}
-			runtime.Gosched()
+			for started < threads {
+				runtime.Gosched()
+			}
+			for range each {
+				yields++
+				runtime.Gosched()
+			}
+			once.Do(func() {
+				fmt.Printf("%.2f\n", float64(time.Since(start))/float64(yields))
+				// Go's order is not strictly first in, first out, so one may be a turn ahead.
+				require(yields >= threads*(each-each/20-1))
+				close(firstEnded)
+			})
+		}()
+	}
+	<-firstEnded
+}
+
+// The producer keeps its processor until another has taken the consumer.
+func stream(count int) {
+	channel, received := make(chan int, 127), make(chan int)
+	var isConsuming atomic.Bool
+	go func() {
+		isConsuming.Store(true)
+		expected := 0
+		for value := range channel {
+			require(value == expected)
+			expected++
 		}
+		received <- expected
+	}()
+	for !isConsuming.Load() {
 	}
-	for range threads - 1 {
-		go yielder()
+	for value := range count {
+		channel <- value
 	}
-	for started < threads-1 {
-		runtime.Gosched()
-	}
-	start := time.Now()
-	yielder()
-	fmt.Printf("%.2f\n", float64(time.Since(start))/float64(count))
+	close(channel)
+	require(<-received == count)
 }
 
 func yieldInCrowd(count int) {
