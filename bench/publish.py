@@ -17,7 +17,7 @@ PLOT = TOP / "docs" / "benchmarks.svg"
 
 PLOTTED = {"yield": "Yield", "handoff": "Channel hand-off", "spawn": "Spawn and join"}
 PEERS = ["State Threads", "grunning", "Boost.Fiber", "Go", "patched Go"]
-FIRST = [*PLOTTED, "clock", "tree", "workers", "containers", "scaling", "sleepers"]
+FIRST = [*PLOTTED, "clock", "scaling", "shapes", "server", "tree", "workers", "containers"]
 SIGNS = {"<=": "≤", ">=": "≥", "==": "="}
 
 
@@ -37,6 +37,42 @@ class Case(NamedTuple):
     rows: list[Row]
 
 
+class Headline(NamedTuple):
+    """A line of the first table. `ours`, `theirs` and `ratio` are labels of the case's rows."""
+
+    what: str
+    case: str
+    ours: str
+    peer: str
+    theirs: str
+    ratio: str
+
+
+def beside_fiber(what: str, case: str, prefix: str = "") -> Headline:
+    ours, theirs = f"{prefix}grunning", f"{prefix}Boost.Fiber"
+    return Headline(what, case, ours, "Boost.Fiber", theirs, f"{ours} / Boost.Fiber")
+
+
+def beside_go(what: str, measure: str) -> Headline:
+    ours, theirs = f"grunning: {measure}", f"Go: {measure}"
+    return Headline(what, "server", ours, "Go", theirs, f"grunning / Go: {measure}")
+
+
+HEADLINES = [
+    beside_fiber("A thread yields to another", "yield"),
+    Headline("Instructions in that yield", "yield", "grunning, instructions",
+             "Boost.Fiber", "Boost.Fiber, instructions", ""),
+    beside_fiber("A thread hands a value to another over a channel", "handoff"),
+    beside_fiber("A thread is started, and waited for", "spawn"),
+    beside_fiber("A yield among 1,000 threads", "scaling", "among 1000 threads: "),
+    beside_fiber("A yield among 100,000 threads", "scaling", "among 100000 threads: "),
+    Headline("What a yield adds to 2 µs of work", "shapes", "slices: grunning", "our empty yield",
+             "slices: grunning: empty yield", "slices: grunning / its empty yield"),
+    beside_go("Requests that a server answers in a CPU-second", "requests a CPU-second"),
+    beside_go("That server's 99th percentile of latency, at half load", "p99"),
+]
+
+
 def read_case(source: Path, results: Path) -> Case:
     comments = itertools.takewhile(lambda line: line[:1] == "#", source.read_text().splitlines())
     title, *method = (line[2:] for line in comments if line[2:] and "shellcheck" not in line)
@@ -48,19 +84,63 @@ def markdown(text: str) -> str:
     return re.sub(r"([|*<\\])", r"\\\1", text)
 
 
-def cells(row: Row) -> list[str]:
-    result = row.value + ("×" if row.unit == "x" else f" {row.unit}".rstrip())
-    target = " ".join(SIGNS.get(word, word) for word in row.target.split())
-    if row.verdict == "MISSED":
-        target += " **missed**"
-    return [markdown(row.label), result, target]
+def result(row: Row) -> str:
+    return row.value + ("×" if row.unit == "x" else f" {row.unit}".rstrip())
+
+
+def result_and_spread(row: Row) -> str:
+    return result(row) + (f" ({row.spread})" if row.spread else "")
+
+
+def target(row: Row) -> str:
+    return " ".join(SIGNS.get(word, word) for word in row.target.split())
+
+
+def verdict(row: Row) -> str:
+    return "**missed**" if row.verdict == "MISSED" else row.verdict
+
+
+def table_line(*cells: str) -> str:
+    return "| " + " | ".join(cells) + " |"
+
+
+def headline(line: Headline, case: Case) -> str:
+    rows = {row.label: row for row in case.rows}
+    if line.ours not in rows and case.rows[-1].label.startswith("skipped"):
+        return table_line(line.what, "", "", "", "", markdown(case.rows[-1].label))
+    judged = rows[line.ratio or line.ours]
+    return table_line(line.what, result(rows[line.ours]),
+                      f"{line.peer}: {result(rows[line.theirs])}",
+                      result_and_spread(judged) if line.ratio else "",
+                      target(judged), verdict(judged))
+
+
+def summary(cases: list[Case]) -> str:
+    by_name = {case.name: case for case in cases}
+    return "\n".join([
+        "| What is measured | grunning | Beside | Ratio (quartiles) | Target | Outcome |",
+        "|---|--:|--:|--:|---|---|",
+        *(headline(line, by_name[line.case]) for line in HEADLINES),
+    ])
+
+
+def misses(cases: list[Case]) -> str:
+    judged = [(case, row) for case in cases for row in case.rows if row.verdict]
+    missed = [
+        f"- `{case.name}`, {markdown(row.label)}: {result_and_spread(row)}, against {target(row)}."
+        for case, row in judged if row.verdict == "MISSED"
+    ]
+    return "\n".join([f"Missed: {len(missed)} of {len(judged)} targets.", "", *missed]).rstrip()
 
 
 def table(cases: list[Case], machine: str) -> str:
-    lines = [f"{machine}.", "", "| Case | Measure | Result | Target |", "|---|---|--:|---|"]
+    lines = [f"{machine}.", "", "| Case | Measure | Result | Quartiles | Target |",
+             "|---|---|--:|--:|---|"]
     for case in cases:
         for index, row in enumerate(case.rows):
-            lines.append("| " + " | ".join(["" if index else f"`{case.name}`", *cells(row)]) + " |")
+            goal = f"{target(row)} {verdict(row)}" if row.verdict == "MISSED" else target(row)
+            lines.append(table_line("" if index else f"`{case.name}`", markdown(row.label),
+                                    result(row), row.spread, goal))
     return "\n".join(lines)
 
 
@@ -118,7 +198,9 @@ def main() -> None:
 
     cases = [read_case(path, results / f"{path.stem}.tsv") for path in sources]
     machine = (results / "machine").read_text().strip()
-    page = replace_section(PAGE.read_text(), "figures", table(cases, machine))
+    page = replace_section(PAGE.read_text(), "summary", summary(cases))
+    page = replace_section(page, "misses", misses(cases))
+    page = replace_section(page, "figures", table(cases, machine))
     PLOT.write_text(plot(cases))
     PAGE.write_text(replace_section(page, "cases", methods(cases)))
     print(f"Wrote docs/{PAGE.name} and docs/{PLOT.name}")

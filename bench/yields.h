@@ -11,8 +11,8 @@
 
 static ALWAYS_INLINE void yield_now(void);
 
-/* Runs body(0) to body(threads - 1) in a thread each, and waits for them. */
-static void run_threads(long threads, void (*body)(long index));
+/* Runs body(0) to body(number - 1) in a thread each, and waits for them. */
+static void run_threads(long number, void (*body)(long index));
 
 static struct {
 	long threads, each; /* how many take turns, and how many turns each has */
@@ -120,6 +120,7 @@ static void work_and_yield(UNUSED long index)
 	end_turns();
 }
 
+#define GROUP_BLOCKS 10
 #define EMPTY_PER_SLICE 10
 
 /* What the second thread of alternate_blocks() is to do next. It clears `run` when done. */
@@ -161,15 +162,17 @@ static void follow_blocks(void)
 
 /*
  * Three kinds of block alternate: work with no yield, the same work with yields, and empty yields.
- * Their lengths vary, so that periodic work cannot keep to one kind.
+ * Their lengths vary, so that periodic work cannot keep to one kind. A group of them is long enough
+ * to hold its share of what is done each millisecond. Prints its times, and returns its slices.
  */
-static void lead_blocks(void)
+static long time_group(void)
 {
+	static long block;
 	int64_t alone = 0, in_turns = 0, empty = 0;
 	long slices = 0;
 
-	for (long block = 0; slices < 2 * turns.each; block++) {
-		long each = 25 + block * 7 % 50;
+	for (int i = 0; i < GROUP_BLOCKS; i++) {
+		long each = 25 + block++ * 7 % 50;
 		int64_t start = read_clock(CLOCK_MONOTONIC);
 
 		work_alone(2 * each);
@@ -178,10 +181,19 @@ static void lead_blocks(void)
 		empty += time_in_turns(pass_turns, EMPTY_PER_SLICE * each);
 		slices += 2 * each;
 	}
+	printf("%.2f %.2f %.0f\n", (double)(in_turns - alone) / (double)slices,
+	       (double)empty / EMPTY_PER_SLICE / (double)slices, (double)alone / (double)slices);
+	return slices;
+}
+
+static void lead_blocks(void)
+{
+	long slices = 0;
+
+	while (slices < 2 * turns.each)
+		slices += time_group();
 	turns.ended = read_clock(CLOCK_MONOTONIC);
 	REQUIRE(turns.yields_timed >= (1 + EMPTY_PER_SLICE) * (slices - slices / 100));
-	printf("%.2f\n%.2f empty yield\n%.0f slice\n", (double)(in_turns - alone) / (double)slices,
-	       (double)empty / EMPTY_PER_SLICE / (double)slices, (double)alone / (double)slices);
 }
 
 static void alternate_blocks(long index)
@@ -193,7 +205,7 @@ static void alternate_blocks(long index)
 		follow_blocks();
 }
 
-/* Prints what a switch adds to a slice of work, the time of an empty yield, and that of a slice. */
+/* Prints lines of three times: what a switch adds to a slice, an empty yield, and a slice. */
 static void time_slices(long count)
 {
 	turns.threads = 2;

@@ -7,7 +7,8 @@
 #
 # In "slices", two threads do 2,000 dependent multiplications, about 2 us, before each yield. One
 # process alternates blocks of about 100 slices with no yield, as many with yields, and empty yields.
-# The cost of a switch is the difference between the totals of the first two, for each slice.
+# The cost of a switch is the difference between the first two, for each slice. It is summed over
+# groups of ten blocks, which hold their share of periodic work, and a run gives its median group.
 #
 # In "stream", a producer sends numbers to a consumer over a channel that holds 127. They start on
 # different processors, of two. Ours and Go may then move them, so the CPUs in use are shown too.
@@ -42,8 +43,15 @@ slices() {
 	figure "$label, instructions" "$(calc "$with - $without")" '' 0
 }
 
-count=40000
-take_turns "slices: grunning" "./micro slices $count" "slices: Boost.Fiber" "./fiber slices $count"
+# median_group PROGRAM
+median_group() {
+	"$1" slices 80000 >"$SCRATCH/groups"
+	cut -d ' ' -f 1 "$SCRATCH/groups" | median
+	echo "$(cut -d ' ' -f 2 "$SCRATCH/groups" | median) empty yield"
+	echo "$(cut -d ' ' -f 3 "$SCRATCH/groups" | median) slice"
+}
+
+take_turns "slices: grunning" "median_group ./micro" "slices: Boost.Fiber" "median_group ./fiber"
 figure "slices: the work in one" "${RESULT[slices: grunning: slice]}" ns 0
 slices grunning ./micro '<=' 1.3
 slices Boost.Fiber ./fiber

@@ -15,12 +15,12 @@ static ALWAYS_INLINE void yield_now(void)
 	boost::this_fiber::yield();
 }
 
-static void run_threads(long threads, void (*body)(long index))
+static void run_threads(long number, void (*body)(long index))
 {
 	std::vector<fibers::fiber> all;
 
-	all.reserve(threads);
-	for (long i = 0; i < threads; i++)
+	all.reserve(number);
+	for (long i = 0; i < number; i++)
 		all.emplace_back(body, i);
 	for (auto &fiber : all)
 		fiber.join();

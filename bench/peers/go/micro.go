@@ -10,19 +10,20 @@ import (
 
 const fanOut = 10
 
-// As in ../../yields.h. With GOMAXPROCS=1, plain variables will do.
+// As in ../../yields.h. With GOMAXPROCS=1, a plain count of yields will do.
 func yield(count int) {
-	threads, started, yields := argument(3, 2), 0, 0
+	threads, yields := argument(3, 2), 0
+	var started atomic.Int64
 	each := count / threads
 	var start time.Time
 	firstEnded := make(chan struct{})
 	var once sync.Once
 	for range threads {
 		go func() {
-			if started++; started == threads {
+			if started.Add(1) == int64(threads) {
 				start = time.Now()
 			}
-			for started < threads {
+			for started.Load() < int64(threads) {
 				runtime.Gosched()
 			}
 			for range each {
