@@ -25,16 +25,6 @@ static struct pool pool = {
 	.link_offset = offsetof(struct group, next_free),
 };
 
-static void repair_pool(void)
-{
-	gr_pool_after_fork(&pool);
-}
-
-__attribute__((constructor)) static void prepare_for_forks(void)
-{
-	pthread_atfork(NULL, NULL, repair_pool);
-}
-
 /* For readers that take no lock: whoever sees the new epoch sees the rest. */
 static bool set_claim(struct claim *claim, unsigned weight, int priority, bool has_moved)
 {

@@ -11,16 +11,6 @@ static struct pool pool = {
 	.link_offset = offsetof(struct node, next),
 };
 
-static void repair_pool(void)
-{
-	gr_pool_after_fork(&pool);
-}
-
-__attribute__((constructor)) static void prepare_for_forks(void)
-{
-	pthread_atfork(NULL, NULL, repair_pool);
-}
-
 static ALWAYS_INLINE struct node **search(struct grunning_runqueue *queue,
 					  const struct group *group)
 {

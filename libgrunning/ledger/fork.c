@@ -12,12 +12,6 @@
 /* In the order in which they may be taken. */
 static spinlock *const locks[] = { &gr_accounts_lock, &gr_paths_lock, &gr_workers_lock };
 
-/*
- * These are not locked. fork() goes on to wait for malloc's locks, whose holder may have been
- * preempted, and a scheduler that needs a cell or a task first would never resume it.
- */
-static struct pool *const pools[] = { &gr_tasks, &gr_cells, &gr_path_totals };
-
 static void lock_all(void)
 {
 	gr_accounts_before_fork();
@@ -114,8 +108,7 @@ static void close_task(grunning_task *task)
 
 static void close_others(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
-		gr_pool_after_fork(pools[i]);
+	gr_pools_after_fork();
 	gr_vacant_workers = NULL;
 	for (struct worker *worker = gr_workers; worker; worker = worker->next)
 		if (worker != gr_self.worker)

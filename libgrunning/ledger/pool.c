@@ -7,6 +7,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static struct pool *pools;
+
+/* Before the pool is first locked. It may be repeated, and a fork may come at any point. */
+static void enlist(struct pool *pool)
+{
+	for (struct pool **link = &pools, *found = NULL;; link = &found->next, found = NULL)
+		if (compare_exchange(*link, &found, pool) || found == pool)
+			return;
+}
+
 static void **link_of(const struct pool *pool, void *object)
 {
 	return (void **)((char *)object + pool->link_offset);
@@ -89,6 +99,8 @@ unsigned gr_pool_take(struct pool *pool, void **objects, unsigned count)
 
 	if (injected(FAULT_NO_POOL_MEMORY))
 		return 0;
+	if (unlikely(!load(pool->slabs)))
+		enlist(pool);
 	busy_lock(&pool->lock);
 	while (taken < count && (objects[taken] = take_one(pool)))
 		taken++;
@@ -105,12 +117,14 @@ void gr_pool_give(struct pool *pool, void *const *objects, unsigned count)
 }
 
 /* If a thread was in mid-change, no slab is trusted to be full, to be empty or to have room. */
-void gr_pool_after_fork(struct pool *pool)
+void gr_pools_after_fork(void)
 {
-	if (!pool->lock.held)
-		return;
-	for (struct slab *slab = pool->slabs; slab; slab = slab->next)
-		slab->used = UINT32_MAX;
-	pool->with_room = NULL;
-	spin_unlock(&pool->lock);
+	for (struct pool *pool = pools; pool; pool = pool->next) {
+		if (!pool->lock.held)
+			continue;
+		for (struct slab *slab = pool->slabs; slab; slab = slab->next)
+			slab->used = UINT32_MAX;
+		pool->with_room = NULL;
+		spin_unlock(&pool->lock);
+	}
 }

@@ -28,14 +28,19 @@ struct pool {
 	size_t link_offset; /* of a pointer in the object that the pool may use while it is free */
 	struct slab *with_room;
 	spinlock lock;
+	struct pool *next; /* of the pools that have been used */
 };
 
 /* They return and take up to `count` objects. */
 unsigned gr_pool_take(struct pool *pool, void **objects, unsigned count);
 void gr_pool_give(struct pool *pool, void *const *objects, unsigned count);
 
-/* In the child of a fork, for which the pool was not locked. */
-void gr_pool_after_fork(struct pool *pool);
+/*
+ * In the child of a fork. Pools are not locked for one: fork() goes on to wait for malloc's locks,
+ * whose holder may have been preempted, and a scheduler that needs a cell or a task first would
+ * never resume it.
+ */
+void gr_pools_after_fork(void);
 
 static inline struct slab *slab_of(const void *object)
 {
