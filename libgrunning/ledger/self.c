@@ -49,6 +49,12 @@ static ALWAYS_INLINE struct reading running_task_clocks(const struct ledger *led
 	};
 }
 
+/* The kernel thread's CPU clock at `last`. An offset that is later is made up for by `since`. */
+static ticks_t thread_clock(const struct worker *worker, ticks_t last)
+{
+	return max64(last - load(worker->cpu.offset), load(worker->since.cpu));
+}
+
 static NOINLINE struct times read_slowly(void)
 {
 	struct worker *worker = gr_self.worker;
@@ -76,8 +82,7 @@ static NOINLINE struct times read_slowly(void)
 		seen = load(*seq);
 		signal_fence();
 		if (!task)
-			clocks.wall = clocks.cpu =
-				max64(last - load(worker->cpu.offset), load(worker->since.cpu));
+			clocks.wall = clocks.cpu = thread_clock(worker, last);
 		else if (worker_is_writing(worker) && !injected(FAULT_IGNORED_WRITE))
 			clocks = task_clocks(task, last);
 		else
@@ -158,10 +163,10 @@ static NOINLINE int64_t kernel_thread_time_slowly(void)
 	if (!worker->task)
 		return cpu;
 
-	ticks_t last = load(worker->cpu.last); /* A later offset is made up for by `since`. */
+	ticks_t last = load(worker->cpu.last);
 
 	signal_fence();
-	return ticks_to_ns(max64(last - load(worker->cpu.offset), load(worker->since.cpu)));
+	return ticks_to_ns(thread_clock(worker, last));
 }
 
 EXPORT int64_t grunning_kernel_thread_time(void)
