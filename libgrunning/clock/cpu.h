@@ -68,6 +68,7 @@ void gr_cpu_close(struct cpu_clock *clock);
 /*
  * In the child of a fork the page is gone, and the kernel's clock restarts from zero. Another
  * library's fork handler may read the clock before ours has run, so the page is set aside first.
+ * gr_page_fork_count() cannot stand in for that: it needs MADV_WIPEONFORK, from Linux 4.14.
  */
 void gr_cpu_before_fork(struct cpu_clock *clock);
 void gr_cpu_after_fork_parent(struct cpu_clock *clock);

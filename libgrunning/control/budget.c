@@ -111,7 +111,8 @@ static struct decision own_decision(struct group *group, ticks_t now)
 	struct budget *budget = &group->budget;
 	bool must_stop = false;
 
-	busy_lock(&budget->lock);
+	read_section_begin(); /* A thread's first waits for a fork, and must not with the lock. */
+	spin_lock(&budget->lock);
 	if (now >= budget->decision.until)
 		must_stop = evaluate(budget, group->account, now) && !load_acquire(group->stop) &&
 			    group->account;
@@ -120,7 +121,8 @@ static struct decision own_decision(struct group *group, ticks_t now)
 
 	if (must_stop)
 		budget->decision.until = INT64_MIN;
-	busy_unlock(&budget->lock);
+	spin_unlock(&budget->lock);
+	read_section_end();
 	if (must_stop && !try_to_stop(group))
 		decision.until = INT64_MIN;
 	return decision;
@@ -173,6 +175,28 @@ struct group *gr_group_throttler(struct group *group, ticks_t *until)
 		}
 	}
 	return throttler;
+}
+
+int64_t gr_groups_fire_timers(void)
+{
+	for (int64_t now = monotonic_now();;) {
+		busy_lock(&gr_accounts_lock);
+
+		struct heap_node *timer = gr_group_timers;
+		int64_t left = timer ? (int64_t)timer->key - now : INT64_MAX;
+		struct group *group = left > 0 ? NULL : container_of(timer, struct group, timer);
+
+		if (group) {
+			group_get(group);
+			gr_group_review_stop(group);
+			gr_group_set_timer(group);
+		}
+		busy_unlock(&gr_accounts_lock);
+		if (!group)
+			return left;
+		group_check(group);
+		gr_group_put(group);
+	}
 }
 
 static int64_t check(const grunning_account *account)

@@ -36,6 +36,9 @@ static inline enum grunning_stop account_check_stop(const grunning_account *acco
 	return load(account->terms.stopped);
 }
 
+/* Stops the groups whose timers are due, if need be. Returns how long it is until the next. */
+int64_t gr_groups_fire_timers(void);
+
 /* With gr_accounts_lock. Gives the group the first reason that holds, unless its present one does.
  */
 void gr_group_review_stop(struct group *group);

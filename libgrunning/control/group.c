@@ -60,15 +60,18 @@ static bool derive_share(struct group *group)
 		return set_claim(&group->own, group->weight, 0, false);
 
 	bool is_share = group->weighting != UNWEIGHTED || group->nested_below;
-	struct group *share = is_share ? group : group->parent->share;
-	struct group *share_parent = find_share_parent(group);
-	bool has_moved = share_parent != group->share_parent || share != group->share;
+	struct group *before = group->share_parent;
 
-	store_release(group->share_parent, share_parent);
-	has_moved = set_claim(&group->self, group->weight,
-			      group->parent->priorities[group->self.floor].priority, has_moved);
-	store_release(group->share, share);
-	return has_moved;
+	/* A group that is a share only while a descendant is keeps its place, and so its debt. */
+	if (is_share || !before)
+		store_release(group->share_parent, find_share_parent(group));
+
+	bool has_changed = set_claim(&group->self, group->weight,
+				     group->parent->priorities[group->self.floor].priority,
+				     group->share_parent != before);
+
+	store_release(group->share, is_share ? group : group->parent->share);
+	return has_changed;
 }
 
 static void derive(struct group *group)

@@ -3,9 +3,9 @@
  *
  *     group      what is kept for an account that has a policy, and for each ancestor of one
  *     share      a group with a weight. Shares form a tree of their own: see `share_parent`.
- *     governor   the nearest group at or above an account that has a weight or a rate; else the
- * root item       a task or a piece of work that waits in a run queue, under a governor node what
- * one run queue keeps for one group
+ *     governor   an account's nearest group that has a weight or a rate; else the root's
+ *     item       a task or a piece of work that waits in a run queue, under a governor
+ *     node       what one run queue keeps for one group
  *
  * The ledger reports all CPU time, and share.c turns it into virtual time. budget.c says who is
  * throttled. tree.c orders a run queue by both. sched.c offers that to the runtime, and queue.c to

@@ -18,7 +18,8 @@ struct node {
 	uint32_t runnable; /* with descendants */
 	uint32_t urgent;   /* of those */
 	struct heap_node *children;
-	struct list items[2]; /* by whether they are urgent */
+	struct list items[2];  /* by whether they are urgent */
+	struct link *returned; /* in a `held`: the last that went back to the front of the urgent */
 	ticks_t woken_lead; /* how much longer those have run than the others, while both waited */
 
 	/* For a group with a rate. */

@@ -1,6 +1,7 @@
 /* The fair queue: one run queue under a mutex, with bounds and expiry. */
 #include "base/sized.h"
 #include "libgrunning/control/budget.h"
+#include "libgrunning/control/share.h"
 #include "libgrunning/control/tree.h"
 #include "libgrunning/ledger/attach.h"
 #include "libgrunning/ledger/init.h"
@@ -12,6 +13,9 @@
 
 /* A search for stopped work waits this long for each piece, which bounds its cost. */
 #define SEARCH_PAUSE (2 * MICROSECOND)
+
+/* A process with no runtime has nobody else to notice deadlines and limits. */
+#define TIMERS_PAUSE MILLISECOND
 
 struct work {
 	struct item item;
@@ -35,6 +39,7 @@ struct grunning_queue {
 	bool closed;
 	uint64_t stops_seen;
 	int64_t next_search;
+	int64_t next_timers;
 };
 
 EXPORT int grunning_queue_create(grunning_queue **out, const struct grunning_queue_opts *opts)
@@ -129,15 +134,9 @@ static void set_expiry(grunning_queue *queue, struct work *work, int64_t when)
 		gr_heap_insert(&queue->expiries, &work->timer);
 }
 
-/* The earliest of the work's expiry and its accounts' deadlines. */
 static int64_t expiry_of(const struct work *work)
 {
-	int64_t when = work->expires ? max64(work->expires, 0) : INT64_MAX;
-
-	for (const struct group *group = nearest_group(work->account);
-	     group && load(group->bounded); group = group->parent)
-		when = min64(when, load(group->budget.deadline));
-	return when;
+	return work->expires ? max64(work->expires, 0) : INT64_MAX;
 }
 
 static bool is_full(size_t length, size_t capacity)
@@ -207,14 +206,19 @@ EXPORT int grunning_queue_push(grunning_queue *queue, const struct grunning_work
  */
 static void search_for_stopped(grunning_queue *queue)
 {
+	int64_t now = monotonic_now();
 	uint64_t stops = 0;
 
+	if (now >= queue->next_timers && load(gr_control)) {
+		gr_groups_fire_timers();
+		queue->next_timers = now + TIMERS_PAUSE;
+	}
 	for (size_t reason = 0; reason < ARRAY_SIZE(gr_control_stats.stops); reason++)
 		stops += load_acquire(gr_control_stats.stops[reason]);
-	if (stops == queue->stops_seen || monotonic_now() < queue->next_search)
+	if (stops == queue->stops_seen || now < queue->next_search)
 		return;
 	queue->stops_seen = stops;
-	queue->next_search = monotonic_now() + (int64_t)queue->length * SEARCH_PAUSE;
+	queue->next_search = now + (int64_t)queue->length * SEARCH_PAUSE;
 	for (struct link *link = queue->all.first; link; link = link->next) {
 		struct work *work = container_of(link, struct work, link);
 
@@ -239,8 +243,7 @@ static struct work *take_expired(grunning_queue *queue, int *status)
 			gr_tree_remove(&queue->tree, &work->item);
 			return work;
 		}
-		/* Its account's deadline was moved, or its limit renewed. */
-		set_expiry(queue, work, max64(expiry_of(work), monotonic_now() + MILLISECOND));
+		set_expiry(queue, work, expiry_of(work)); /* Its account's stop was lifted. */
 	}
 	return NULL;
 }
@@ -290,6 +293,24 @@ static void count_latency(const struct work *work)
 		histogram_add(&worker->latencies, max64(clock_now() - work->queued_at, 0), false);
 }
 
+/*
+ * Outside a task, the ledger charges the root's time to nobody, so work with no account would
+ * always have the best claim. Returns how much such time the caller has used since its last call.
+ */
+static ticks_t take_uncharged(void)
+{
+	static THREAD_LOCAL int64_t seen;
+	struct worker *worker = gr_worker_own();
+
+	if (!worker || worker->task)
+		return 0;
+
+	int64_t before = seen;
+
+	seen = grunning_cpu_time() - ticks_to_ns(load(worker->root_cell.usage.cpu));
+	return ns_to_ticks(max64(seen - before, 0));
+}
+
 EXPORT int grunning_queue_pop(grunning_queue *queue, struct grunning_work *out, int64_t deadline)
 {
 	struct grunning_work result = { 0 };
@@ -325,6 +346,8 @@ EXPORT int grunning_queue_pop(grunning_queue *queue, struct grunning_work *out, 
 	result.expires = work->expires;
 	free(work);
 	result.previous = grunning_account_enter(result.account);
+	if (!result.account)
+		take_uncharged();
 	return sized_write(out, &result, sizeof(result));
 }
 
@@ -335,4 +358,6 @@ EXPORT void grunning_queue_done(const struct grunning_work *work)
 	grunning_account_enter(work->previous);
 	if (work->account)
 		gr_account_put(work->account);
+	else
+		gr_share_charge(&gr_root_group, take_uncharged());
 }

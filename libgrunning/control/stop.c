@@ -103,34 +103,11 @@ static grunning_account *next_stopped(void)
 	return account;
 }
 
-/* Returns how long it is until the next timer. */
-static int64_t fire_timers(void)
-{
-	for (int64_t now = monotonic_now();;) {
-		busy_lock(&gr_accounts_lock);
-
-		struct heap_node *timer = gr_group_timers;
-		int64_t left = timer ? (int64_t)timer->key - now : INT64_MAX;
-		struct group *group = left > 0 ? NULL : container_of(timer, struct group, timer);
-
-		if (group) {
-			group_get(group);
-			gr_group_review_stop(group);
-			gr_group_set_timer(group);
-		}
-		busy_unlock(&gr_accounts_lock);
-		if (!group)
-			return left;
-		group_check(group);
-		gr_group_put(group);
-	}
-}
-
 EXPORT int64_t grunning_sched_wake_stopped(void (*wake)(grunning_task *const *tasks,
 							unsigned count))
 {
 	struct batch batch = { .wake = wake };
-	int64_t left = fire_timers();
+	int64_t left = gr_groups_fire_timers();
 
 	for (grunning_account *account; (account = next_stopped()); gr_account_put(account)) {
 		if (account == gr_root)

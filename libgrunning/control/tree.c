@@ -157,11 +157,35 @@ static NOINLINE struct node *throttler_of(struct grunning_runqueue *queue, const
 	return node && node_for(&node->held, &gr_root_group) ? node : NULL;
 }
 
+/*
+ * An item that is throttled at its turn is older than those that were throttled before it: it was
+ * released ahead of them. So each series of such items goes to the front, in its own order.
+ */
+static void move_to_front(struct item *item)
+{
+	struct list *list = &item->node->items[true];
+	struct link *link = &item->link, *after = item->node->returned;
+
+	item->node->returned = link;
+	if (after && after->next == link)
+		return;
+	list_remove(list, link);
+	if (!after) {
+		list_prepend(list, link);
+		return;
+	}
+	*link = (struct link){ .next = after->next, .prev = after };
+	link->next->prev = link;
+	after->next = link;
+}
+
 /* `due` is 0 if the item only has to wait behind the others. */
 static void throttle(struct grunning_runqueue *queue, struct item *item, bool urgent,
 		     struct node *node, ticks_t due)
 {
 	enqueue(&node->held, item, urgent);
+	if (urgent && !item->woken)
+		move_to_front(item);
 	item->throttler = node;
 	item->was_throttled = true;
 	bump(queue->throttled, 1);
@@ -213,6 +237,7 @@ void gr_tree_remove(struct grunning_runqueue *queue, struct item *item)
 	if (likely(!throttler))
 		return;
 	item->throttler = NULL;
+	item->node->returned = NULL;
 	bump(queue->throttled, -1);
 	if (!throttler->held.runnable)
 		set_timer(queue, throttler, 0);
@@ -279,6 +304,10 @@ static struct node *descend(struct grunning_runqueue *queue, bool has_plain, uin
 	for (struct node *node = queue->root, *child;; node = child, has_plain = false) {
 		child = best_child(node);
 		if (child && !has_plain && !node->items[0].first && !node->items[1].first)
+			continue;
+
+		/* With no weights nobody is charged, so a former share would stay ahead. */
+		if (child && unlikely(!load(gr_groups.weights)))
 			continue;
 
 		struct claim *claim = &node->group->own;

@@ -92,6 +92,91 @@ Test(queue, throttled_work_comes_out_when_it_expires_or_is_stopped)
 	grunning_queue_destroy(queue);
 }
 
+Test(queue, throttled_work_comes_out_at_a_deadline_or_limit_that_came_after_its_push)
+{
+	grunning_account *tenant = new_account(NULL, "t");
+	grunning_account *spent = new_account(tenant, "q"), *late = new_account(tenant, "q");
+
+	create(0, 0);
+	give_budget(tenant, 0, 1, MS);
+	give_budget(spent, 2 * MS, 0, 0);
+	assert_equal(push(spent, 1, 0) | push(spent, 2, 0) | push(late, 3, 0), 0);
+	assert_equal(grunning_account_set_deadline(late, fake_now() + 2 * SECOND), 0);
+	assert_equal(pop_and_run(5 * MS), 1);
+	advance(SECOND);
+	assert_equal(pop_and_run(0), -ECANCELED);
+	assert_equal(pop_and_run(0), 0);
+	advance(SECOND);
+	assert_equal(pop_and_run(0), -ECANCELED);
+	grunning_queue_destroy(queue);
+}
+
+Test(queue, a_rate_keeps_the_order)
+{
+	grunning_account *tenant = new_account(NULL, "t");
+
+	create(0, 0);
+	give_budget(tenant, 0, 100 * MS, 2 * MS);
+	for (int i = 1; i <= 50; i++)
+		assert_equal(push(tenant, i, 0), 0);
+	for (intptr_t i = 1, data; i <= 100; i++) {
+		while (!(data = pop_and_run(i % 7 * 100 * US)))
+			advance(MS);
+		assert_equal(data, i);
+		assert_equal(push(tenant, i + 50, 0), 0);
+	}
+	grunning_queue_destroy(queue);
+}
+
+/* Pieces take a millisecond. A share of weight 1 competes with those that `push_piece` adds. */
+static void expect_half(void (*push_piece)(void))
+{
+	grunning_account *steady = new_share(NULL, 1, 0);
+
+	create(0, 0);
+	assert_equal(push(steady, 1, 0), 0);
+	push_piece();
+	for (int i = 0; i < 1000; i++) {
+		if (pop_and_run(MS) == 1)
+			assert_equal(push(steady, 1, 0), 0);
+		else
+			push_piece();
+	}
+
+	int64_t used = grunning_account_cpu_time(steady);
+
+	cr_assert_leq(grunning_difference(used, 500 * MS), 3 * MS, "%lld ns", (long long)used);
+	grunning_queue_destroy(queue);
+}
+
+static void push_for_the_root(void)
+{
+	assert_equal(push(NULL, 2, 0), 0);
+}
+
+Test(queue, work_with_no_account_is_one_share)
+{
+	expect_half(push_for_the_root);
+}
+
+static void push_a_weighted_request(void)
+{
+	static grunning_account *tenant;
+
+	if (!tenant)
+		tenant = new_account(NULL, "given nothing");
+
+	grunning_account *request = new_share(tenant, 1, 0);
+
+	assert_equal(push(request, 2, 0), 0);
+	grunning_account_release(request);
+}
+
+Test(queue, an_ancestor_that_was_given_nothing_owes_for_requests_that_have_ended)
+{
+	expect_half(push_a_weighted_request);
+}
+
 Test(queue, work_keeps_its_account_alive)
 {
 	grunning_account *request = new_share(NULL, 1, 0);

@@ -93,6 +93,23 @@ Test(runqueue, a_priority_is_strict_and_a_change_reaches_those_that_wait)
 	assert_about(turns_of(task, 100), 50);
 }
 
+Test(runqueue, a_share_that_is_ahead_when_the_last_weight_goes_is_not_starved)
+{
+	grunning_account *tenant = new_account(NULL, "tenant");
+
+	assert_equal(grunning_account_set_weight(tenant, 2), 0);
+
+	grunning_task *task = queued(tenant);
+
+	grunning_runqueue_preempts(&queue, NULL, true); /* The root's own threads compete. */
+	assert_equal(turns_of(task, 5), 5);
+	assert_equal(grunning_account_set_weight(tenant, 0), 0);
+
+	grunning_task *first = grunning_runqueue_pop(&queue, true);
+
+	cr_assert_eq(first ? first : grunning_runqueue_pop(&queue, true), task);
+}
+
 Test(runqueue, neither_idling_nor_running_alone_is_remembered)
 {
 	grunning_account *idle = new_share(NULL, 1, 0);

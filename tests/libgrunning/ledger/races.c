@@ -1,8 +1,14 @@
 /* Races too narrow for the stress program. Each test holds one side still at the bad moment. */
+#include "libgrunning/control/group.h"
 #include "libgrunning/ledger/fork.h"
 #include "libgrunning/ledger/init.h"
 #include "libgrunning/ledger/task.h"
 #include "tests/libgrunning/ledger/machine.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <sys/mman.h>
 
 TestSuite(races, .timeout = TIMEOUT);
 
@@ -45,7 +51,7 @@ __attribute__((constructor(101))) static void register_early(void)
 	pthread_atfork(NULL, NULL, read_in_child);
 }
 
-Test(races, an_earlier_fork_handler_may_read_the_clock_in_the_child)
+static void read_in_an_earlier_fork_handler(void)
 {
 	attach_with_a_page();
 	reads_in_child = true;
@@ -55,6 +61,30 @@ Test(races, an_earlier_fork_handler_may_read_the_clock_in_the_child)
 	if (!child)
 		_exit(0);
 	assert_exits_with_0(child);
+}
+
+Test(races, an_earlier_fork_handler_may_read_the_clock_in_the_child)
+{
+	read_in_an_earlier_fork_handler();
+}
+
+Test(races, an_earlier_fork_handler_may_read_the_clock_without_wipe_on_fork)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MADV_WIPEONFORK, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	setenv("GRUNNING_CPU_CLOCK", "perf", 1); /* in spite of the filter */
+	assert_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	assert_equal(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+			   &(struct sock_fprog){ ARRAY_SIZE(rules), rules }),
+		     0);
+	read_in_an_earlier_fork_handler();
 }
 
 static void *read_often(UNUSED void *arg)
@@ -111,6 +141,50 @@ Test(races, a_fork_does_not_wait_for_a_pool_and_its_child_can_use_it)
 	}
 	spin_unlock(&gr_tasks.lock);
 	assert_exits_with_0(child);
+}
+
+static pid_t checker;
+
+static void *check_budget(void *account)
+{
+	store(checker, gettid());
+	grunning_budget_check(account);
+	return NULL;
+}
+
+static bool is_asleep(pid_t tid)
+{
+	char path[64], text[256];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", tid);
+	return raw_read_file(path, text, sizeof(text)) && strtol(text, NULL, 10) == SYS_futex;
+}
+
+/*
+ * A thread's first read section waits for a fork. The fork may be waiting for gr_accounts_lock,
+ * and its holder for the budget's.
+ */
+Test(races, a_check_does_not_hold_its_budget_while_it_waits_for_a_fork)
+{
+	struct grunning_budget budget = { sizeof(budget), .rate_ns = SECOND };
+	grunning_account *tenant = new_account(NULL, "tenant");
+
+	if (access("/proc/self/syscall", R_OK))
+		cr_skip_test("/proc does not say what a thread waits for");
+	grunning_account_enter(grunning_account_enter(tenant));
+	assert_equal(grunning_account_set_budget(tenant, &budget), 0);
+	gr_fork_prepare();
+
+	pthread_t thread = start_pthread(check_budget, tenant);
+
+	while (!is_asleep(load(checker)))
+		usleep(1000);
+
+	bool is_held = load(tenant->group->budget.lock.held);
+
+	gr_fork_parent();
+	pthread_join(thread, NULL);
+	cr_assert(!is_held);
 }
 
 static void *destroy_task(void *task)
