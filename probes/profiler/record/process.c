@@ -6,6 +6,10 @@
 #include "probes/inspect/decode.h"
 #include "probes/inspect/process.h"
 
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 /* A stack that ends in junk looks like new code, so rereading the mappings must stay rare. */
 #define REFRESH_COST_RATIO 200
 
@@ -166,11 +170,20 @@ void process_adopt_ledger(struct process_table *table, struct profiled_process *
 		account_times_set_baseline(times, &fresh);
 }
 
+/* A child of vfork() or a sanitizer's helper shows its parent's ledger, and ends unannounced. */
+static bool shows_parents_ledger(const struct profiled_process *process)
+{
+	return process->parent_pid && process->debug && !syscall_is_fatal(SYS_kcmp) &&
+	       !syscall(SYS_kcmp, process->parent_pid, process->pid, KCMP_VM, 0, 0);
+}
+
 void process_find_ledger(struct process_table *table, struct profiled_process *process)
 {
 	if (!process->may_have_ledger || read_clock(CLOCK_MONOTONIC) < process->second_look)
 		return;
 	process->may_have_ledger = false;
+	if (shows_parents_ledger(process))
+		return;
 
 	struct target *target;
 	struct problem why;

@@ -13,6 +13,7 @@
 struct profiled_process {
 	struct profiled_process *next;
 	int pid;
+	int parent_pid; /* if we heard of its fork; or 0 */
 	struct space *space;
 	struct account_times times;
 	uint64_t debug;		 /* the address of its grunning_debug, or 0 */

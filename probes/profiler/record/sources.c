@@ -46,6 +46,7 @@ static void on_forked(void *arg, int parent_pid, int pid)
 
 	if (!parent || !child)
 		return;
+	child->parent_pid = parent_pid;
 	child->has_history = true;
 	space_inherit(child->space, parent->space);
 	process_remapped(sources->processes, child);

@@ -1,8 +1,10 @@
 /* Samples go to the right green thread and account, with whole stacks and exact times. */
 #include "tests/probes/profiler/sample/fixture.h"
 
+#include <linux/kcmp.h>
 #include <math.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 SUITE(green);
@@ -20,9 +22,7 @@ static void assert_three_to_one(void)
 
 EACH_SAMPLER(green, threads_that_switch_every_20_us_get_their_shares)
 {
-	/* The leak check is a child process that ends unannounced, which makes the root partial. */
-	const struct profile *profile =
-		record("ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 $RECORD -- green shares 1000");
+	const struct profile *profile = record("$RECORD -- green shares 1000");
 
 	assert_three_to_one();
 	assert_about_ms(weight(.thread = "heavy") + weight(.thread = "light"), 1000);
@@ -39,6 +39,17 @@ EACH_SAMPLER(green, threads_that_switch_every_20_us_get_their_shares)
 			       exact("tenant/light").cpu_ns,
 		       0, 1);
 	cr_assert(exact("").cpu_ns >= exact("tenant").cpu_ns && !exact("").partial);
+}
+
+/* As vfork() makes one, or LeakSanitizer. Only this sampler hears of it. */
+Test(green, a_child_in_the_same_memory_has_no_ledger_of_its_own)
+{
+	use_sampler("bpf");
+	if (syscall(SYS_kcmp, getpid(), getpid(), KCMP_VM, 0, 0))
+		cr_skip_test("kcmp() is refused here");
+	record("$RECORD -- green clone 300");
+	cr_assert_gt(count(.function = "clone_main"), 0);
+	cr_assert(!exact("").partial);
 }
 
 EACH_SAMPLER(green, walks_stay_on_their_own_stacks_among_junk)

@@ -2,6 +2,8 @@
 #include "tests/probes/profiler/sample/subjects/subject.h"
 
 #include <grunning/rt.h>
+#include <sched.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static grunning_account *tenant;
@@ -218,6 +220,23 @@ static void gaps(void)
 	printf("%.4f\n", 100.0 * (double)missing / (double)(last - start - away));
 }
 
+static int clone_main(UNUSED void *arg)
+{
+	burn(length);
+	return 0;
+}
+
+/* clone() under its other name, which sanitizers do not take for a fork. */
+extern __typeof__(clone) __clone;
+
+static void clone_in_same_memory(void)
+{
+	static char stack[65536] __attribute__((aligned(16)));
+	int child = __clone(clone_main, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, NULL);
+
+	MUST(child > 0 && waitpid(child, NULL, __WALL) == child);
+}
+
 static void play(void *scene)
 {
 	MUST(!grunning_account_create(&tenant, NULL, "tenant"));
@@ -235,6 +254,7 @@ int main(int argc, char **argv)
 		{ "gaps", gaps },
 		{ "requests", requests },
 		{ "unique", unique_requests },
+		{ "clone", clone_in_same_memory },
 		{ 0 },
 	};
 
