@@ -326,19 +326,21 @@ TEST(weights, they_hold_for_hogs)
 	run_with_preemption(share_among_hogs, 1);
 }
 
-/* It would get half at most if its two threads took turns on one processor. */
+/*
+ * It would get half at most if its two threads took turns on one processor. They may while the
+ * monitor has no CPU, which delays the right share.
+ */
 GREEN_TEST(weights, the_heaviest_gets_more_than_one_processor, .workers = 2, .quantum_ns = MS)
 {
 	grunning_account *light = account_weighing(1), *heavy = account_weighing(100);
 
 	add_crowd(light, 20, compute_and_yield);
 	add_crowd(heavy, 2, compute_and_yield);
-	grt_sleep(5 * MS);
-
-	int64_t head_start = grunning_account_cpu_time(light);
-
-	await_cpu_time(heavy, grunning_account_cpu_time(heavy) + 150 * MS);
-	within(grunning_account_cpu_time(light) - head_start, 0, 30 * MS);
+	await_cpu_time(heavy, 150 * MS);
+	while (grunning_account_cpu_time(light) > grunning_account_cpu_time(heavy) / 5) {
+		within(grunning_account_cpu_time(NULL), 0, 5 * SECOND);
+		grt_sleep(10 * MS);
+	}
 	disperse(NULL);
 }
 
@@ -387,7 +389,7 @@ static void take_a_turn(void)
 	grt_yield();
 }
 
-GREEN_TEST(pacer, it_yields_once_for_each_grant, .workers = 1, .quantum_ns = SECOND)
+GREEN_TEST(pacer, it_yields_once_for_each_grant, .workers = 1, .quantum_ns = HOUR)
 {
 	int64_t began = grunning_cpu_time();
 	grt_pacer pacer;

@@ -1,6 +1,8 @@
 /* Sockets on loopback, and pipes. */
 #include "tests/runtime/harness.h"
 
+#include "runtime/io/poller.h"
+
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -239,7 +241,8 @@ static void leave_a_pthread_waiting(void *pthread)
 
 	equal(pipe(silent), 0);
 	*(pthread_t *)pthread = start_pthread(outwait_the_runtime, &silent[0]);
-	equal(grt_sleep(20 * MILLISECOND), 0);
+	while (!load(rt_fd_waits))
+		equal(grt_sleep(MILLISECOND), 0);
 }
 
 TEST(io, the_runtimes_end_ends_a_plain_pthreads_wait_for_a_descriptor)

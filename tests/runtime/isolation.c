@@ -165,21 +165,34 @@ GREEN_TEST(shares, hold_at_each_level_across_processors, .workers = 2, .quantum_
 	disperse(NULL);
 }
 
+static grt_thread *last_to_run;
+static unsigned turns;
+
+static void count_turns(grunning_account *tenant)
+{
+	if (exchange(last_to_run, grt_self()) != grt_self())
+		add_fetch(turns, 1);
+	compute(tenant);
+}
+
+/* A turn lasts until the monitor has a CPU, so they are counted and not timed. */
 GREEN_TEST(shares, a_policy_reaches_threads_that_are_queued_already, .workers = 1, .quantum_ns = MS)
 {
 	grunning_account *tenant;
 
 	equal(grunning_account_create(&tenant, NULL, "tenant"), 0);
-	add_crowd(tenant, 200, compute, NULL);
+	add_crowd(tenant, 200, count_turns, NULL);
 	equal(grunning_account_set_scheduling(
 		      tenant,
 		      &(struct grunning_scheduling){ sizeof(struct grunning_scheduling), 1, -1 }),
 	      0);
+	store(turns, 0);
 	for (int i = 0; i < 200; i++) {
+		store(last_to_run, NULL);
 		burn(100 * MICROSECOND);
 		grt_yield();
 	}
-	within(grunning_account_cpu_time(tenant), 0, 200 * MS);
+	within(load(turns), 0, 100);
 	disperse(NULL);
 }
 

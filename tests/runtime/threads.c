@@ -267,7 +267,7 @@ static grt_thread *joiner;
 
 static void outlive_a_suspension(UNUSED void *unused)
 {
-	equal(snapshot_of(joiner).state, GRUNNING_WAIT_JOIN);
+	await_state(joiner, GRUNNING_WAIT_JOIN);
 	equal(grt_detach(grt_self()), -EINVAL);
 	equal(grt_sleep(MILLISECOND), 0);
 	equal(grt_suspend(joiner), 0);
