@@ -137,8 +137,8 @@ take_turns() {
 
 # timed OPERATIONS COMMAND...: for take_turns, the whole process's wall time in ns per operation.
 timed() {
-	hyperfine --shell=none --style=none --runs 1 --command-name run \
-		--export-csv "$SCRATCH/timed" "${*:2}"
+	hyperfine --shell=none --show-output --runs 1 --command-name run \
+		--export-csv "$SCRATCH/timed" "${*:2}" >/dev/null
 	awk -F , -v operations="$1" 'NR == 2 {
 		print $2 * 1e9 / operations
 		print ($5 + $6) / $2, "CPUs busy"
