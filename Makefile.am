@@ -54,6 +54,14 @@ include abi/local.mk
 include completion/local.mk
 include man/local.mk
 
-.PHONY: $(INSTALL_DATA_LOCAL) $(UNINSTALL_LOCAL)
+# What scripts/demo builds: its two commands, and every library that they can load.
+demo-programs: $(BUILT_SOURCES) grunning$(EXEEXT) tools/grunning-sql$(EXEEXT) \
+	$(lib_LTLIBRARIES) $(pkglib_LTLIBRARIES)
+
+# Some folders are distributed whole, and Python leaves its caches in them.
+dist-hook:
+	find "$(distdir)" -name __pycache__ -prune -exec rm -rf {} +
+
+.PHONY: demo-programs $(INSTALL_DATA_LOCAL) $(UNINSTALL_LOCAL)
 install-data-local: $(INSTALL_DATA_LOCAL)
 uninstall-local: $(UNINSTALL_LOCAL)
