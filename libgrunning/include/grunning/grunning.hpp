@@ -93,8 +93,7 @@ private:
 
 } // namespace detail
 
-/* Copies share one account, which the last of them releases. Empty or moved from, it is the root.
- */
+/* Copies share one account, and the last releases it. Empty or moved from, it is the root. */
 class account
 {
 public:
