@@ -11,7 +11,8 @@ AM_CXXFLAGS = -std=gnu++17 -pthread $(WARNINGS)
 # Calls between our libraries are on the path of every switch, so they skip the PLT. Binding at
 # load time keeps the dynamic linker out of signal handlers and off small stacks.
 LIBRARY_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables
-LIBRARY_LDFLAGS = -version-info 0:0:0 -no-undefined -Wl,-z,now -Wl,-z,nodelete
+# -version-info is CURRENT:REVISION:AGE, and the soname ends in CURRENT - AGE.
+LIBRARY_LDFLAGS = -version-info 1:0:1 -no-undefined -Wl,-z,now -Wl,-z,nodelete
 
 grunningincludedir = $(includedir)/grunning
 
@@ -36,7 +37,7 @@ UNINSTALL_LOCAL =
 manual = $(wildcard $(top_srcdir)/docs/*.*)
 manualdir = $(docdir)/docs
 manual_DATA = $(manual)
-dist_doc_DATA = README.md
+dist_doc_DATA = NEWS.md README.md
 
 include base/local.mk
 include libgrunning/local.mk

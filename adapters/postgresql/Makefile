@@ -5,7 +5,7 @@
 MODULE_big = pg_grunning
 OBJS = explain.o limit.o meter.o pg_grunning.o plan.o segment.o workers.o
 EXTENSION = pg_grunning
-DATA = pg_grunning--1.0.sql
+DATA = pg_grunning--0.2.0.sql
 PGFILEDESC = "pg_grunning - CPU time of plan nodes and statements"
 
 # So that `make -f` builds in another folder.

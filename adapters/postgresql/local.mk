@@ -3,7 +3,7 @@ postgresql_sources = adapters/postgresql/Makefile adapters/postgresql/compat/xlo
 	adapters/postgresql/limit.c adapters/postgresql/limit.h \
 	adapters/postgresql/meter.c adapters/postgresql/meter.h \
 	adapters/postgresql/pg_grunning.c \
-	adapters/postgresql/pg_grunning.control adapters/postgresql/pg_grunning--1.0.sql \
+	adapters/postgresql/pg_grunning.control adapters/postgresql/pg_grunning--0.2.0.sql \
 	adapters/postgresql/plan.c adapters/postgresql/plan.h \
 	adapters/postgresql/segment.c adapters/postgresql/segment.h \
 	adapters/postgresql/workers.c adapters/postgresql/workers.h
