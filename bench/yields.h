@@ -7,7 +7,7 @@
 
 #include "bench/bench.h"
 
-#define SLICE_STEPS 2000
+#define SLICE_STEPS 1600
 
 static ALWAYS_INLINE void yield_now(void);
 

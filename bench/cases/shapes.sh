@@ -5,7 +5,7 @@
 # mispredicts the returns. In "accounts", each has its own account; Boost.Fiber, which has none, runs
 # its plain yield.
 #
-# In "slices", two threads do 2,000 dependent multiplications, about 2 us, before each yield. One
+# In "slices", two threads do 1,600 dependent multiplications, about 2 us, before each yield. One
 # process alternates blocks of about 100 slices with no yield, as many with yields, and empty yields.
 # The cost of a switch is the difference between the first two, for each slice. It is summed over
 # groups of ten blocks, which hold their share of periodic work, and a run gives its median group.
