@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(top_srcdir) \
 	-I$(top_srcdir)/libgrunning/include -I$(top_srcdir)/runtime/include \
-	-I$(top_srcdir)/probes/include
+	-I$(top_srcdir)/probes/include $(URCU_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 AM_CXXFLAGS = -std=gnu++17 -pthread $(WARNINGS)
 

@@ -34,6 +34,15 @@
 	})
 #define local_add(place, amount) bump(place, amount)
 
+/*
+ * load_acquire() for a word that is only tested, once, after a fence. Compilers never fold an
+ * atomic load into its test, and a switch has a dozen such tests.
+ */
+#define load_flag(place) (place)
+
+/* store() for a word that may go with its neighbour in one instruction, between two fences. */
+#define store_merged(place, value) ((void)((place) = (value)))
+
 static ALWAYS_INLINE bool local_compare_exchange(int64_t *place, int64_t expected, int64_t value)
 {
 	bool equal;
@@ -54,6 +63,8 @@ static ALWAYS_INLINE bool local_compare_exchange(int64_t *place, int64_t expecte
 					   __ATOMIC_RELAXED);
 }
 
+#define load_flag(place) load_acquire(place)
+#define store_merged(place, value) store(place, value)
 #define bump(place, amount) store(place, (place) + (amount))
 #define bump_release(place, amount) store_release(place, (place) + (amount))
 #endif

@@ -28,6 +28,9 @@
 
 #define assume(x) ((x) ? (void)0 : __builtin_unreachable())
 
+/* Makes the compiler derive anew what it derived from a variable, and not hold it in a register. */
+#define forget_derived(variable) __asm__("" : "+r"(variable))
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
@@ -53,15 +56,24 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
-/* 0 for a word that is 0: x86 then leaves the register as it is. */
-static ALWAYS_INLINE size_t highest_bit(uint64_t word)
+/*
+ * Up to 64, and the same for two words only if their highest bit is, or both are under 2. On x86 it
+ * is LZCNT, which old processors take for BSR. BSR itself costs AMD's a sixth of a yield.
+ */
+static ALWAYS_INLINE size_t magnitude_code(uint64_t word)
 {
 #ifdef __x86_64__
-	__asm__("bsrq %0, %0" : "+r"(word) : : "cc");
+	__asm__("lzcntq %0, %0" : "+r"(word) : : "cc");
 	return word;
 #else
-	return 63 - __builtin_clzll(word | 1);
+	return __builtin_clzll(word | 1);
 #endif
+}
+
+/* The highest bit of the words with that code; at most 0 for a word under 2. */
+static inline int highest_bit_of(size_t code)
+{
+	return magnitude_code(1) ? 63 - (int)code : (int)code;
 }
 
 static inline int64_t min64(int64_t a, int64_t b)

@@ -47,13 +47,16 @@ static ALWAYS_INLINE struct link *list_pop(struct list *list)
 	return link;
 }
 
-/* An append and a pop, for a list that is not empty. */
-static ALWAYS_INLINE void list_rotate(struct list *list, struct link *link)
+/* Appends `link`, and pops `first`. */
+static ALWAYS_INLINE void list_rotate(struct list *list, struct link *first, struct link *link)
 {
-	*link = (struct link){ .prev = list->last };
-	list->last->next = link;
+	struct link *last = list->last;
+
+	store(link->next, NULL); /* A plain store would be paired with the next, at a loss. */
+	link->prev = last;
+	last->next = link;
 	list->last = link;
-	store(list->first, list->first->next);
+	store(list->first, first->next);
 }
 
 static ALWAYS_INLINE void list_remove(struct list *list, struct link *link)

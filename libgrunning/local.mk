@@ -30,6 +30,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/include/grunning/sched.h \
 	libgrunning/ledger/account.c libgrunning/ledger/account.h \
 	libgrunning/ledger/attach.c libgrunning/ledger/attach.h \
+	libgrunning/ledger/birth.h \
 	libgrunning/ledger/cell.c \
 	libgrunning/ledger/companion.c libgrunning/ledger/companion.h \
 	libgrunning/ledger/enter.c \
@@ -49,7 +50,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/session.c libgrunning/ledger/session.h \
 	libgrunning/ledger/stats.c \
 	libgrunning/ledger/stopwatch.c libgrunning/ledger/stopwatch.h \
-	libgrunning/ledger/switch.c \
+	libgrunning/ledger/switch.c libgrunning/ledger/switch.h \
 	libgrunning/ledger/task.c libgrunning/ledger/task.h \
 	libgrunning/ledger/thread.h \
 	libgrunning/ledger/usage.c libgrunning/ledger/usage.h \
@@ -63,7 +64,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/metrics/label.c \
 	libgrunning/metrics/metrics.c \
 	libgrunning/seam.h
-libgrunning_libgrunning_la_CFLAGS = $(LIBRARY_CFLAGS) $(URCU_CFLAGS)
+libgrunning_libgrunning_la_CFLAGS = $(LIBRARY_CFLAGS)
 libgrunning_libgrunning_la_LIBADD = $(URCU_LIBS)
 libgrunning_libgrunning_la_LDFLAGS = $(LIBRARY_LDFLAGS) \
 	-Wl,--version-script=$(top_srcdir)/libgrunning/libgrunning.map

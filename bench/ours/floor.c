@@ -10,6 +10,8 @@
 static long left;
 static bool reads;
 static void *saved[2];
+static struct arrival arrival;
+static spinlock lock;
 
 /* Both sides share this code, as yielding threads do, so that every return is predicted. */
 static NOINLINE void alternate(void **own, void **other)
@@ -17,19 +19,20 @@ static NOINLINE void alternate(void **own, void **other)
 	while (left-- > 0) {
 		if (reads)
 			counter_read();
-		rt_context_switch(own, *other, NULL);
+		rt_context_switch(&arrival, other, &lock, own);
 	}
 }
 
-static void second_side(UNUSED struct rt_worker *worker, UNUSED void *argument)
+static void second_side(UNUSED void *argument)
 {
 	alternate(&saved[1], &saved[0]);
-	rt_context_switch(&saved[1], saved[0], NULL);
+	rt_context_switch(&arrival, &saved[0], &lock, &saved[1]);
 }
 
 int main(int argc, char **argv)
 {
 	static char stack[64 << 10] CACHE_ALIGNED;
+	struct fp_control fp_control;
 
 	REQUIRE(argc == 3);
 	left = parse_count(argv[2]);
@@ -40,7 +43,8 @@ int main(int argc, char **argv)
 	}
 	reads = !strcmp(argv[1], "both");
 	REQUIRE(reads || !strcmp(argv[1], "switch"));
-	saved[1] = context_make(stack + sizeof(stack), second_side, NULL, fp_control_read());
+	fp_control_save(&fp_control);
+	saved[1] = context_make(stack + sizeof(stack), second_side, NULL, &fp_control);
 	alternate(&saved[0], &saved[1]);
 	return 0;
 }

@@ -13,7 +13,10 @@ struct clock {
 	uint64_t ticks_per_ns; /* times 2^32 */
 	uint64_t short_limit;  /* fewer ticks than this, times `ns_per_tick`, fit in a word */
 	bool counter;	       /* the CPU's counter, or else CLOCK_MONOTONIC */
-	uint32_t processors; /* not the clock's: it is here since other processes read this line */
+
+	/* Not the clock's. They are here since switches, and other processes, read this line. */
+	unsigned hooks_set; /* see ledger/hooks.h */
+	uint32_t processors;
 } CACHE_ALIGNED;
 
 extern HIDDEN struct clock gr_clock;
@@ -39,12 +42,12 @@ static ALWAYS_INLINE ticks_t clock_now(void)
  * clock_now() if the source is the counter, in two instructions fewer. With a skew that is newer
  * than the reading it leaps ahead, so the caller must distrust a long gap.
  */
-static ALWAYS_INLINE ticks_t counter_now(void)
+static ALWAYS_INLINE ticks_t counter_now(const struct clock *wall)
 {
 	ticks_t ticks = counter_read();
 
 	__asm__("" : "+r"(ticks)); /* or the sum goes to another register, and takes a move */
-	return ticks + (WITH_TSAN ? load(gr_clock.skew) : gr_clock.skew);
+	return ticks + (WITH_TSAN ? load(wall->skew) : wall->skew);
 }
 
 static ALWAYS_INLINE ticks_t clock_not_before(ticks_t floor)

@@ -106,9 +106,10 @@ static ALWAYS_INLINE bool cpu_is_settled(const struct cpu_clock *clock, ticks_t 
 }
 
 /* Reads the counter. False if the reading is of no use, and gr_cpu_measure() is needed. */
-static ALWAYS_INLINE bool cpu_read_quickly(const struct cpu_clock *clock, ticks_t *now)
+static ALWAYS_INLINE bool cpu_read_quickly(const struct cpu_clock *clock, const struct clock *wall,
+					   ticks_t *now)
 {
-	*now = counter_now();
+	*now = counter_now(wall);
 	return cpu_is_settled(clock, clock->last, *now, clock->quick_until);
 }
 

@@ -290,7 +290,8 @@ static void count_latency(const struct work *work)
 	struct worker *worker = gr_worker_own();
 
 	if (worker)
-		histogram_add(&worker->latencies, max64(clock_now() - work->queued_at, 0), false);
+		histogram_add(&worker->latencies, max64(clock_now() - work->queued_at, 0),
+			      &gr_clock);
 }
 
 /*

@@ -119,7 +119,7 @@ void gr_accounts_after_fork(bool in_child);
 /* Its waits are left out of the latencies, which a controller holds down at its expense. */
 static ALWAYS_INLINE bool is_background(const grunning_account *account)
 {
-	return unlikely(load(account->controllers));
+	return unlikely(load_flag(account->controllers));
 }
 
 /* What a task may remember as its cell. With none, a switch to it takes the path that asks more. */
@@ -130,7 +130,7 @@ static ALWAYS_INLINE struct cell *cell_to_keep(struct cell *cell, const grunning
 
 static inline void account_get(grunning_account *account)
 {
-	if (account != gr_root)
+	if (account->parent)
 		add_fetch(account->references, 1);
 }
 

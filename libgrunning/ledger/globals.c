@@ -34,4 +34,3 @@ struct control_stats gr_control_stats;
 account_hook *gr_account_hook;
 transition_hook *gr_hook;
 trace_hook *gr_trace_hook;
-unsigned gr_hooks_set;

@@ -11,17 +11,13 @@
 
 #include <grunning/grunning.h>
 
-/*
- * Slots are numbered by the highest bit of the nanoseconds times 2^32, so all those up to
- * FIRST_SLOT are under a nanosecond.
- */
-#define FIRST_SLOT 31
+/* A sample's nanoseconds times 2^32 take two words. Its slot is a magnitude_code() of one. */
+#define CODES 65
 
 struct histogram {
-	size_t latest; /* the slot of the sample that is in `sum`, not yet in `count`; at first, of
-			  none */
+	size_t latest; /* the slot of the sample that is in `sum`, and not yet in `count` */
 	ticks_t sum;
-	int64_t count[FIRST_SLOT + GRUNNING_BUCKETS];
+	int64_t count[2 * CODES];
 };
 
 /* The number of significant bits in the nanoseconds. */
@@ -32,28 +28,36 @@ static inline size_t histogram_bucket(ticks_t ticks)
 	return nanos ? min64(64 - __builtin_clzll(nanos), GRUNNING_BUCKETS - 1) : 0;
 }
 
-/* `is_short` says that the ticks are below gr_clock.short_limit, and so can be scaled in one word.
- */
-static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks, bool is_short)
+static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t ticks,
+					const struct clock *clock)
 {
-	size_t slot = histogram->latest;
+	size_t slot, before;
 
 	bump(histogram->sum, ticks);
-	if (is_short || likely((uint64_t)ticks < gr_clock.short_limit))
-		store(histogram->latest, highest_bit(ticks * gr_clock.ns_per_tick));
+	if (likely((uint64_t)ticks < clock->short_limit))
+		slot = magnitude_code(ticks * clock->ns_per_tick);
 	else
-		store(histogram->latest, FIRST_SLOT + histogram_bucket(ticks));
-	bump_release(histogram->count[slot], 1); /* Pairs with histogram_read(). */
+		slot = CODES + magnitude_code(ticks / load(clock->short_limit));
+	before = histogram->latest;
+	store(histogram->latest, slot);
+	bump_release(histogram->count[before], 1); /* Pairs with histogram_read(). */
+}
+
+static inline size_t bucket_of_slot(size_t slot)
+{
+	int64_t bit = slot < CODES ? highest_bit_of(slot) : 64 + highest_bit_of(slot - CODES);
+
+	return min64(max64(bit - 31, 0), GRUNNING_BUCKETS - 1);
 }
 
 /* Adds to `total`. While the writer is busy, this may miss samples, but counts none twice. */
 static inline void histogram_read(const struct histogram *histogram,
 				  struct grunning_histogram *total)
 {
-	for (int slot = 0; slot < FIRST_SLOT + GRUNNING_BUCKETS; slot++)
-		total->count[max64(slot - FIRST_SLOT, 0)] += load_acquire(histogram->count[slot]);
-	total->count[max64((int64_t)load(histogram->latest) - FIRST_SLOT, 0)]++;
-	total->count[0]--;
+	for (size_t slot = 0; slot < ARRAY_SIZE(histogram->count); slot++)
+		total->count[bucket_of_slot(slot)] += load_acquire(histogram->count[slot]);
+	total->count[bucket_of_slot(load(histogram->latest))]++;
+	total->count[bucket_of_slot(0)]--; /* The first `latest` was no sample. */
 	total->sum_ns += ticks_to_ns(load(histogram->sum));
 }
 

@@ -7,12 +7,11 @@
 
 #include <grunning/debug.h>
 
+/* A switch tests only gr_clock.hooks_set, which counts how many of these two are set. */
 extern HIDDEN transition_hook *gr_hook;
-extern HIDDEN account_hook *gr_account_hook;
 extern HIDDEN trace_hook *gr_trace_hook;
 
-/* How many of gr_hook and gr_trace_hook are set: the one word that a switch tests. */
-extern HIDDEN unsigned gr_hooks_set;
+extern HIDDEN account_hook *gr_account_hook;
 
 static ALWAYS_INLINE void tell_tracer(enum trace_point point, const grunning_task *task,
 				      unsigned from)

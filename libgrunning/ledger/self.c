@@ -101,7 +101,7 @@ static ALWAYS_INLINE bool read_quickly(struct reading *clocks)
 
 	signal_fence();
 
-	ticks_t now = counter_now();
+	ticks_t now = counter_now(&gr_clock);
 	const grunning_task *task = worker->task;
 
 	if (!cpu_is_settled(clock, last, now, clock->quick_until))

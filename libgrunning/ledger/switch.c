@@ -1,7 +1,7 @@
 /* The transitions that a runtime reports. Each reads the clock once, and ends in ledger_advance().
  */
+#include "libgrunning/ledger/switch.h"
 #include "libgrunning/clock/guard.h"
-#include "libgrunning/ledger/task.h"
 
 static COLD void tell_hook(grunning_task *task, unsigned from, ticks_t spent)
 {
@@ -49,7 +49,7 @@ static ALWAYS_INLINE ticks_t leave_cpu(struct worker *worker, grunning_task *tas
 	ticks_t spent = ledger_move(&task->ledger, from, to, now);
 
 	if (likely(from == GRUNNING_RUNNING))
-		histogram_add(&worker->slices, spent, false);
+		histogram_add(&worker->slices, spent, &gr_clock);
 	return spent;
 }
 
@@ -61,7 +61,7 @@ static ALWAYS_INLINE ticks_t enter_cpu(struct worker *worker, grunning_task *tas
 	if (is_background(task->account))
 		task->ledger.cell = NULL;
 	else if (likely(state_is_queued(from)))
-		histogram_add(&worker->latencies, spent, false);
+		histogram_add(&worker->latencies, spent, &gr_clock);
 	return spent;
 }
 
@@ -105,7 +105,7 @@ static ALWAYS_INLINE void record_switch(struct worker *worker, grunning_task *pr
 	if (next)
 		seq_write_end(&next->ledger.seq);
 	seq_write_end(&worker->seq);
-	if (unlikely(load(gr_hooks_set))) {
+	if (unlikely(load(gr_clock.hooks_set))) {
 		tell_hook(prev, prev_was, prev_spent);
 		tell_hook(next, next_was, next_spent);
 	}
@@ -186,94 +186,47 @@ static ALWAYS_INLINE bool is_yield_or_wait(unsigned state)
 	       (state_is_waiting(state) && state <= LAST_STATE);
 }
 
-/* With both writes open. False if the reading is of no use, or either time is not short. */
-static ALWAYS_INLINE bool read_for_switch(const struct worker *worker, const grunning_task *prev,
-					  const grunning_task *next, ticks_t *now)
+/* switch_accounts_quickly() may have opened the worker's write too. */
+EXPORT void grunning_sched_finish_switch(grunning_task *next, enum grunning_state why,
+					 struct worker *worker)
 {
-	bool is_settled = cpu_read_quickly(&worker->cpu, now);
-	ticks_t slice = *now - prev->ledger.lastsched, latency = *now - next->ledger.lastsched;
-
-	/* A latency below zero, after a reading on another CPU, counts as long. */
-	return is_settled && likely((uint64_t)(slice | latency) < gr_clock.short_limit);
+	if (worker->seq & 1)
+		record_task_switch(next, why, worker, next->ledger.cell);
+	else
+		finish_task_switch(next, why, worker);
 }
 
-/* record_switch() for such a reading, but for the worker's interval. */
-static ALWAYS_INLINE void finish_short_switch(struct worker *worker, grunning_task *prev,
-					      grunning_task *next, unsigned why, ticks_t now)
-{
-	ticks_t slice = now - prev->ledger.lastsched, latency = now - next->ledger.lastsched;
-
-	store(worker->cpu.last, now);
-	ledger_advance(&prev->ledger, GRUNNING_RUNNING, why, now, slice);
-	ledger_advance(&next->ledger, GRUNNING_RUNNABLE, GRUNNING_RUNNING, now, latency);
-	histogram_add(&worker->slices, slice, true);
-	histogram_add(&worker->latencies, latency, true);
-	store_release(worker->task, next);
-	seq_write_end(&prev->ledger.seq);
-	seq_write_end(&next->ledger.seq);
-}
-
-/* The usual switch, between two accounts. It calls nothing unless the policy is due a report. */
 static NOINLINE void switch_accounts(grunning_task *next, unsigned why, struct worker *worker)
 {
-	grunning_task *prev = worker->task;
-	ticks_t now;
-
-	if (unlikely(!next->ledger.cell) || unlikely(next->worker != worker) ||
-	    is_background(next->account)) {
-		any_switch(next, why, worker);
-		return;
-	}
-	seq_write_begin(&prev->ledger.seq);
-	seq_write_begin(&next->ledger.seq);
-	seq_write_begin(&worker->seq);
-	if (!read_for_switch(worker, prev, next, &now) ||
-	    cell_is_due(worker->cell, now - worker->since.wall)) {
-		record_task_switch(next, why, worker, next->ledger.cell);
-		return;
-	}
-
-	ticks_t wall = now - worker->since.wall;
-
-	bump(worker->ticks_in[WORKER_RUNNING], wall);
-	store(worker->since.wall, now);
-	bump(worker->since.cpu, wall);
-	bump(worker->cell->own_cpu, wall);
-	cell_add_usage(worker->cell, wall, wall);
-	store(worker->account, next->account);
-	store_release(worker->cell, next->ledger.cell);
-	finish_short_switch(worker, prev, next, why, now);
-	seq_write_end(&worker->seq);
+	assume(why != GRUNNING_DEAD);
+	if (!switch_accounts_quickly((struct task_switch){ &gr_clock, worker, worker->task, next,
+							   why, GRUNNING_RUNNABLE }))
+		grunning_sched_finish_switch(next, why, worker);
 }
 
-/*
- * The usual switch is from one task to a runnable one that last ran here, in the same account;
- * equal cells show both. It leaves the worker's interval open, so it writes the two ledgers and the
- * histograms, and nothing else.
- */
 EXPORT void grunning_switch(grunning_task *next, enum grunning_state why)
 {
 	struct worker *worker = gr_self.worker;
 
 	if (unlikely(!next) || unlikely(next->ledger.state != GRUNNING_RUNNABLE) ||
-	    unlikely(worker->state | load(gr_hooks_set)) || unlikely(!is_yield_or_wait(why))) {
+	    unlikely(worker->state) || unlikely(!is_yield_or_wait(why))) {
 		any_switch(next, why, worker);
 		return;
 	}
-	if (unlikely(next->ledger.cell != worker->cell)) {
+	assume(why != GRUNNING_DEAD);
+
+	enum switch_progress progress = switch_quickly((struct task_switch){
+		&gr_clock, worker, worker->task, next, why, GRUNNING_RUNNABLE });
+
+	if (progress == SWITCH_CHANGES_CELL)
 		switch_accounts(next, why, worker);
-		return;
-	}
+	else if (progress == SWITCH_IS_UNUSUAL)
+		grunning_sched_finish_switch(next, why, worker);
+}
 
-	grunning_task *prev = worker->task;
-	ticks_t now;
-
-	seq_write_begin(&prev->ledger.seq);
-	seq_write_begin(&next->ledger.seq);
-	if (read_for_switch(worker, prev, next, &now))
-		finish_short_switch(worker, prev, next, why, now);
-	else
-		finish_task_switch(next, why, worker);
+EXPORT struct worker *grunning_sched_worker(const char *release)
+{
+	return strcmp(release, PACKAGE_VERSION) ? NULL : gr_self.worker;
 }
 
 /* A transition of a task that is on no CPU before or after. `cell` is for one that dies. */
@@ -290,7 +243,7 @@ static ALWAYS_INLINE void move_off_cpu(grunning_task *task, unsigned to, struct 
 	if (to == GRUNNING_DEAD)
 		leave_account(task, cell);
 	seq_write_end(&ledger->seq);
-	if (unlikely(load(gr_hooks_set)))
+	if (unlikely(load(gr_clock.hooks_set)))
 		tell_hook(task, from, spent);
 }
 
@@ -334,7 +287,7 @@ static void move_on_cpu(unsigned from, unsigned to)
 	store(worker->state, to);
 	seq_write_end(&task->ledger.seq);
 	seq_write_end(&worker->seq);
-	if (unlikely(load(gr_hooks_set)))
+	if (unlikely(load(gr_clock.hooks_set)))
 		tell_hook(task, from, spent);
 }
 

@@ -1,11 +1,10 @@
 /* Creating, naming, listing and destroying tasks. */
 #include "libgrunning/ledger/task.h"
 #include "libgrunning/ledger/attach.h"
+#include "libgrunning/ledger/birth.h"
 #include "libgrunning/ledger/init.h"
 
 #include "base/sized.h"
-
-#define ID_BLOCK 64
 
 static uint64_t ids_reserved = ID_BLOCK; /* The first block holds 0, and is not used. */
 
@@ -66,47 +65,6 @@ static void write_name(grunning_task *task, const char *name)
 	seq_write_end(&task->name_seq);
 }
 
-/* A stale observer may still be reading the task, so it is reset under its sequence counter. */
-static void reset_ledger(grunning_task *task, struct worker *worker, grunning_account *account,
-			 const char *name)
-{
-	struct ledger *ledger = &task->ledger;
-	ticks_t now = worker ? clock_not_before(worker->cpu.last) : clock_now();
-
-	seq_write_begin(&ledger->seq);
-	store(ledger->state, GRUNNING_RUNNABLE);
-	store(ledger->lastsched, now);
-	store(ledger->off_cpu, 0);
-	store(ledger->settled.wall, 0);
-	store(ledger->settled.cpu, 0);
-	store(ledger->longest_slice, 0);
-	store(ledger->switches, 0);
-#pragma GCC unroll 16
-	for (int state = 0; state < GRUNNING_STATES; state++)
-		store(ledger->ticks_in[state], 0);
-	for (int state = 0; unlikely(task->charged_at) && state < GRUNNING_STATES; state++)
-		store(task->charged[state], 0);
-	task->charged_at = 0;
-	store(task->born, now);
-	store(task->preemptions, 0);
-	store(task->running_mark, 0);
-	store(task->cpu_mark, 0);
-	store_release(task->worker, worker);
-	store_release(task->account, account);
-	task->home = account;
-	task->ledger.cell = worker ? cell_to_keep(worker->cell, account) : NULL;
-	task->stopwatch = NULL;
-	store(task->flags, NULL);
-	task->stack_low = task->stack_high = NULL;
-	task->saved_sp = NULL;
-	if (name)
-		write_name(task, name);
-	else
-		store(task->name_words[0], 0);
-	store_release(task->id, take_id(worker));
-	seq_write_end(&ledger->seq);
-}
-
 EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_opts *opts)
 {
 	struct worker *worker = attached_worker();
@@ -126,7 +84,12 @@ EXPORT int grunning_task_create(grunning_task **out, const struct grunning_task_
 	if (!task)
 		return -ENOMEM;
 	account_get(account);
-	reset_ledger(task, worker, account, options.name);
+	task_reset(task, worker, account, worker ? cell_to_keep(worker->cell, account) : NULL,
+		   worker ? clock_not_before(worker->cpu.last) : clock_now());
+	store(task->flags, NULL);
+	if (options.name)
+		write_name(task, options.name);
+	task_publish(task, take_id(worker));
 	tell_tracer(TRACE_BORN, task, 0);
 	*out = task;
 	return 0;
@@ -163,11 +126,7 @@ EXPORT void grunning_task_destroy(grunning_task *task)
 		grunning_task_exit(task);
 	if (unlikely(load(task->holds_groups)) && load_acquire(gr_control))
 		gr_control->task_is_freed(task);
-
-	seq_write_begin(&task->ledger.seq);
-	store(task->id, 0);
-	store(task->account, gr_root);
-	seq_write_end(&task->ledger.seq);
+	task_withdraw(task, gr_root);
 	if (task->home != gr_root)
 		gr_account_put(task->home);
 	deallocate(attached_worker(), task);
@@ -197,10 +156,7 @@ EXPORT grunning_account *grunning_task_account(const grunning_task *task)
 EXPORT void grunning_task_set_stack(grunning_task *task, void *low, void *high,
 				    void *const *saved_sp, const void *pc)
 {
-	task->stack_low = low;
-	task->stack_high = high;
-	task->saved_sp = saved_sp;
-	task->saved_pc = pc;
+	task_set_stack(task, low, high, saved_sp, pc);
 }
 
 EXPORT void *grunning_task_data(grunning_task *task)

@@ -12,21 +12,12 @@
 
 struct grunning_task {
 	struct ledger ledger;
-	grunning_account *account; /* charged now; borrowed, unless it is `home` */
-	struct worker *worker;	   /* that runs it, or ran it last */
-	uint64_t preemptions;
-	uint64_t id; /* 0 while the task is free */
-	ticks_t born;
-	grunning_account *home;	       /* born into, and referenced */
-	grunning_stopwatch *stopwatch; /* the innermost running one */
-	ticks_t charged_at;	       /* `lastsched` when `charged` was last written, or 0 */
-	void *next_free;
 
-	/* For a scheduler that uses <grunning/sched.h>. */
-	struct grunning_sched_flags *flags; /* or NULL */
-	bool listed;			    /* in `account->waiters` */
-	bool holds_groups;		    /* `control` may have references to give up */
-	struct link waiter;
+	/* Zero at birth, like the end of the ledger, so that a few wide stores clear them. */
+	uint64_t preemptions;
+	grunning_stopwatch *stopwatch; /* the innermost running one */
+	ticks_t running_mark;	       /* Observers write these two; see high_water(). */
+	ticks_t cpu_mark;
 
 	/* As given to grunning_task_set_stack(). */
 	void *stack_low;
@@ -34,9 +25,19 @@ struct grunning_task {
 	void *const *saved_sp;
 	const void *saved_pc;
 
-	/* Written by observers; see high_water(). */
-	ticks_t running_mark;
-	ticks_t cpu_mark;
+	grunning_account *account; /* charged now; borrowed, unless it is `home` */
+	grunning_account *home;	   /* born into, and referenced */
+	struct worker *worker;	   /* that runs it, or ran it last */
+	uint64_t id;		   /* 0 while the task is free */
+	ticks_t born;
+	ticks_t charged_at; /* `lastsched` when `charged` was last written, or 0 */
+	void *next_free;
+
+	/* For a scheduler that uses <grunning/sched.h>. */
+	struct grunning_sched_flags *flags; /* or NULL */
+	bool listed;			    /* in `account->waiters` */
+	bool holds_groups;		    /* `control` may have references to give up */
+	struct link waiter;
 
 	seq_t name_seq; /* Not the ledger's: observers take a write there to update its totals. */
 	union {
@@ -76,6 +77,24 @@ static inline grunning_account *current_account(void)
 	if (task)
 		return task->account;
 	return gr_self.plain_account ? gr_self.plain_account : gr_root;
+}
+
+static ALWAYS_INLINE void task_set_stack(grunning_task *task, void *low, void *high,
+					 void *const *saved_sp, const void *pc)
+{
+	task->stack_low = low;
+	task->stack_high = high;
+	task->saved_sp = saved_sp;
+	task->saved_pc = pc;
+}
+
+/* Owner. Whether it has spent no time in any other state, as is true of most short tasks. */
+static ALWAYS_INLINE bool task_only_queued_and_ran(const grunning_task *task)
+{
+	const struct ledger *ledger = &task->ledger;
+
+	return ledger->lastsched - task->born ==
+	       ledger->ticks_in[GRUNNING_RUNNING] + ledger->ticks_in[GRUNNING_RUNNABLE];
 }
 
 /* Owner, as the task leaves its account. */

@@ -15,6 +15,7 @@
 #include "libgrunning/ledger/thread.h"
 
 #define TASK_CACHE 64
+#define ID_BLOCK 64
 #define RECENT_CELLS 64
 
 /*
@@ -122,7 +123,7 @@ static ALWAYS_INLINE ticks_t worker_close_now(struct worker *worker, unsigned st
 {
 	ticks_t now;
 
-	if (!cpu_read_quickly(&worker->cpu, &now) || unlikely(now < floor))
+	if (!cpu_read_quickly(&worker->cpu, &gr_clock, &now) || unlikely(now < floor))
 		return gr_worker_settle(worker, floor);
 	store(worker->cpu.last, now);
 	worker_close(worker, state, (struct lapse){ now, 0 });

@@ -40,8 +40,8 @@
 	\op	x29, x30, [sp, #160]
 .endm
 
-/* Stores the stack pointer in [x0], and leaves FPCR in x9. */
-.macro	save_frame
+/* Stores the stack pointer at `save`, and leaves FPCR in x9. */
+.macro	save_frame save
 	sub	sp, sp, #FRAME_SIZE
 	.cfi_adjust_cfa_offset FRAME_SIZE
 	each_pair stp
@@ -49,7 +49,7 @@
 	mrs	x9, fpcr
 	str	x9, [sp]
 	mov	x10, sp
-	str	x10, [x0]
+	str	x10, [\save]
 .endm
 
 .macro	restore_frame
@@ -63,10 +63,14 @@
 
 	.text
 
-/* Both stacks hold the same frame, so the unwind rules stay true across the move of sp. */
+/*
+ * Both stacks hold the same frame, so the unwind rules stay true across the move of sp. It always
+ * leaves by a return: the other way has not been measured on this architecture.
+ */
 function rt_context_switch
-	save_frame
-	mov	sp, x1
+	save_frame x3
+	ldr	x10, [x1]
+	mov	sp, x10
 
 	.globl	rt_context_pc
 	.hidden	rt_context_pc
@@ -77,7 +81,9 @@ rt_context_pc:
 	b.eq	1f
 	msr	fpcr, x10
 1:	restore_frame
-	mov	x0, x2
+	stlr	x1, [x0]
+	stlr	wzr, [x2]
+	strb	wzr, [x0, #16]
 	ret
 end rt_context_switch
 
@@ -88,13 +94,13 @@ end rt_context_enter
 function rt_context_exit
 	.cfi_undefined 30
 	mrs	x9, fpcr
-	mov	sp, x0
-	mov	x2, x1
+	ldr	x10, [x1]
+	mov	sp, x10
 	b	rt_context_pc
 end rt_context_exit
 
 function rt_context_save
-	save_frame
+	save_frame x0
 	mov	x0, x2
 	blr	x1
 	restore_frame
@@ -121,7 +127,6 @@ function rt_context_pose
 	ret
 end rt_context_pose
 
-/* A plain call: the other way has not been measured on this architecture. */
 function rt_call_switching
 	br	x4
 end rt_call_switching
@@ -133,7 +138,7 @@ function rt_thread_base
 	.globl	rt_context_start
 	.hidden	rt_context_start
 rt_context_start:
-	mov	x1, x19
+	mov	x0, x19
 	blr	x20
 	brk	#0
 end rt_thread_base

@@ -4,28 +4,41 @@
  *     high  | the caller's frames   |
  *           | return address        |
  *           | callee-saved registers|
- *     sp -> | floating-point control|
+ *     low   | floating-point control|
  */
 #ifndef GRT_CONTEXT_H
 #define GRT_CONTEXT_H
 
-#include "base/compiler.h"
+#include "base/spinlock.h"
 
 #include <ucontext.h>
 
-struct rt_worker;
-
 /* The first function of a new context. It must not return. */
-typedef void context_entry(struct rt_worker *worker, void *argument);
+typedef void context_entry(void *argument);
 
-/* Saves the caller in *save and resumes `to`, whose own call then returns `worker`. */
-HIDDEN struct rt_worker *rt_context_switch(void **save, void *to, struct rt_worker *worker);
+/* What a switch writes once it is on the new stack. A struct rt_worker starts like this. */
+struct arrival {
+	void **context; /* becomes `to` */
+	void *unused;
+	bool inside; /* is cleared last */
+};
+
+/*
+ * Saves the caller in *save, and resumes *to. On that stack it releases `lock` and fills in
+ * `arrival`, so nothing is left for the resumed thread to do, and a public call can end by jumping
+ * here.
+ *
+ * The CPU predicts a return to wherever the other thread made its call. If we made ours elsewhere,
+ * that miss costs more than the switch. So we then leave by an indirect jump, which is predicted
+ * from history. Where threads share their code, it is a plain return.
+ */
+HIDDEN void rt_context_switch(void *arrival, void **to, spinlock *lock, void **save);
 
 /*
  * The same, to a context that has never run. Neither this nor context_exit() disturbs the CPU's
  * prediction of returns, so a thread that ends by resuming its starter costs no misprediction.
  */
-HIDDEN struct rt_worker *rt_context_enter(void **save, void *to, struct rt_worker *worker);
+HIDDEN void rt_context_enter(void *arrival, void **to, spinlock *lock, void **save);
 
 /* Saves the caller in *save, so that its stack can be walked, and calls fn(arg) on that stack. */
 HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);
@@ -33,13 +46,7 @@ HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);
 /* Calls fn(arg) on our own stack, such that an unwinder takes `saved` for the caller. */
 HIDDEN void rt_context_pose(void *saved, void (*fn)(void *), void *arg);
 
-/*
- * Returns fn(a, b, c, d), which may switch. For public calls to jump to.
- *
- * After a switch, the CPU predicts a return to wherever the other thread made its call. If we made
- * ours elsewhere, that miss costs more than the switch. So we then leave by an indirect jump, which
- * is predicted from history. Where threads share their code, it is a plain return.
- */
+/* For a public call with work to do after a switch: fn(a, b, c, d), and that way of returning. */
 typedef int switching_fn(void *a, void *b, void *c, int64_t d);
 
 HIDDEN int rt_call_switching(void *a, void *b, void *c, int64_t d, switching_fn *fn);
@@ -49,26 +56,37 @@ extern HIDDEN const char rt_context_pc[], rt_context_start[];
 
 #ifdef __x86_64__
 
+#define RED_ZONE_USED 8
+
+/* In two parts, because a load cannot take its bytes from two stores that are still in flight. */
+struct fp_control {
+	uint32_t mxcsr;
+	uint16_t x87;
+};
+
+static ALWAYS_INLINE void fp_control_save(struct fp_control *control)
+{
+	__asm__ volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(control->mxcsr), "=m"(control->x87));
+}
+
+static ALWAYS_INLINE void fp_control_copy(struct fp_control *to, const struct fp_control *from)
+{
+	to->mxcsr = load(from->mxcsr);
+	to->x87 = load(from->x87);
+}
+
 struct saved_context {
-	uint64_t fp_control; /* MXCSR, then the x87 control word */
+	struct fp_control fp_control; /* below the saved pointer */
 	void *r15, *r14;
 	context_entry *entry; /* r13 */
-	void *argument /* r12 */, *rbx, *rbp;
+	void *argument /* r12 */, *rbx, *frame_pointer;
 	const void *return_address;
 };
 
-static ALWAYS_INLINE uint64_t fp_control_read(void)
+/* rt_context_switch(), with nothing saved. */
+static ALWAYS_INLINE _Noreturn void context_exit(void *arrival, void **to, spinlock *lock)
 {
-	uint16_t x87;
-
-	__asm__ volatile("fnstcw %0" : "=m"(x87));
-	return (uint64_t)x87 << 32 | __builtin_ia32_stmxcsr();
-}
-
-/* Resumes `to`, and saves nothing. */
-static ALWAYS_INLINE _Noreturn void context_exit(void *to, struct rt_worker *worker)
-{
-	__asm__ volatile("jmp rt_context_exit" : : "S"(to), "d"(worker) : "memory");
+	__asm__ volatile("jmp rt_context_exit" : : "D"(arrival), "S"(to), "d"(lock) : "memory");
 	__builtin_unreachable();
 }
 
@@ -85,25 +103,34 @@ static inline char *interrupted_sp(const ucontext_t *context)
 
 #else
 
+#define RED_ZONE_USED 0
+
+struct fp_control {
+	uint64_t fpcr;
+};
+
 struct saved_context {
-	uint64_t fp_control; /* FPCR */
+	struct fp_control fp_control;
 	uint64_t padding;
 	double d8_to_d15[8];
 	void *argument;	      /* x19 */
 	context_entry *entry; /* x20 */
-	void *x21_to_x28[8], *x29;
+	void *x21_to_x28[8], *frame_pointer;
 	const void *return_address;
 };
 
-static ALWAYS_INLINE uint64_t fp_control_read(void)
+static ALWAYS_INLINE void fp_control_save(struct fp_control *control)
 {
-	uint64_t control;
-
-	__asm__ volatile("mrs %0, fpcr" : "=r"(control));
-	return control;
+	__asm__ volatile("mrs %0, fpcr" : "=r"(control->fpcr));
 }
 
-HIDDEN _Noreturn void context_exit(void *to, struct rt_worker *worker) __asm__("rt_context_exit");
+static ALWAYS_INLINE void fp_control_copy(struct fp_control *to, const struct fp_control *from)
+{
+	*to = *from;
+}
+
+HIDDEN _Noreturn void context_exit(void *arrival, void **to,
+				   spinlock *lock) __asm__("rt_context_exit");
 
 #define tls_load(variable, result)                                         \
 	__asm__ volatile("adrp %0, :gottprel:" #variable "\n\t"            \
@@ -121,19 +148,18 @@ static inline char *interrupted_sp(const ucontext_t *context)
 
 #endif
 
-/* A context that calls entry(worker, argument), with a null frame beneath it. */
+/* A context that calls entry(argument), with a null frame beneath it. */
 static ALWAYS_INLINE void *context_make(char *top, context_entry *entry, void *argument,
-					uint64_t fp_control)
+					const struct fp_control *fp_control)
 {
 	struct saved_context *frame = (struct saved_context *)(top - 16) - 1;
 
-	*frame = (struct saved_context){
-		.fp_control = fp_control,
-		.entry = entry,
-		.argument = argument,
-		.return_address = rt_context_start,
-	};
-	return frame;
+	fp_control_copy(&frame->fp_control, fp_control);
+	frame->entry = entry;
+	frame->argument = argument;
+	frame->frame_pointer = NULL;
+	frame->return_address = rt_context_start;
+	return (char *)frame + RED_ZONE_USED;
 }
 
 #endif

@@ -6,7 +6,7 @@
  */
 #ifdef __x86_64__
 
-#define FRAME_SIZE 64
+#define FRAME_SIZE 56
 
 .macro	function name
 	.globl	\name
@@ -28,13 +28,9 @@
 	.cfi_adjust_cfa_offset 8
 	.cfi_rel_offset %\reg, 0
 	.endr
-	subq	$8, %rsp
-	.cfi_adjust_cfa_offset 8
 .endm
 
 .macro	restore_frame
-	addq	$8, %rsp
-	.cfi_adjust_cfa_offset -8
 	.irp	reg, r15, r14, r13, r12, rbx, rbp
 	popq	%\reg
 	.cfi_adjust_cfa_offset -8
@@ -44,63 +40,87 @@
 
 	.text
 
-.macro	read_controls at
-	stmxcsr	\at(%rsp)
-	fnstcw	\at + 4(%rsp)
-	movl	\at(%rsp), %ecx
-	movzwl	\at + 4(%rsp), %r8d
+/* Into the red zone, and %eax and %r8d. */
+.macro	read_controls
+	stmxcsr	-8(%rsp)
+	fnstcw	-4(%rsp)
+	movl	-8(%rsp), %eax
+	movzwl	-4(%rsp), %r8d
 .endm
 
 /* Both stacks hold the same frame, so the unwind rules stay true across the move of %rsp. */
 .macro	change_stacks
 	save_frame
-	read_controls 0
-	movq	%rsp, (%rdi)
-	movq	%rsi, %rsp
+	read_controls
+	movq	%rsp, (%rcx)
+	movq	(%rsi), %rsp
 .endm
 
 /* Loading the control words is slow, and they rarely differ. */
-.macro	resume leave:vararg
-	cmpl	(%rsp), %ecx
+.macro	resume leave
+	cmpl	-8(%rsp), %eax
 	jne	2f
-	cmpw	4(%rsp), %r8w
+	cmpw	-4(%rsp), %r8w
 	jne	2f
 1:	.cfi_remember_state
 	restore_frame
-	movq	%rdx, %rax
+	movq	%rsi, (%rdi)
+	movl	$0, (%rdx)
+	movb	$0, 16(%rdi)
 	\leave
 2:	.cfi_restore_state
-	ldmxcsr	(%rsp)
-	fldcw	4(%rsp)
+	ldmxcsr	-8(%rsp)
+	fldcw	-4(%rsp)
 	jmp	1b
 .endm
 
+/* %r9 has the address that the CPU would predict. */
+.macro	return_or_jump
+	cmpq	(%rsp), %r9
+	jne	3f
+	ret
+3:	popq	%r9
+	.cfi_adjust_cfa_offset -8
+	.cfi_register %rip, %r9
+	jmp	*%r9
+.endm
+
+.macro	start_thread
+	jmp	rt_thread_call
+.endm
+
 function rt_context_switch
+	movq	(%rsp), %r9
 	change_stacks
 
 	.globl	rt_context_pc
 	.hidden	rt_context_pc
 rt_context_pc:
-	resume	ret
+	resume	return_or_jump
 end rt_context_switch
 
 function rt_context_enter
 	change_stacks
-	resume	jmp rt_thread_call
+	resume	start_thread
 end rt_context_enter
 
 function rt_context_exit
 	.cfi_undefined %rip
-	read_controls -8
-	movq	%rsi, %rsp
+	read_controls
+	movq	(%rsi), %rsp
+	movq	FRAME_SIZE - 8(%rsp), %r9
 	jmp	rt_context_pc
 end rt_context_exit
 
 function rt_context_save
 	save_frame
 	movq	%rsp, (%rdi)
+	subq	$8, %rsp
+	.cfi_adjust_cfa_offset 8
 	movq	%rdx, %rdi
 	call	*%rsi
+	addq	$8, %rsp
+	.cfi_adjust_cfa_offset -8
 	restore_frame
 	ret
 end rt_context_save
@@ -137,14 +157,8 @@ function rt_call_switching
 	call	*%r8
 	popq	%r9
 	.cfi_adjust_cfa_offset -8
-	movq	(%rsp), %rcx
-	cmpq	%rcx, %fs:(%r9)
-	jne	1f
-	ret
-1:	popq	%rcx
-	.cfi_adjust_cfa_offset -8
-	.cfi_register %rip, %rcx
-	jmp	*%rcx
+	movq	%fs:(%r9), %r9
+	return_or_jump
 end rt_call_switching
 
 /* The outermost frame. Unwinders look one byte before a return address, hence the nop. */
@@ -157,8 +171,7 @@ rt_context_start:
 	leaq	rt_context_start(%rip), %rcx	/* As if we had called. */
 	pushq	%rcx
 rt_thread_call:
-	movq	%rax, %rdi
-	movq	%r12, %rsi
+	movq	%r12, %rdi
 	jmp	*%r13
 end rt_thread_base
 

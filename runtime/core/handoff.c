@@ -17,7 +17,6 @@ struct rt_worker *rt_grant_bound(struct processor *proc, grt_thread *thread)
 	struct rt_worker *worker = thread->bound;
 
 	thread->bound = NULL;
-	store(thread->worker, worker);
 	store_release(worker->thread, thread);
 	store(worker->preempted, NULL);
 	store(worker->sleeps_on, NULL);
@@ -112,7 +111,6 @@ static void give_up_and_sleep(void *arg)
 	worker->thread->bound = worker;
 	store(worker->sleeps_since, grt_now());
 	store(worker->sleeps_on, worker->thread);
-	store(worker->thread->worker, NULL);
 	store(worker->thread, NULL);
 	store(worker->granted, 0);
 
@@ -148,5 +146,5 @@ void rt_sleep_bound(struct rt_worker *worker, struct processor *proc, enum grunn
 
 	grunning_switch(NULL, is_throttled(self) ? GRUNNING_WAIT_THROTTLED : why);
 	rt_context_save(&self->sp, give_up_and_sleep, worker);
-	grunning_switch(self->task, GRUNNING_RUNNABLE);
+	grunning_switch(task_of(self), GRUNNING_RUNNABLE);
 }

@@ -8,7 +8,7 @@
 #include "runtime/core/runtime.h"
 
 struct runtime_hooks {
-	/* thread/: where a new thread starts, on its own stack, with the processor locked. */
+	/* thread/: where a new thread starts, on its own stack. */
 	context_entry *thread_main;
 
 	/* preempt/: called on each worker, before it first runs a thread and before it exits. */

@@ -25,7 +25,7 @@ static ALWAYS_INLINE bool bias_enter(struct rt_worker *const *biased_to,
 {
 	store(inside->held, 1);
 	signal_fence();
-	if (likely(load(*biased_to) == worker))
+	if (likely(load_flag(*biased_to) == worker))
 		return true;
 	spin_unlock(inside);
 	return false;
@@ -45,13 +45,17 @@ static ALWAYS_INLINE void processor_lock_unbiased(struct processor *proc)
 	proc->held_by = &proc->lock;
 }
 
-static ALWAYS_INLINE void processor_lock(struct processor *proc)
+/* `worker` is the caller's, or NULL. */
+static ALWAYS_INLINE void processor_lock_by(struct rt_worker *worker, struct processor *proc)
 {
-	struct rt_worker *worker = load(proc->biased_to);
-
-	if (!worker || unlikely(worker != this_worker()) ||
+	if (unlikely(!worker) || unlikely(load_flag(proc->biased_to) != worker) ||
 	    !bias_enter(&proc->biased_to, worker, &worker->in_processor))
 		processor_lock_unbiased(proc);
+}
+
+static ALWAYS_INLINE void processor_lock(struct processor *proc)
+{
+	processor_lock_by(this_worker(), proc);
 }
 
 /* Gives up after a short spin, since the OS may have stopped the holder. */

@@ -30,7 +30,7 @@ bool rt_queue_offer(struct processor *proc, grt_thread *thread, enum grunning_pu
 		(void)add_fetch(thread->mutexes, 0); /* A fence; see rt_inherit(). */
 
 	enum grunning_pushed pushed =
-		grunning_runqueue_push(&proc->fair, thread->task, how, running_task(proc));
+		grunning_runqueue_push(&proc->fair, task_of(thread), how, running_task(proc));
 
 	if (pushed == GRUNNING_NOT_PUSHED)
 		return false;
@@ -96,7 +96,7 @@ static grt_thread *take_fair(struct processor *proc, bool has_plain)
 	if (!task)
 		return NULL;
 
-	grt_thread *thread = grunning_task_data(task);
+	grt_thread *thread = thread_in(task);
 
 	thread->in_fair_queue = false;
 	store(thread->queued_on, NULL);
@@ -128,7 +128,7 @@ static bool outranks_lender(struct processor *proc, bool has_plain)
 {
 	const grt_thread *lender = load(proc->lent_by->thread);
 
-	return lender && grunning_runqueue_preempts(&proc->fair, lender->task, has_plain);
+	return lender && grunning_runqueue_preempts(&proc->fair, task_of(lender), has_plain);
 }
 
 /* Removes the thread that is to run. `is_plain` says whether the turn is the FIFO's. */
@@ -168,7 +168,7 @@ static bool hold_if_suspended(struct processor *proc, grt_thread *thread)
 		store(thread->suspended_on, NULL);
 		return false;
 	}
-	grunning_task_wait(thread->task, GRUNNING_WAIT_SUSPENDED);
+	grunning_task_wait(task_of(thread), GRUNNING_WAIT_SUSPENDED);
 	return true;
 }
 
@@ -200,12 +200,12 @@ bool rt_queue_pair(struct processor *proc, grt_thread *self)
 	return_governed(proc);
 
 	grunning_task *task =
-		proc->fifo.first ? NULL : grunning_runqueue_pair(&proc->fair, self->task);
+		proc->fifo.first ? NULL : grunning_runqueue_pair(&proc->fair, task_of(self));
 
 	if (!task)
 		return false;
 
-	grt_thread *other = grunning_task_data(task);
+	grt_thread *other = thread_in(task);
 
 	other->in_fair_queue = false;
 	if (other != self)
@@ -256,7 +256,7 @@ grt_thread *rt_queue_first(struct processor *proc)
 	if (proc->picked)
 		return proc->picked;
 	if (task)
-		return grunning_task_data(task);
+		return thread_in(task);
 	return proc->fifo.first ? queued_thread(proc->fifo.first) : proc->next;
 }
 
@@ -272,7 +272,7 @@ unsigned rt_queue_move(struct processor *from, struct processor *to, unsigned co
 
 		/* The best share keeps half here, or it would still have only one processor. */
 		if (!moved && was_fair[0] && load(moving[0]->flags.governed))
-			count = min64(count, (grunning_sched_peers(moving[0]->task) + 1) / 2);
+			count = min64(count, (grunning_sched_peers(task_of(moving[0])) + 1) / 2);
 		queue_remove(from, moving[moved++]);
 	}
 	processor_unlock(from);

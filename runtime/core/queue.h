@@ -14,6 +14,8 @@
 
 #include "runtime/core/lock.h"
 
+#define PREFETCH_FROM 16 /* queued threads */
+
 /* Where a plain thread goes. The policy places the others, knowing why they came. */
 enum lane {
 	LANE_FIFO = GRUNNING_PUSH_NEW,
@@ -58,7 +60,7 @@ static ALWAYS_INLINE void queue_push(struct processor *proc, grt_thread *thread,
 {
 	context(processor_is_locked(proc) && !thread->queued_on);
 
-	if ((lane == LANE_WOKEN || unlikely(load(thread->flags.governed))) &&
+	if ((lane == LANE_WOKEN || unlikely(load_flag(thread->flags.governed))) &&
 	    rt_queue_offer(proc, thread, (enum grunning_push)lane))
 		return;
 	if (lane == LANE_NEXT)
@@ -70,7 +72,7 @@ static ALWAYS_INLINE void queue_push(struct processor *proc, grt_thread *thread,
 /* For a thread whose wait has ended. */
 static ALWAYS_INLINE void queue_ready(struct processor *proc, grt_thread *thread, enum lane lane)
 {
-	grunning_task_ready(thread->task);
+	grunning_task_ready(task_of(thread));
 	queue_push(proc, thread, lane);
 }
 
@@ -86,7 +88,7 @@ static ALWAYS_INLINE void queue_remove(struct processor *proc, grt_thread *threa
 		store(proc->next, NULL);
 	} else if (unlikely(thread->in_fair_queue)) {
 		thread->in_fair_queue = false;
-		grunning_runqueue_remove(&proc->fair, thread->task);
+		grunning_runqueue_remove(&proc->fair, task_of(thread));
 	} else {
 		bump(proc->length, -1);
 		if (unlikely(proc->picked == thread))
@@ -99,7 +101,7 @@ static ALWAYS_INLINE void queue_remove(struct processor *proc, grt_thread *threa
 /* For a thread that is queued on a locked processor. */
 static inline bool is_throttled(const grt_thread *thread)
 {
-	return thread->in_fair_queue && grunning_sched_is_throttled(thread->task);
+	return thread->in_fair_queue && grunning_sched_is_throttled(task_of(thread));
 }
 
 /*
@@ -119,15 +121,25 @@ static ALWAYS_INLINE void queue_expose_next(struct processor *proc)
 /* Whether a worker can simply switch to the thread. The acquire pairs with grt_resume(). */
 static ALWAYS_INLINE bool is_switchable(const grt_thread *thread)
 {
-	return likely(!load_acquire(thread->suspends)) && likely(!thread->bound);
+	return likely(!(load_flag(thread->suspends) | (uintptr_t)thread->bound));
 }
 
-/* Among thousands of threads, each is cold by its turn. So fetch the one after `picked` now. */
-static ALWAYS_INLINE void begin_turn(struct processor *proc, const grt_thread *picked)
+/*
+ * Among thousands of threads, each is cold by its turn. So the one that is now first has its ledger
+ * and its stack fetched, and the one after it the line that will tell where those are.
+ */
+static ALWAYS_INLINE void begin_turn(struct processor *proc)
 {
 	bump(proc->turn, 1);
-	if (picked->link.next)
-		__builtin_prefetch(picked->link.next);
+	if (likely(proc->length < PREFETCH_FROM))
+		return;
+
+	const grt_thread *first = container_of(proc->fifo.first, grt_thread, link);
+
+	__builtin_prefetch(task_of(first), 1);
+	__builtin_prefetch((char *)first->sp - RED_ZONE_USED);
+	__builtin_prefetch((char *)first->sp - RED_ZONE_USED + CACHE_LINE);
+	__builtin_prefetch(first->link.next, 1);
 }
 
 /* The fast path of rt_queue_pick(). NULL means that the caller must use that. */
@@ -147,27 +159,37 @@ static ALWAYS_INLINE grt_thread *queue_pick_plain(struct processor *proc)
 			return NULL;
 		list_pop(&proc->fifo);
 		bump(proc->length, -1);
-		begin_turn(proc, thread);
+		begin_turn(proc);
 	}
 	store(thread->queued_on, NULL);
 	return thread;
 }
 
-/* A push to the FIFO and queue_pick_plain() in one. NULL means that it did neither. */
-static ALWAYS_INLINE grt_thread *queue_swap_plain(struct processor *proc, grt_thread *thread)
+/* The thread with which a plain one that yields can simply change places, or NULL. */
+static ALWAYS_INLINE grt_thread *queue_first_plain(const struct processor *proc)
 {
 	struct link *first = proc->fifo.first;
 
+	if (unlikely(proc->slow_path | (uintptr_t)proc->next) || unlikely(!first))
+		return NULL;
+
+	grt_thread *thread = container_of(first, grt_thread, link);
+
+	forget_derived(thread);
+	assume(thread);
+	return unlikely(load_flag(thread->is_suspended_or_new) | (uintptr_t)thread->bound) ? NULL
+											   : thread;
+}
+
+/* A push to the FIFO and queue_pick_plain() in one. */
+static ALWAYS_INLINE void queue_swap(struct processor *proc, grt_thread *thread, grt_thread *first)
+{
 	context(processor_is_locked(proc) && !thread->queued_on);
 
-	if (unlikely(proc->slow_path) || unlikely(proc->next) || unlikely(!first) ||
-	    !is_switchable(queued_thread(first)))
-		return NULL;
+	list_rotate(&proc->fifo, &first->link, &thread->link);
 	store(thread->queued_on, proc);
-	list_rotate(&proc->fifo, &thread->link);
-	begin_turn(proc, queued_thread(first));
-	store(queued_thread(first)->queued_on, NULL);
-	return queued_thread(first);
+	store(first->queued_on, NULL);
+	begin_turn(proc);
 }
 
 /* Takes the thread that is to run now, which may be bound. Skips suspended ones. */
@@ -207,7 +229,7 @@ static inline grunning_task *running_task(const struct processor *proc)
 	const struct rt_worker *worker = load_acquire(proc->worker);
 	const grt_thread *thread = worker ? load_acquire(worker->thread) : NULL;
 
-	return thread ? load(thread->task) : NULL;
+	return thread ? task_of(thread) : NULL;
 }
 
 #endif

@@ -18,7 +18,7 @@
  *
  * Who owns a thread, and so its stack and its ledger:
  *
- *     running    its worker            thread->worker is set
+ *     running    its worker            worker->thread
  *     queued     the processor's lock  thread->queued_on, throttled or not
  *     waiting    the processor's lock  wait->proc, where it began to wait; then whoever claims it
  *     joining    the joined thread     that thread's `joiner`
@@ -26,7 +26,7 @@
  *
  * One lock guards all of a processor, against thieves, wakers, scanners and the monitor. It is
  * biased towards a busy owner, which takes it without an atomic instruction (core/lock.h). It is
- * held across the switch of stacks and released by the thread that resumes, so nobody sees a thread
+ * held across the switch of stacks and released from the new stack, so nobody sees a thread
  * as queued or waiting while its stack is in use. A lock-free queue would cost the owner more: one
  * atomic instruction to pop, and another to guard against the monitor.
  *
@@ -41,6 +41,7 @@
 #include "base/fatal.h"
 #include "base/list.h"
 #include "base/spinlock.h"
+#include "libgrunning/ledger/switch.h"
 #include "runtime/arch/context.h"
 #include "runtime/stack/stack.h"
 
@@ -54,47 +55,50 @@
 /* Lives in its task's data, so a stale pointer to one is always safe to read. */
 struct grt_thread {
 	/* What a switch touches: one line. */
-	void *sp;		     /* while it is not running; NULL before its first run */
-	grunning_task *task;	     /* its ledger */
-	struct rt_worker *worker;    /* that runs it now */
-	struct rt_worker *bound;     /* that sleeps until it may run it again */
+	void *sp;		     /* while it is not running */
 	struct processor *queued_on; /* whose queue holds it */
-	struct link link;	     /* in that queue */
-	uint32_t suspends;	     /* grt_suspend() calls not yet undone */
+	struct rt_worker *bound;     /* that sleeps until it may run it again */
+	union {
+		struct {
+			uint32_t suspends; /* grt_suspend() calls not yet undone */
+			uint32_t is_new;   /* it has no frame yet; see prepare_thread() */
+		};
+		uint64_t is_suspended_or_new;
+	};
 	uint16_t pins; /* reasons not to stay bound, `noswitch` and `announced` included */
-	struct grunning_sched_flags
-		flags; /* The last, which only a wait reads, is on the next line. */
+	struct grunning_sched_flags flags;
+	bool cancelled;	    /* by grt_cancel(); never cleared */
+	bool in_fair_queue; /* of `queued_on` */
+	bool awaits_io;	    /* so the outside world may wake it */
+	int saved_errno;    /* while it is not running */
+	struct link link;   /* in the queue */
 
-	bool cancelled;			/* by grt_cancel(); never cleared */
-	uint16_t noswitch;		/* depth of no-switch sections */
-	bool announced;			/* between grt_blocking_begin() and its end */
-	bool awaits_io;			/* so the outside world may wake it */
-	bool in_fair_queue;		/* of `queued_on` */
-	bool inherits;			/* it may have a waiter's claim; see policy/inherit.c */
 	struct wait *wait;		/* its wait, if that can be cancelled */
 	struct processor *waits_on;	/* ... and the processor that guards it */
 	struct processor *suspended_on; /* where it was picked while suspended */
 	grt_thread *awaited_holder;	/* of the mutex that it waits for; a hint */
 	uint32_t mutexes;		/* that it holds or waits for */
+	uint16_t noswitch;		/* depth of no-switch sections */
+	bool announced;			/* between grt_blocking_begin() and its end */
+	bool inherits;			/* it may have a waiter's claim; see policy/inherit.c */
+	void **values;			/* per-thread storage, allocated on first use */
 
-	spinlock lock;	     /* guards the next four, unless `joiner` is set */
+	grt_thread *joiner;  /* waits for it without the lock; see join_queued() */
+	struct list waiters; /* for its end */
+	spinlock lock;	     /* guards those and the next three, unless `joiner` is set */
 	bool ended;	     /* its ledger is closed, and nobody uses its stack */
 	bool detached;	     /* it frees itself */
 	bool handle_taken;   /* detached, or being joined */
-	struct list waiters; /* for its end */
-	grt_thread *joiner;  /* waits for it without the lock; see join_queued() */
 
 	void (*fn)(void *);	      /* what it runs */
 	void *arg;		      /* ... and on what */
-	uint64_t fp_control;	      /* inherited from its spawner */
+	struct fp_control fp_control; /* inherited from its spawner */
 	struct stack *stack;	      /* NULL once it has ended */
-	void **values;		      /* per-thread storage, allocated on first use */
-	const void *magic;	      /* &rt_state while the handle is valid */
+	const void *magic;	      /* &rt_state while the handle is valid; then rt_processors */
 	struct sanitizer_fiber fiber; /* what sanitizers know of it */
 };
 
-_Static_assert(offsetof(grt_thread, flags.may_be_stopped) == CACHE_LINE,
-	       "a switch touches one line");
+_Static_assert(offsetof(grt_thread, wait) == CACHE_LINE, "a switch touches one line");
 _Static_assert(sizeof(grt_thread) <= GRUNNING_TASK_DATA_SIZE, "a thread fits in its task");
 
 /* Whether and where an idle processor sleeps. The word is also its futex. */
@@ -159,16 +163,18 @@ struct stall_watch {
 /* Never freed: a later kernel thread uses it again. */
 struct rt_worker {
 	/* These two change under the processor's lock. */
-	struct processor *proc; /* that it owns, or owned last */
 	grt_thread *thread;	/* that it runs; NULL in the scheduler and while it sleeps */
+	struct processor *proc; /* that it owns, or owned last */
 
-	int *errno_location;
-	uint32_t slices;       /* counts calls that could switch; forced preemption is not one */
-	spinlock in_processor; /* it holds a processor's lock through the bias */
-	spinlock in_channel;   /* ... or a channel's */
 	bool in_runtime;       /* see runtime_enter() */
 	bool preempt;	       /* the flag that checkpoints test */
 	bool evicted;	       /* it is to give up its processor, even if its turn is not over */
+	uint32_t slices;       /* counts calls that could switch; forced preemption is not one */
+	spinlock in_processor; /* it holds a processor's lock through the bias */
+	spinlock in_channel;   /* ... or a channel's */
+	int *errno_location;
+	struct worker *ledger;	   /* what libgrunning keeps for it */
+	const struct clock *clock; /* libgrunning's */
 
 	void *scheduler_sp;    /* while it runs a thread */
 	uint32_t granted;      /* a futex: it has been given `proc` */
@@ -190,12 +196,21 @@ struct rt_worker {
 	struct rt_worker *next_spare;
 	uint32_t spare_since;	      /* in sweeps of the pool */
 	struct sanitizer_fiber fiber; /* the scheduler's */
+	struct {
+		spinlock lock;
+		struct arrival arrival;
+	} discard; /* what a switch writes instead, if it is to leave the worker as it is */
 
 	struct slice_watch watch CACHE_ALIGNED;
 	int64_t cpu_when_checked; /* these two are for locks */
 	int64_t cpu_when_cleared;
 	struct stall_watch stall;
 };
+
+_Static_assert(offsetof(struct rt_worker, thread) == offsetof(struct arrival, context) &&
+		       offsetof(struct rt_worker, in_runtime) == offsetof(struct arrival, inside) &&
+		       offsetof(grt_thread, sp) == 0,
+	       "a switch of stacks writes these");
 
 struct runtime_state {
 	/* Fixed while it runs. */
@@ -275,6 +290,17 @@ static ALWAYS_INLINE grt_thread *this_thread(void)
 	return worker ? worker->thread : NULL;
 }
 
+static ALWAYS_INLINE grunning_task *task_of(const grt_thread *thread)
+{
+	return container_of(thread, grunning_task, data);
+}
+
+/* For a task that is known to be ours. */
+static ALWAYS_INLINE grt_thread *thread_in(grunning_task *task)
+{
+	return (grt_thread *)task->data;
+}
+
 static inline bool is_thread(const grt_thread *thread)
 {
 	return thread && load_acquire(thread->magic) == &rt_state;
@@ -283,7 +309,7 @@ static inline bool is_thread(const grt_thread *thread)
 /* The thread that lives in a task, or NULL if the task is another library's. */
 static inline grt_thread *thread_of(grunning_task *task)
 {
-	grt_thread *thread = grunning_task_data(task);
+	grt_thread *thread = thread_in(task);
 
 	return is_thread(thread) ? thread : NULL;
 }
@@ -291,7 +317,16 @@ static inline grt_thread *thread_of(grunning_task *task)
 static inline void drop_inheritance(grt_thread *self)
 {
 	store(self->inherits, false);
-	grunning_sched_disinherit(self->task);
+	grunning_sched_disinherit(task_of(self));
+}
+
+/* The worker that runs the thread, or NULL. For scans, since it visits every worker. */
+static inline struct rt_worker *worker_running(const grt_thread *thread)
+{
+	for_each_worker(worker)
+		if (load_acquire(worker->thread) == thread)
+			return worker;
+	return NULL;
 }
 
 /* Spawned and not yet ended. Exact if the caller holds every processor's lock. */

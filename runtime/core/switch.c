@@ -2,15 +2,47 @@
 #include "runtime/core/switch.h"
 
 #include "runtime/core/handoff.h"
-#include "runtime/core/hooks.h"
 
-void rt_thread_prepare(struct processor *proc, grt_thread *thread)
+void rt_dispatch(struct processor *proc, grt_thread *next, enum grunning_state why)
 {
-	struct stack *stack = thread->stack = stack_warm(&proc->stacks, thread->stack);
+	if (next->is_new)
+		prepare_thread(proc, next);
+	grunning_switch(task_of(next), why);
+}
 
-	fiber_create(&thread->fiber, stack->low, stack_size(stack->size_class));
-	thread->sp = context_make(stack->top, rt_hooks.thread_main, thread, thread->fp_control);
-	grunning_task_set_stack(thread->task, stack->low, stack->top, &thread->sp, rt_context_pc);
+NOINLINE void rt_switch_to_any(struct rt_worker *worker, grt_thread *next, enum grunning_state why,
+			       grt_thread *self)
+{
+	rt_dispatch(worker->proc, next, why);
+	switch_stacks(worker, worker->proc->held_by, self, next, false);
+}
+
+NOINLINE void rt_finish_switch(struct rt_worker *worker, grt_thread *next, enum grunning_state why,
+			       grt_thread *self)
+{
+	grunning_sched_finish_switch(task_of(next), why, worker->ledger);
+	switch_stacks(worker, worker->proc->held_by, self, next, false);
+}
+
+NOINLINE void rt_finish_account_switch(struct rt_worker *worker, grt_thread *next,
+				       enum grunning_state why, grt_thread *self)
+{
+	assume(why != GRUNNING_DEAD);
+	if (likely(switch_accounts_quickly(switch_of(worker, self, next, why, GRUNNING_RUNNABLE))))
+		switch_stacks(worker, worker->proc->held_by, self, next, false);
+	else
+		rt_finish_switch(worker, next, why, self);
+}
+
+/* The scheduler resumes inside the runtime, with the processor still locked. */
+static void switch_to_scheduler(struct rt_worker *worker, grt_thread *self, enum grunning_state why)
+{
+	grunning_switch(NULL, why);
+	self->saved_errno = *worker->errno_location;
+	fiber_leave(&self->fiber, &worker->fiber, false);
+	rt_context_switch(&worker->discard.arrival, &worker->scheduler_sp, &worker->discard.lock,
+			  &self->sp);
+	arrive(self);
 }
 
 void rt_periodic_work(struct rt_worker *worker, struct processor *proc)
@@ -74,12 +106,11 @@ void rt_switch_away_slowly(struct rt_worker *worker, struct processor *proc,
 		why = GRUNNING_WAIT_SUSPENDED;
 	else if (is_throttled(self))
 		why = GRUNNING_WAIT_THROTTLED;
-	if (next) {
-		switch_to(worker, proc, self, next, why);
-	} else {
-		grunning_switch(NULL, why);
-		switch_stacks(worker, self, worker->scheduler_sp, &worker->fiber, false);
-	}
+	if (next)
+		rt_switch_to_any(worker, next, why, self);
+	else
+		switch_to_scheduler(worker, self, why);
+	runtime_enter();
 }
 
 /* Whether a yield would find nothing to do. The monitor makes up for stale hints. */
@@ -90,42 +121,87 @@ static ALWAYS_INLINE bool is_alone(const struct rt_worker *worker, const struct 
 	       (worker->slices + 1) % PERIODIC_SLICES;
 }
 
-static NOINLINE void yield_slowly(struct rt_worker *worker, struct processor *proc,
-				  grt_thread *self)
+/* Whether the caller may yield as a plain thread, to the first in the FIFO if there is one. */
+static bool yields_plainly(struct rt_worker *worker, struct processor *proc, grt_thread *self)
 {
-	if (load(self->flags.governed) && may_pick(worker, proc, self) && !load(worker->preempt) &&
-	    rt_queue_pair(proc, self)) {
-		grt_thread *next = queue_swap_plain(proc, self);
-
-		if (next) {
-			switch_to(worker, proc, self, next, GRUNNING_RUNNABLE);
-			return;
-		}
-		if (!proc->length) {
-			processor_unlock(proc);
-			return;
-		}
-	}
-	rt_queue_push_self(proc, self, GRUNNING_PUSH_YIELDED);
-	rt_switch_away_slowly(worker, proc, GRUNNING_RUNNABLE);
+	if (!may_pick(worker, proc, self))
+		return false;
+	if (!load(self->flags.must_ask) && !proc->slow_path && !proc->next)
+		return true;
+	return load(self->flags.governed) && !load(worker->preempt) && rt_queue_pair(proc, self);
 }
 
-static int yield_to_next(void *arg, UNUSED void *b, UNUSED void *c, UNUSED int64_t d)
+/* Any yield. Like the next three, it is called with the processor locked, and leaves the runtime.
+ */
+static NOINLINE void yield_slowly(struct rt_worker *worker)
 {
-	struct rt_worker *worker = arg;
+	struct processor *proc = worker->proc;
 	grt_thread *self = worker->thread;
-	struct processor *proc = lock_for_switch(worker);
-	grt_thread *next = may_pick(worker, proc, self) && likely(!load(self->flags.must_ask))
-				   ? queue_swap_plain(proc, self)
-				   : NULL;
 
-	if (likely(next)) {
-		runtime_leave_on(switch_to(worker, proc, self, next, GRUNNING_RUNNABLE));
-		return 0;
+	if (worker->slices % PERIODIC_SLICES == 0)
+		rt_periodic_work(worker, proc);
+
+	bool is_plain = yields_plainly(worker, proc, self);
+	grt_thread *next = is_plain ? queue_first_plain(proc) : NULL;
+
+	if (next) {
+		queue_swap(proc, self, next);
+		switch_to(worker, self, next, GRUNNING_RUNNABLE, false);
+	} else if (is_plain && !proc->length && !load(worker->preempt)) {
+		processor_unlock(proc);
+		runtime_leave_on(worker);
+	} else {
+		rt_queue_push_self(proc, self, GRUNNING_PUSH_YIELDED);
+		rt_switch_away_slowly(worker, proc, GRUNNING_RUNNABLE);
+		runtime_leave();
 	}
-	yield_slowly(worker, proc, self);
-	runtime_leave();
-	return 0;
+}
+
+/* In a no-switch section the slice must not end, or the thread would never be preempted. */
+static NOINLINE void yield_governed_or_pinned(struct rt_worker *worker)
+{
+	if (worker->thread->noswitch) {
+		processor_unlock(worker->proc);
+		runtime_leave_on(worker);
+	} else {
+		bump(worker->slices, 1);
+		yield_slowly(worker);
+	}
+}
+
+/* The usual yield. All its calls are tail calls, so it saves no register. */
+static ALWAYS_INLINE void yield(struct rt_worker *worker, struct processor *proc, bool is_biased)
+{
+	grt_thread *self = worker->thread, *next;
+
+	/* Whoever retakes a processor, or grants one, revokes its bias. */
+	context(!is_biased || proc->worker == worker);
+
+	if (unlikely(self->pins || load_flag(self->flags.must_ask))) {
+		yield_governed_or_pinned(worker);
+		return;
+	}
+	bump(worker->slices, 1);
+	if (unlikely(worker->slices % PERIODIC_SLICES == 0) ||
+	    unlikely(!is_biased && proc->worker != worker) || !(next = queue_first_plain(proc))) {
+		yield_slowly(worker);
+		return;
+	}
+	queue_swap(proc, self, next);
+	switch_to(worker, self, next, GRUNNING_RUNNABLE, is_biased);
+}
+
+static NOINLINE void yield_unbiased(struct rt_worker *worker)
+{
+	struct processor *proc = worker->proc;
+
+	if (is_alone(worker, proc)) {
+		bump(worker->slices, 1);
+		runtime_leave_on(worker);
+		return;
+	}
+	lock_own_processor(worker);
+	yield(worker, proc, false);
 }
 
 EXPORT void grt_yield(void)
@@ -134,14 +210,15 @@ EXPORT void grt_yield(void)
 
 	if (unlikely(!worker)) {
 		sched_yield();
-	} else if (unlikely(is_alone(worker, worker->proc))) {
-		bump(worker->slices, 1);
-		runtime_leave_on(worker);
-	} else if (unlikely(worker->thread->noswitch)) {
-		runtime_leave_on(worker);
-	} else {
-		rt_call_switching(worker, NULL, NULL, 0, yield_to_next);
+		return;
 	}
+
+	struct processor *proc = worker->proc;
+
+	if (bias_enter(&proc->biased_to, worker, &worker->in_processor))
+		yield(worker, proc, true);
+	else
+		yield_unbiased(worker);
 }
 
 NOINLINE void rt_checkpoint_slowly(void)
@@ -161,7 +238,7 @@ NOINLINE void rt_checkpoint_slowly(void)
 
 	if (preempted || scanned) {
 		if (injected(preempted ? FAULT_MISSED_PREEMPT : FAULT_MISSED_SCAN))
-			gr_seam_restart_slice(self->task);
+			gr_seam_restart_slice(task_of(self));
 		rt_queue_push_self(proc, self,
 				   turn_over ? GRUNNING_PUSH_YIELDED : GRUNNING_PUSH_PREEMPTED);
 		rt_switch_away_slowly(worker, proc,

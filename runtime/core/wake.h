@@ -46,7 +46,7 @@ static ALWAYS_INLINE void wake_idle_processor(void)
 static ALWAYS_INLINE void unlock_and_notify(struct processor *proc)
 {
 	processor_unlock(proc);
-	if (unlikely(load(rt_state.idle)) &&
+	if (unlikely(load_flag(rt_state.idle)) &&
 	    !(load(proc->idle_state) >= ASLEEP && rt_processor_wake(proc, AWAKE)))
 		wake_idle_processor();
 }

@@ -15,9 +15,10 @@
 static void run(struct rt_worker *worker, grt_thread *thread)
 {
 	clear_requests(worker);
-	dispatch(worker, worker->proc, thread, GRUNNING_RUNNABLE);
+	rt_dispatch(worker->proc, thread, GRUNNING_RUNNABLE);
+	*worker->errno_location = thread->saved_errno;
 	fiber_leave(&worker->fiber, &thread->fiber, false);
-	rt_context_switch(&worker->scheduler_sp, thread->sp, worker);
+	resume(worker, worker->proc->held_by, &worker->scheduler_sp, thread, false);
 	fiber_arrive(&worker->fiber);
 	store(worker->thread, NULL);
 }
@@ -109,8 +110,10 @@ static void *worker_main(void *arg)
 
 	int error = grunning_worker_attach();
 
+	worker->clock = grunning_debug.clock;
+	worker->ledger = grunning_sched_worker(PACKAGE_VERSION);
 	if (!error)
-		error = rt_hooks.worker_attach(worker);
+		error = worker->ledger ? rt_hooks.worker_attach(worker) : -ELIBBAD;
 	if (!error) {
 		rt_this_worker = worker;
 		store(worker->alive, true);

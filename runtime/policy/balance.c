@@ -27,12 +27,12 @@ static int compare_running(const struct processor *a, const struct processor *b)
 static bool should_move(const grt_thread *thread, const grunning_task *here,
 			const grunning_task *there)
 {
-	int order = grunning_sched_compare(thread->task, there);
+	int order = grunning_sched_compare(task_of(thread), there);
 
 	if (order)
-		return order > 0 && grunning_sched_compare(thread->task, here) <= 0;
+		return order > 0 && grunning_sched_compare(task_of(thread), here) <= 0;
 	return grunning_sched_compare(here, there) > 0 &&
-	       grunning_sched_waited(thread->task) >= PATIENCE;
+	       grunning_sched_waited(task_of(thread)) >= PATIENCE;
 }
 
 static void balance_claims(struct processor *from, struct processor *to)
@@ -58,7 +58,7 @@ static bool can_spare_first(struct processor *proc)
 
 	const grt_thread *first = rt_queue_first(proc);
 	bool can = first && (!first->in_fair_queue || !grunning_sched_has_shares() ||
-			     grunning_sched_peers(first->task) > 1);
+			     grunning_sched_peers(task_of(first)) > 1);
 
 	processor_unlock(proc);
 	return can;

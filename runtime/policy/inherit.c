@@ -14,7 +14,7 @@
 bool rt_inherit_quietly(grt_thread *holder, const grt_thread *waiter)
 {
 	store(holder->inherits, true);
-	return grunning_sched_inherit(holder->task, waiter ? waiter->task : NULL);
+	return grunning_sched_inherit(task_of(holder), waiter ? task_of(waiter) : NULL);
 }
 
 /*
@@ -49,7 +49,7 @@ void rt_inherit(grt_thread *holder, const grt_thread *waiter)
 /* Or an account could hold a lock that others want, and so run, all the time. */
 void rt_throttle_before_locking(grt_thread *self)
 {
-	if (self->mutexes || !grunning_sched_delay(self->task))
+	if (self->mutexes || !grunning_sched_delay(task_of(self)))
 		return;
 	store(self->flags.must_ask, true);
 	grt_yield();

@@ -10,7 +10,7 @@ static bool waking;
 /* Unlike grt_cancel(), a stop binds a thread only while it is inside the account. */
 bool rt_wait_is_cancelled(grt_thread *self)
 {
-	return load(self->cancelled) || grunning_sched_is_stopped(self->task);
+	return load(self->cancelled) || grunning_sched_is_stopped(task_of(self));
 }
 
 /* A wait that begins after we have passed its processor sees the thread's flag. */

@@ -199,7 +199,7 @@ static enum blocked_on check_blocked(struct rt_worker *worker, const grt_thread 
 		return NO_LOCK;
 
 	int64_t cpu = read_clock(worker->cpu_clock), before = worker->cpu_when_checked;
-	const grunning_task *task = load(thread->task);
+	const grunning_task *task = task_of(thread);
 
 	worker->cpu_when_checked = cpu;
 	if (cpu != before || cpu == worker->cpu_when_cleared || !task ||

@@ -20,8 +20,7 @@
 
 #include "base/time.h"
 #include "runtime/core/handoff.h"
-#include "runtime/core/queue.h"
-#include "runtime/core/timer.h"
+#include "runtime/core/switch.h"
 #include "runtime/core/wake.h"
 #include "runtime/core/worker.h"
 
@@ -31,7 +30,7 @@
 #define LOAN_MAX (2 * MILLISECOND)
 #define SOON (50 * MICROSECOND) /* One blocked worker is often followed by the next. */
 #define NO_DEADLINE INT64_MAX
-#define BUSY_SLICES 1000 /* slices in a tick */
+#define BUSY_SLICES (2 * PERIODIC_SLICES) /* in a tick */
 
 /* What the monitor remembers of a processor. */
 static struct turn_history {
@@ -230,7 +229,7 @@ static bool inspect(struct processor *proc, struct processor_view *view, unsigne
 	return has_work && view->thread;
 }
 
-/* A worker that switches all the time fires its own timers. It is best left alone. */
+/* A worker that switches all the time fires its own timers. Left alone, it keeps its bias. */
 static bool switches_often(struct processor *proc, int64_t now)
 {
 	struct rt_worker *worker = load_acquire(proc->worker);
@@ -280,7 +279,7 @@ int64_t rt_retake(struct processor *proc, int64_t now)
 					       .preempt_order = preempt_order };
 
 	/* The second has had the slice that it was given for a lock's sake. */
-	if (view.thread && load(view.thread->task) == task &&
+	if (view.thread && task_of(view.thread) == task &&
 	    ((verdict & GRUNNING_TICK_OVER_RATE) ||
 	     (load(view.thread->inherits) && !load(view.thread->mutexes))))
 		evict(view.worker);

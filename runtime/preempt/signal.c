@@ -78,7 +78,7 @@ static void preempt_if_due(struct rt_worker *worker)
 		return;
 	}
 	if (injected(FAULT_MISSED_PREEMPT))
-		gr_seam_restart_slice(self->task);
+		gr_seam_restart_slice(task_of(self));
 	store(worker->preempt_order, add_fetch(rt_state.counts.parks, 1));
 	store_release(worker->preempted, self);
 	rt_queue_push_self(proc, self, GRUNNING_PUSH_YIELDED);
@@ -154,8 +154,8 @@ static void die_if_overflowed(const grt_thread *thread, const char *address, con
 		return;
 	snprintf(message, sizeof(message),
 		 "stack overflow in thread \"%s\" of account \"%s\": its stack_size is %zu KiB",
-		 ESCAPED(grunning_task_name(thread->task)),
-		 ESCAPED(grunning_account_path(grunning_task_account(thread->task))),
+		 ESCAPED(grunning_task_name(task_of(thread))),
+		 ESCAPED(grunning_account_path(grunning_task_account(task_of(thread)))),
 		 stack_size(thread->stack->size_class) >> 10);
 	misuse(message);
 }

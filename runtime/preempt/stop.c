@@ -36,11 +36,11 @@ void rt_stop_if_scanned(struct rt_worker *worker)
 		return;
 	add_fetch(rt_state.counts.stops, 1);
 	if (injected(FAULT_MISSED_SCAN))
-		gr_seam_restart_slice(self->task);
+		gr_seam_restart_slice(task_of(self));
 	grunning_switch(NULL, GRUNNING_WAIT_SUSPENDED);
 	grunning_worker_idle(true);
 	rt_context_save(&self->sp, wait_for_resume, worker);
-	grunning_switch(self->task, GRUNNING_RUNNABLE);
+	grunning_switch(task_of(self), GRUNNING_RUNNABLE);
 	if (self->announced)
 		grunning_syscall_begin();
 }

@@ -57,7 +57,7 @@ EXPORT int grt_backtrace(grt_thread *thread, void **addresses, int max)
 		return -EINVAL;
 	if (!thread->stack || !max)
 		return 0;
-	if (!thread->sp) { /* It has yet to run; say where it will start. */
+	if (thread->is_new) { /* It has yet to run; say where it will start. */
 		addresses[0] = (void *)thread->fn;
 		return 1;
 	}

@@ -43,7 +43,8 @@ static int copy_thread(grunning_task *task, void *arg)
 	entry->snapshot.size = sizeof(entry->snapshot);
 	if (grunning_task_snapshot(task, &entry->snapshot))
 		return 0;
-	if (load(thread->worker) && !load(thread->suspends)) /* Stopped only for this dump. */
+	if (entry->snapshot.state == GRUNNING_WAIT_SUSPENDED && !load(thread->suspends) &&
+	    worker_running(thread)) /* Stopped only for this dump. */
 		entry->snapshot.state = thread->announced ? GRUNNING_SYSCALL : GRUNNING_RUNNING;
 	entry->frames = grt_backtrace(thread, entry->addresses, FRAMES_MAX + 1);
 	dump->count++;

@@ -48,7 +48,7 @@ static void end_scan(void)
 
 static bool runs_on(const grt_thread *thread, const struct rt_worker *worker)
 {
-	return load_acquire(thread->worker) == worker && load_ordered(worker->stopped) != thread;
+	return load_acquire(worker->thread) == thread && load_ordered(worker->stopped) != thread;
 }
 
 /* Steps 4 and 5. */
@@ -73,11 +73,11 @@ EXPORT int grt_suspend(grt_thread *thread)
 	add_fetch(thread->suspends, 1);
 	rt_sync_processors(false);
 
-	struct rt_worker *worker = load_acquire(thread->worker);
+	struct rt_worker *worker = worker_running(thread);
 
 	if (worker && injected(FAULT_SCANNER_WRITES)) {
-		gr_seam_add_slice(thread->task);
-		gr_seam_restart_slice(thread->task);
+		gr_seam_add_slice(task_of(thread));
+		gr_seam_restart_slice(task_of(thread));
 	}
 	if (worker)
 		wait_until_stopped(thread, worker);

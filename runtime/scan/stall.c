@@ -17,7 +17,7 @@ static void look_at(struct rt_worker *worker)
 	grt_thread *thread = load(worker->thread);
 	struct grunning_snapshot snapshot = { .size = sizeof(snapshot) };
 
-	if (!is_thread(thread) || grunning_task_snapshot(load(thread->task), &snapshot))
+	if (!is_thread(thread) || grunning_task_snapshot(task_of(thread), &snapshot))
 		return;
 
 	int64_t running = snapshot.state_ns[GRUNNING_RUNNING];

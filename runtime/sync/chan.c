@@ -50,46 +50,114 @@ EXPORT void grt_chan_destroy(grt_chan *chan)
 	free(chan);
 }
 
-/*
- * Sends and receives wait here, in one copy of the code. The return from the switch is then
- * predicted, whichever of the two the resumed thread was in.
- */
-static int wait_for_peer(void *arg, void *list, void *item, int64_t deadline)
+/* Steps 2, 3 and 6, with the channel locked by `held`. Leaves the runtime. */
+static ALWAYS_INLINE int wait_for_peer(struct rt_worker *worker, grt_chan *chan, spinlock *held,
+				       struct list *list, void *item, int64_t deadline)
 {
-	grt_chan *chan = arg;
-	struct rt_worker *worker = this_worker();
 	struct waiter waiter;
 	struct wait wait;
-	int result = wait_linked(
-		worker, worker && load(worker->in_channel.held) ? &worker->in_channel : &chan->lock,
-		list, &wait, &waiter,
-		(struct wait_opts){
-			.reason = GRUNNING_WAIT_CHANNEL, .deadline = deadline, .item = item });
+	int result = wait_linked(worker, held, list, &wait, &waiter,
+				 (struct wait_opts){ .reason = GRUNNING_WAIT_CHANNEL,
+						     .deadline = deadline,
+						     .item = item });
 
-	if (unlikely(!wait.by))
+	if (unlikely(!wait.by)) {
+		runtime_enter();
 		rt_chan_unlink(chan, list, &waiter);
-	runtime_leave();
+		runtime_leave();
+	}
 	return result;
 }
 
+static ALWAYS_INLINE spinlock *held_by(struct rt_worker *worker, grt_chan *chan)
+{
+	return worker && load_flag(worker->in_channel.held) ? &worker->in_channel : &chan->lock;
+}
+
+/*
+ * Sends and receives wait in one copy of the code. The return from the switch is then predicted,
+ * whichever of the two the resumed thread was in.
+ */
+static int wait_until(void *chan, void *list, void *item, int64_t deadline)
+{
+	struct rt_worker *worker = this_worker();
+
+	return wait_for_peer(worker, chan, held_by(worker, chan), list, item, deadline);
+}
+
+/* The same for a thread with no deadline, which leaves out a third of that code. */
+static int wait_forever(void *chan, void *list, void *item, int64_t caller)
+{
+	struct rt_worker *worker = (struct rt_worker *)caller;
+
+	assume(worker);
+	return wait_for_peer(worker, chan, held_by(worker, chan), list, item, GRT_FOREVER);
+}
+
+static ALWAYS_INLINE int block(struct rt_worker *worker, grt_chan *chan, void *item, bool send,
+			       int64_t deadline)
+{
+	struct list *list = send ? &chan->senders : &chan->receivers;
+
+	if (likely(worker && deadline == GRT_FOREVER))
+		return rt_call_switching(chan, list, item, (int64_t)worker, wait_forever);
+	return rt_call_switching(chan, list, item, deadline, wait_until);
+}
+
+/* Called with the channel locked by `held`. Leaves the runtime. */
+static ALWAYS_INLINE int transfer_locked(struct rt_worker *worker, grt_chan *chan, spinlock *held,
+					 void *item, bool send, int64_t deadline)
+{
+	struct waiter *peer;
+	int result =
+		send ? try_send(worker, chan, item, &peer) : try_recv(worker, chan, item, &peer);
+
+	if (result == -EAGAIN)
+		return block(worker, chan, item, send, deadline);
+	spin_unlock(held);
+	if (peer)
+		wake_claimed(worker, peer->wait);
+	if (worker)
+		runtime_leave_on(worker);
+	return result;
+}
+
+static NOINLINE int transfer_unbiased(grt_chan *chan, void *item, int64_t deadline,
+				      struct rt_worker *worker, bool send)
+{
+	rt_chan_lock(chan, worker);
+	return transfer_locked(worker, chan, &chan->lock, item, send, deadline);
+}
+
+static NOINLINE int send_biased(grt_chan *chan, void *item, int64_t deadline,
+				struct rt_worker *worker)
+{
+	assume(worker);
+	return transfer_locked(worker, chan, &worker->in_channel, item, true, deadline);
+}
+
+static NOINLINE int recv_biased(grt_chan *chan, void *item, int64_t deadline,
+				struct rt_worker *worker)
+{
+	assume(worker);
+	return transfer_locked(worker, chan, &worker->in_channel, item, false, deadline);
+}
+
+/* It only sorts the cases, by tail calls, so that one which blocks saves its registers once. */
 static ALWAYS_INLINE int transfer(grt_chan *chan, void *item, bool send, int64_t deadline)
 {
 	if (unlikely(!chan || (send && !item && chan->item_size)))
 		return -EINVAL;
 
 	struct rt_worker *worker = runtime_enter();
-	spinlock *held = chan_lock(chan, worker);
-	struct waiter *peer;
-	int result = send ? try_send(chan, item, &peer) : try_recv(chan, item, &peer);
 
-	if (result == -EAGAIN)
-		return rt_call_switching(chan, send ? &chan->senders : &chan->receivers, item,
-					 deadline, wait_for_peer);
-	spin_unlock(held);
-	if (peer)
-		wake_claimed(worker, peer->wait);
-	runtime_leave();
-	return result;
+	if (unlikely(!worker) || !bias_enter(&chan->biased_to, worker, &worker->in_channel))
+		return transfer_unbiased(chan, item, deadline, worker, send);
+	if (send ? !chan->receivers.first && chan->count == chan->capacity
+		 : !chan->senders.first && !chan->count)
+		if (likely(!chan->closed))
+			return block(worker, chan, item, send, deadline);
+	return (send ? send_biased : recv_biased)(chan, item, deadline, worker);
 }
 
 EXPORT int grt_chan_send(grt_chan *chan, const void *item, int64_t deadline)

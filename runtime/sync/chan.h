@@ -26,16 +26,6 @@ void rt_chan_lock(grt_chan *chan, struct rt_worker *worker);
 /* Step 6 of a wait. */
 void rt_chan_unlink(grt_chan *chan, struct list *list, struct waiter *waiter);
 
-/* Returns what to unlock. */
-static ALWAYS_INLINE spinlock *chan_lock(grt_chan *chan, struct rt_worker *worker)
-{
-	if (likely(worker && load(chan->biased_to) == worker) &&
-	    bias_enter(&chan->biased_to, worker, &worker->in_channel))
-		return &worker->in_channel;
-	rt_chan_lock(chan, worker);
-	return &chan->lock;
-}
-
 static ALWAYS_INLINE void copy_item(const grt_chan *chan, void *to, const void *from)
 {
 	assume(from || !chan->item_size);
@@ -69,12 +59,13 @@ static ALWAYS_INLINE void buffer_take(grt_chan *chan, void *item)
  * wait. If they set *peer, the caller unlocks the channel and then calls wake_claimed().
  */
 
-static ALWAYS_INLINE int try_send(grt_chan *chan, const void *item, struct waiter **peer)
+static ALWAYS_INLINE int try_send(struct rt_worker *worker, grt_chan *chan, const void *item,
+				  struct waiter **peer)
 {
 	*peer = NULL;
 	if (unlikely(chan->closed))
 		return -EPIPE;
-	*peer = claim_first(&chan->receivers, 0);
+	*peer = claim_first(worker, &chan->receivers, 0);
 	if (*peer)
 		copy_item(chan, (*peer)->item, item);
 	else if (chan->count < chan->capacity)
@@ -84,9 +75,10 @@ static ALWAYS_INLINE int try_send(grt_chan *chan, const void *item, struct waite
 	return 0;
 }
 
-static ALWAYS_INLINE int try_recv(grt_chan *chan, void *item, struct waiter **peer)
+static ALWAYS_INLINE int try_recv(struct rt_worker *worker, grt_chan *chan, void *item,
+				  struct waiter **peer)
 {
-	*peer = claim_first(&chan->senders, 0);
+	*peer = claim_first(worker, &chan->senders, 0);
 	if (chan->count) {
 		buffer_take(chan, item);
 		if (*peer)

@@ -25,7 +25,7 @@ static bool goes_first(const struct mutex *mutex, const grt_thread *thread)
 		mutex->waiters.first ? waiting_thread(mutex->waiters.first) : NULL;
 
 	return thread && first && grunning_sched_has_shares() &&
-	       grunning_sched_compare(thread->task, first->task) > 0;
+	       grunning_sched_compare(task_of(thread), task_of(first)) > 0;
 }
 
 /* Called with the spinlock, and returns without. */
@@ -93,7 +93,7 @@ static ALWAYS_INLINE int release(struct rt_worker *worker, struct mutex *mutex)
 		return -EPERM;
 	spin_lock(&mutex->lock);
 
-	struct waiter *waiter = claim_first(&mutex->waiters, 0);
+	struct waiter *waiter = claim_first(worker, &mutex->waiters, 0);
 
 	store(mutex->owner, waiter ? waiter->item : NULL);
 	if (waiter && mutex->waiters.first)
@@ -165,7 +165,7 @@ EXPORT void grt_cond_signal(grt_cond *cond)
 
 	spin_lock(&inner->lock);
 
-	struct waiter *waiter = claim_first(&inner->waiters, 0);
+	struct waiter *waiter = claim_first(worker, &inner->waiters, 0);
 
 	spin_unlock(&inner->lock);
 	if (waiter)

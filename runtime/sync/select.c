@@ -44,7 +44,8 @@ static NOINLINE size_t random_below(size_t bound)
 }
 
 /* Tries the cases in random order. */
-static int try_cases(const struct select *select, size_t *chosen, struct waiter **peer)
+static int try_cases(struct rt_worker *worker, const struct select *select, size_t *chosen,
+		     struct waiter **peer)
 {
 	uint8_t untried[GRT_SELECT_MAX];
 
@@ -54,8 +55,8 @@ static int try_cases(const struct select *select, size_t *chosen, struct waiter 
 		uint8_t *pick = &untried[random_below(left)];
 		const struct grt_select_case *one = &select->cases[*pick];
 		int result = !one->chan	 ? -EAGAIN
-			     : one->send ? try_send(one->chan, one->item, peer)
-					 : try_recv(one->chan, one->item, peer);
+			     : one->send ? try_send(worker, one->chan, one->item, peer)
+					 : try_recv(worker, one->chan, one->item, peer);
 
 		if (result != -EAGAIN) {
 			*chosen = *pick;
@@ -85,6 +86,7 @@ static int wait_for_a_case(struct rt_worker *worker, const struct select *select
 		return result;
 
 	result = wait_commit(worker, &wait, GRUNNING_WAIT_CHANNEL);
+	runtime_enter();
 	for (size_t i = 0; i < select->count; i++) {
 		if (wait.by == &waiters[i])
 			*chosen = i;
@@ -118,7 +120,7 @@ EXPORT int grt_select(const struct grt_select_case *cases, size_t count, size_t 
 	for (size_t i = 0; i < select.channel_count; i++)
 		rt_chan_lock(select.channels[i], worker);
 
-	int result = try_cases(&select, chosen, &peer);
+	int result = try_cases(worker, &select, chosen, &peer);
 
 	if (result == -EAGAIN) {
 		result = wait_for_a_case(worker, &select, chosen, deadline);

@@ -46,7 +46,7 @@ void rt_claim_all(struct list *list, int result, struct claims *claims)
 {
 	struct waiter *waiter;
 
-	while ((waiter = claim_first(list, result))) {
+	while ((waiter = claim_first(this_worker(), list, result))) {
 		struct wait *wait = waiter->wait;
 
 		processor_unlock(wait->proc);
@@ -69,7 +69,7 @@ bool rt_wake_all(const struct claims *claims, struct processor *proc, enum lane 
 			rt_pthread_wake(wait);
 			continue;
 		}
-		grunning_task_ready(wait->thread->task);
+		grunning_task_ready(task_of(wait->thread));
 		processor_lock(target);
 		queue_push(target, wait->thread, lane);
 		/* With `proc` the caller is its scheduler, and will run a lone thread itself. */

@@ -53,7 +53,7 @@ static ALWAYS_INLINE int wait_begin(struct rt_worker *worker, struct wait *wait,
 
 	assume(self);
 	if (cancellable) {
-		if (unlikely(load(self->cancelled) || load(self->flags.may_be_stopped)) &&
+		if (unlikely(load_flag(self->flags.may_be_stopped) || load_flag(self->cancelled)) &&
 		    rt_wait_is_cancelled(self)) {
 			processor_unlock(proc);
 			return -ECANCELED;
@@ -67,7 +67,7 @@ static ALWAYS_INLINE int wait_begin(struct rt_worker *worker, struct wait *wait,
 	return 0;
 }
 
-/* Returns what the claimer said. `worker` is stale afterwards. */
+/* Returns what the claimer said, outside the runtime. `worker` is stale afterwards. */
 static ALWAYS_INLINE int wait_commit(struct rt_worker *worker, struct wait *wait,
 				     enum grunning_state reason)
 {
@@ -107,7 +107,7 @@ struct wait_opts {
 	grt_thread *first; /* a thread to run next, if it is queued on our processor */
 };
 
-/* Steps 2 and 3 for one object. Unlocks it. Step 6 must follow if wait->by is NULL. */
+/* Steps 2 and 3 for one object. Unlocks it, and leaves the runtime. Step 6 is due if !wait->by. */
 static ALWAYS_INLINE int wait_linked(struct rt_worker *worker, spinlock *lock, struct list *list,
 				     struct wait *wait, struct waiter *waiter,
 				     struct wait_opts opts)
@@ -117,6 +117,7 @@ static ALWAYS_INLINE int wait_linked(struct rt_worker *worker, spinlock *lock, s
 	if (unlikely(result)) {
 		wait->by = waiter;
 		spin_unlock(lock);
+		runtime_leave();
 		return result;
 	}
 	waiter->item = opts.item;
@@ -137,13 +138,15 @@ static ALWAYS_INLINE int wait_on(struct rt_worker *worker, spinlock *lock, struc
 	struct wait wait;
 	int result = wait_linked(worker, lock, list, &wait, &waiter, opts);
 
+	runtime_enter();
 	if (unlikely(!wait.by))
 		rt_waiter_unlink(lock, list, &waiter);
 	return result;
 }
 
 /* With the object locked: claims its first waiter, and returns with that one's processor locked. */
-static ALWAYS_INLINE struct waiter *claim_first(struct list *list, int result)
+static ALWAYS_INLINE struct waiter *claim_first(struct rt_worker *worker, struct list *list,
+						int result)
 {
 	struct link *link;
 
@@ -152,7 +155,7 @@ static ALWAYS_INLINE struct waiter *claim_first(struct list *list, int result)
 		struct wait *wait = waiter->wait;
 
 		waiter->linked = false;
-		processor_lock(wait->proc);
+		processor_lock_by(worker, wait->proc);
 		if (likely(wait_claim(wait, result))) {
 			wait->by = waiter;
 			return waiter;
@@ -173,14 +176,15 @@ static ALWAYS_INLINE void wake_claimed(struct rt_worker *worker, struct wait *wa
 		rt_pthread_wake(wait);
 		return;
 	}
-	grunning_task_ready(thread->task);
+	if (unlikely(!worker) || !task_ready_quickly(worker->clock, task_of(thread)))
+		grunning_task_ready(task_of(thread));
 	if (unlikely(!worker)) {
 		queue_push(proc, thread, LANE_READY);
 	} else {
 		if (unlikely(proc != worker->proc)) {
 			processor_unlock(proc);
 			proc = worker->proc;
-			processor_lock(proc);
+			processor_lock_by(worker, proc);
 		}
 		queue_push(proc, thread, LANE_NEXT);
 	}

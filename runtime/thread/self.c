@@ -12,7 +12,7 @@ EXPORT grt_thread *grt_self(void)
 EXPORT int grt_set_name(const char *name)
 {
 	struct rt_worker *worker = runtime_enter();
-	int result = worker ? grunning_task_set_name(worker->thread->task, name) : -EPERM;
+	int result = worker ? grunning_task_set_name(task_of(worker->thread), name) : -EPERM;
 
 	runtime_leave();
 	return result;
@@ -22,7 +22,7 @@ EXPORT grunning_task *grt_thread_task(const grt_thread *thread)
 {
 	if (!is_thread(thread))
 		misuse("a thread's handle was used after grt_join() or grt_detach()");
-	return thread->task;
+	return task_of(thread);
 }
 
 EXPORT int64_t grt_thread_time(const grt_thread *thread)

@@ -5,10 +5,12 @@
 #include "runtime/core/worker.h"
 #include "runtime/sync/wait.h"
 
-static void destroy(grt_thread *thread)
+/* `worker` is the caller's, or NULL. */
+static ALWAYS_INLINE void destroy(struct rt_worker *worker, grt_thread *thread)
 {
-	store(thread->magic, NULL);
-	grunning_task_destroy(thread->task);
+	store(thread->magic, (const void *)rt_processors);
+	if (unlikely(!worker) || !task_destroy_quickly(worker->ledger, task_of(thread)))
+		grunning_task_destroy(task_of(thread));
 }
 
 /* For a plain pthread: a processor that sleeps if there is one, or else each in turn. */
@@ -24,47 +26,56 @@ static struct processor *processor_for_pthread(void)
 }
 
 /* Field by field, because stale pointers to the last thread that lived here may still be read. */
-static void init(grt_thread *thread, grunning_task *task, void (*fn)(void *), void *arg)
+static ALWAYS_INLINE void init(grt_thread *thread, void (*fn)(void *), void *arg)
 {
-	thread->sp = NULL;
 	/* If a thread used this memory before, a late waiter may still hold its lock. */
-	if (unlikely(thread->task != task))
+	if (unlikely(thread->magic != rt_processors))
 		thread->lock.held = 0;
-	store(thread->task, task);
-	store(thread->worker, NULL);
+	store_merged(thread->queued_on, NULL);
 	thread->bound = NULL;
-	store(thread->queued_on, NULL);
-	store(thread->suspends, 0);
-	thread->pins = thread->noswitch = 0;
-	thread->in_fair_queue = thread->cancelled = false;
-	store(thread->announced, false);
-	store(thread->awaits_io, false);
-	store(thread->waits_on, NULL);
-	store(thread->suspended_on, NULL);
-	thread->ended = false;
+	store_merged(thread->suspends, 0);
+	store_merged(thread->is_new, true);
+	thread->saved_errno = 0;
+	thread->pins = 0;
+	store_merged(thread->flags.must_ask, false);
+	store_merged(thread->flags.governed, false);
+	store_merged(thread->flags.may_be_stopped, false);
+	thread->cancelled = thread->in_fair_queue = false;
+	store_merged(thread->awaits_io, false);
+	store_merged(thread->waits_on, NULL);
+	store_merged(thread->suspended_on, NULL);
+	store_merged(thread->awaited_holder, NULL);
+	store_merged(thread->mutexes, 0);
+	thread->noswitch = 0;
+	store_merged(thread->announced, false);
+	store_merged(thread->inherits, false);
+	thread->values = NULL;
 	thread->joiner = NULL;
 	thread->waiters.first = NULL;
+	thread->ended = false;
 	thread->fn = fn;
 	thread->arg = arg;
-	thread->fp_control = fp_control_read();
-	thread->values = NULL;
-	store(thread->mutexes, 0);
-	store(thread->inherits, false);
-	store(thread->awaited_holder, NULL);
-	grunning_sched_attach(task, &thread->flags);
+	fp_control_save(&thread->fp_control);
 }
 
-static int launch(struct processor *proc, grt_thread *thread, size_t size, grt_thread **out)
+static ALWAYS_INLINE int launch(struct rt_worker *worker, grt_thread *thread, size_t size,
+				grt_thread **out)
 {
-	processor_lock(proc);
-	thread->stack = NULL;
-	if (likely(proc->open)) /* Otherwise the next run may be setting the default. */
-		thread->stack =
-			stack_get(&proc->stacks, size ? stack_class(size) : rt_state.stack_class);
-	if (unlikely(!thread->stack)) {
+	struct processor *proc = likely(worker) ? worker->proc : processor_for_pthread();
+
+	processor_lock_by(worker, proc);
+
+	/* Unless it is open, the next run may be setting the default size. */
+	struct stack *stack = thread->stack =
+		likely(proc->open)
+			? stack_get(&proc->stacks, size ? stack_class(size) : rt_state.stack_class)
+			: NULL;
+
+	if (unlikely(!stack)) {
 		int error = proc->open ? -ENOMEM : -ESRCH;
 
 		processor_unlock(proc);
+		grunning_task_destroy(task_of(thread));
 		return error;
 	}
 	thread->detached = !out;
@@ -78,47 +89,65 @@ static int launch(struct processor *proc, grt_thread *thread, size_t size, grt_t
 	return 0;
 }
 
-static int spawn(grt_thread **out, void (*fn)(void *), void *arg,
-		 const struct grunning_task_opts *task_opts, size_t size)
+static NOINLINE int spawn_slowly(grt_thread **out, void (*fn)(void *), void *arg,
+				 const struct grunning_task_opts *task_opts, size_t size)
 {
 	struct rt_worker *worker = runtime_enter();
 	grunning_task *task;
 	int error = likely(fn) ? grunning_task_create(&task, task_opts) : -EINVAL;
 
 	if (likely(!error)) {
-		grt_thread *thread = grunning_task_data(task);
-
-		init(thread, task, fn, arg);
-		error = launch(likely(worker) ? worker->proc : processor_for_pthread(), thread,
-			       size, out);
-		if (unlikely(error))
-			grunning_task_destroy(task);
+		init(thread_in(task), fn, arg);
+		grunning_sched_attach(task, &thread_in(task)->flags);
+		error = launch(worker, thread_in(task), size, out);
 	}
 	runtime_leave();
 	return error;
 }
 
-EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
-		     const struct grt_spawn_opts *opts)
+static NOINLINE int spawn_with(grt_thread **out, void (*fn)(void *), void *arg,
+			       const struct grt_spawn_opts *opts)
 {
-	if (!opts)
-		return spawn(out, fn, arg, NULL, 0);
-
 	struct grt_spawn_opts options;
 	int error = sized_read(&options, sizeof(options), opts);
 	struct grunning_task_opts task_opts = { sizeof(task_opts), options.name, options.account };
 
 	if (!error && options.stack_size > stack_size(STACK_CLASSES - 1))
 		error = -EINVAL;
-	return error ? error : spawn(out, fn, arg, &task_opts, options.stack_size);
+	return error ? error : spawn_slowly(out, fn, arg, &task_opts, options.stack_size);
+}
+
+EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
+		     const struct grt_spawn_opts *opts)
+{
+	if (opts)
+		return spawn_with(out, fn, arg, opts);
+
+	struct rt_worker *worker = runtime_enter();
+	grunning_task *task =
+		likely(worker && fn) ? task_create_quickly(worker->clock, worker->ledger) : NULL;
+
+	if (unlikely(!task))
+		return spawn_slowly(out, fn, arg, NULL, 0);
+
+	grt_thread *thread = thread_in(task);
+
+	init(thread, fn, arg);
+	if (!task_attach_quickly(task, &thread->flags))
+		grunning_sched_attach(task, &thread->flags);
+
+	int error = launch(worker, thread, 0, out);
+
+	runtime_leave_on(worker);
+	return error;
 }
 
 /* Whether the worker, with its processor locked, may switch to a thread and pass the queue by. */
 static ALWAYS_INLINE bool may_run_at_once(const struct rt_worker *worker,
 					  const struct processor *proc, const grt_thread *thread)
 {
-	return proc->worker == worker && !proc->slow_path && is_switchable(thread) &&
-	       !load(thread->flags.governed);
+	return likely(proc->worker == worker) && likely(!proc->slow_path) &&
+	       is_switchable(thread) && likely(!load_flag(thread->flags.governed));
 }
 
 /* Queues the green waiters, who cannot run before the processor is unlocked. Returns the others. */
@@ -140,15 +169,16 @@ static struct wait *queue_waiters(struct processor *proc, struct wait *claimed)
 
 /* Records the end, with the processor locked. The stack is in use until that is unlocked. */
 static ALWAYS_INLINE void record_exit(struct rt_worker *worker, struct processor *proc,
-				      grt_thread *self, grt_thread *next)
+				      grt_thread *self, grt_thread *next, unsigned next_was)
 {
-	if (next)
-		dispatch(worker, proc, next, GRUNNING_DEAD);
-	else
+	if (!next)
 		grunning_switch(NULL, GRUNNING_DEAD);
+	else if (unlikely(next->is_new))
+		rt_dispatch(proc, next, GRUNNING_DEAD);
+	else
+		record_switch(worker, self, next, GRUNNING_DEAD, next_was);
 	stack_put(&proc->stacks, self->stack);
 	self->stack = NULL;
-	store(self->worker, NULL);
 	store(worker->thread, NULL);
 	bump_release(proc->ended, 1);
 }
@@ -178,7 +208,7 @@ static ALWAYS_INLINE grt_thread *exit_to_joiner(struct rt_worker *worker, grt_th
 		queue_ready(proc, next, LANE_NEXT);
 		next = rt_pick_at_end(worker, proc);
 	}
-	record_exit(worker, proc, self, next);
+	record_exit(worker, proc, self, next, GRUNNING_WAIT_JOIN);
 	return next;
 }
 
@@ -198,11 +228,11 @@ static NOINLINE grt_thread *exit_and_wake(struct rt_worker *worker, grt_thread *
 	grt_thread *next = rt_pick_at_end(worker, proc);
 	bool detached = self->detached;
 
-	record_exit(worker, proc, self, next);
+	record_exit(worker, proc, self, next, GRUNNING_RUNNABLE);
 	self->ended = true;
 	spin_unlock(&self->lock);
 	if (detached)
-		destroy(self);
+		destroy(worker, self);
 	if (unlikely(claims.first))
 		rt_wake_all(&claims, NULL, LANE_READY);
 	return next;
@@ -214,10 +244,14 @@ static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
 	UNUSED struct sanitizer_fiber fiber = self->fiber;
 	grt_thread *next =
 		self->joiner ? exit_to_joiner(worker, self) : exit_and_wake(worker, self);
-	void *sp = next ? next->sp : worker->scheduler_sp;
 
+	if (next)
+		*worker->errno_location = next->saved_errno;
 	fiber_leave(&fiber, next ? &next->fiber : &worker->fiber, true);
-	context_exit(sp, worker);
+	if (next && !ARRIVES_IN_C)
+		context_exit(worker, &next->sp, worker->proc->held_by);
+	context_exit(&worker->discard.arrival, next ? &next->sp : &worker->scheduler_sp,
+		     &worker->discard.lock);
 }
 
 /*
@@ -246,13 +280,11 @@ static COLD void wait_for_free_worker(void)
 	grt_mutex_unlock(&line);
 }
 
-void rt_thread_main(struct rt_worker *worker, void *thread)
+void rt_thread_main(void *thread)
 {
 	grt_thread *self = thread;
 
-	arrive(worker, self);
-	*worker->errno_location = 0;
-	runtime_leave_on(worker);
+	arrive(self);
 	if (unlikely(!load(rt_state.has_spares)))
 		wait_for_free_worker();
 
@@ -270,30 +302,34 @@ void rt_thread_main(struct rt_worker *worker, void *thread)
 /*
  * A joined thread that is queued here runs at once, in our turn. So a tree of spawns and joins is
  * walked depth first, on a handful of warm stacks. It cannot end while it is in our queue, so this
- * needs neither its lock nor a wait: we become its `joiner`, which it resumes when it ends.
+ * needs neither its lock nor a wait: we become its `joiner`, which it resumes when it ends. If
+ * it returns true, it has left the runtime.
  */
 static ALWAYS_INLINE bool join_queued(struct rt_worker *worker, grt_thread *thread)
 {
 	grt_thread *self = worker->thread;
 
-	if (load(thread->queued_on) != worker->proc || self->pins)
+	if (unlikely(load_flag(thread->queued_on) != worker->proc) || unlikely(self->pins))
 		return false;
 
 	struct processor *proc = lock_for_switch(worker);
 	bool first_run;
 
-	if (unlikely(load(thread->queued_on) != proc || !may_run_at_once(worker, proc, thread) ||
-		     load(thread->handle_taken) || load(thread->waiters.first))) {
+	if (unlikely(load_flag(thread->queued_on) != proc ||
+		     !may_run_at_once(worker, proc, thread) || load_flag(thread->handle_taken) ||
+		     load_flag(thread->waiters.first))) {
 		processor_unlock(proc);
 		return false;
 	}
 	store_ordered(thread->handle_taken, true); /* See reject_late_waiters(). */
 	thread->joiner = self;
-	first_run = !thread->sp;
+	first_run = thread->is_new;
 	queue_remove(proc, thread);
 	queue_expose_next(proc);
-	dispatch(worker, proc, thread, GRUNNING_WAIT_JOIN);
-	switch_stacks(worker, self, thread->sp, &thread->fiber, first_run);
+	if (first_run)
+		prepare_thread(proc, thread);
+	record_switch(worker, self, thread, GRUNNING_WAIT_JOIN, GRUNNING_RUNNABLE);
+	switch_stacks(worker, proc->held_by, self, thread, first_run);
 	return true;
 }
 
@@ -327,27 +363,37 @@ static bool lock_handle(grt_thread *thread)
 	return false;
 }
 
+static NOINLINE int join_slowly(grt_thread *thread)
+{
+	runtime_leave();
+	if (thread == this_thread())
+		return -EDEADLK;
+	if (!lock_handle(thread))
+		return -EINVAL;
+	store(thread->handle_taken, true);
+
+	int result = wait_for_end(this_worker(), thread, GRT_FOREVER, true);
+
+	if (likely(!result))
+		destroy(this_worker(), thread);
+	runtime_leave();
+	return result;
+}
+
 EXPORT int grt_join(grt_thread *thread)
 {
 	if (unlikely(!is_thread(thread)))
 		return -EINVAL;
-	if (unlikely(thread == this_thread()))
-		return -EDEADLK;
 
 	struct rt_worker *worker = runtime_enter();
-	int result = 0;
 
-	if (!worker || !join_queued(worker, thread)) {
-		runtime_leave();
-		if (!lock_handle(thread))
-			return -EINVAL;
-		store(thread->handle_taken, true);
-		result = wait_for_end(this_worker(), thread, GRT_FOREVER, true);
-	}
-	if (likely(!result))
-		destroy(thread);
-	runtime_leave();
-	return result;
+	if (unlikely(!worker) || !join_queued(worker, thread))
+		return join_slowly(thread);
+	worker = runtime_enter();
+	assume(worker);
+	destroy(worker, thread);
+	runtime_leave_on(worker);
+	return 0;
 }
 
 EXPORT int grt_wait(grt_thread *thread, int64_t deadline)
@@ -374,7 +420,7 @@ EXPORT int grt_detach(grt_thread *thread)
 	store(thread->handle_taken, true);
 	spin_unlock(&thread->lock);
 	if (ended)
-		destroy(thread);
+		destroy(this_worker(), thread);
 	runtime_leave();
 	return 0;
 }

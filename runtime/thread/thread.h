@@ -5,7 +5,7 @@
 #include "runtime/core/runtime.h"
 
 /* The outermost function on each thread's stack. Entered with the worker's processor locked. */
-_Noreturn void rt_thread_main(struct rt_worker *worker, void *thread);
+_Noreturn void rt_thread_main(void *thread);
 
 /* Runs the destructors of the caller's per-thread storage, and frees it. */
 void rt_keys_destroy(grt_thread *self);

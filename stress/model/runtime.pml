@@ -30,7 +30,7 @@ bool locked;
 bool queued = true;
 
 /* The thread. */
-bool on_worker;		/* thread->worker */
+bool on_worker;		/* worker->thread */
 bool bound;		/* preempted, so its own worker must resume it */
 bool held;		/* thread->suspended_on */
 bool saved = true;	/* thread->sp is good */

@@ -31,6 +31,6 @@ tests_runtime_standalone_LDADD = $(RUNTIME_TESTS_LIBS)
 EXTRA_PROGRAMS += tests/runtime/lto
 tests_runtime_lto_SOURCES = tests/runtime/lto.c \
 	$(libgrunning_libgrunning_la_SOURCES) $(runtime_libgrunning_rt_la_SOURCES)
-tests_runtime_lto_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -O2 -flto
+tests_runtime_lto_CFLAGS = $(AM_CFLAGS) -O2 -flto
 tests_runtime_lto_CCASFLAGS = $(AM_CCASFLAGS)
 tests_runtime_lto_LDADD = $(URCU_LIBS)

@@ -212,7 +212,7 @@ static void announce_without_switching(UNUSED void *unused)
 	equal(grt_noswitch_begin(), 0);
 
 	/* On a busy machine the monitor would catch us anyway, whenever the OS held us up. */
-	const struct rt_worker *worker = load(grt_self()->worker);
+	const struct rt_worker *worker = worker_running(grt_self());
 	uint32_t slices = load(worker->slices);
 
 	repeat_until_stopped(announce_a_call);

@@ -21,6 +21,14 @@ struct grunning_sched_flags {
 /* Owner, before the task first runs. libgrunning keeps the flags from then on. */
 void grunning_sched_attach(grunning_task *task, struct grunning_sched_flags *flags);
 
+/*
+ * For ledger/switch.h, which the runtime inlines. The caller's worker, or NULL if `release` is not
+ * this library's; and the rest of a switch that turned out not to be the usual one.
+ */
+struct worker *grunning_sched_worker(const char *release);
+void grunning_sched_finish_switch(grunning_task *next, enum grunning_state why,
+				  struct worker *worker);
+
 /* All zeros is empty. The first two fields may be read without the lock, as hints. */
 struct grunning_runqueue {
 	uint32_t runnable;
