@@ -1,19 +1,29 @@
 /*
- * A kernel thread that wakes with a shorter time slice than the one on its CPU preempts that, and
- * otherwise may wait for the kernel's next tick. A slice changes no thread's share of the CPU, and
- * needs no privilege. Kernels before 6.12 ignore it.
+ * Telling the kernel how soon, and where, to run a kernel thread that wakes. None of it changes a
+ * thread's share of the CPU, or needs privilege. All of it keeps errno.
  */
 #ifndef GRUNNING_BASE_WAKEUP_H
 #define GRUNNING_BASE_WAKEUP_H
 
-#include "base/compiler.h"
+#include "base/syscall.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/syscall.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
-/* Time slices, in microseconds. The kernel takes none under 100. */
+/* A seccomp filter, such as systemd's `~@resources`, may answer these calls with death. */
+static inline bool may_advise_kernel(void)
+{
+	return raw_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) <= 0;
+}
+
+/*
+ * Time slices, in microseconds; the kernel takes none under 100. A thread that wakes with a shorter
+ * one than the thread on its CPU preempts that, and otherwise may wait for the kernel's next tick.
+ * Kernels before 6.12 ignore it.
+ */
 enum wakeup {
 	WAKEUP_DEFAULT = 0,
 	WAKEUP_FIRST = 100,
@@ -29,18 +39,52 @@ struct kernel_sched_attr {
 	uint64_t slice_ns, deadline, period;
 };
 
-/* With `tid` 0, the caller's. Leaves a thread of another policy alone, and keeps errno. */
+/* With `tid` 0, the caller's. Leaves a thread of another policy alone. */
 static inline void set_wakeup(pid_t tid, enum wakeup wakeup)
 {
 	struct kernel_sched_attr attr = { 0 };
 	int saved = errno;
 
-	if (!syscall(SYS_sched_getattr, tid, &attr, sizeof(attr), 0) &&
+	if (may_advise_kernel() && !syscall(SYS_sched_getattr, tid, &attr, sizeof(attr), 0) &&
 	    attr.policy == SCHED_OTHER) {
 		attr.slice_ns = (uint64_t)wakeup * MICROSECOND;
 		syscall(SYS_sched_setattr, tid, &attr, 0);
 	}
 	errno = saved;
+}
+
+static inline bool set_affinity(pid_t tid, const cpu_set_t *cpus)
+{
+	return !raw_syscall3(SYS_sched_setaffinity, tid, sizeof(*cpus), (long)cpus);
+}
+
+static inline bool get_affinity(pid_t tid, cpu_set_t *cpus)
+{
+	CPU_ZERO(cpus);
+	return raw_syscall3(SYS_sched_getaffinity, tid, sizeof(*cpus), (long)cpus) > 0;
+}
+
+/* Narrows the thread's CPUs to one of them. If that works, restore_affinity() must follow. */
+static inline bool narrow_affinity(pid_t tid, int cpu, cpu_set_t *before)
+{
+	cpu_set_t one;
+
+	if (!may_advise_kernel() || !get_affinity(tid, before) || CPU_COUNT(before) < 2 ||
+	    !CPU_ISSET(cpu, before))
+		return false;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	return set_affinity(tid, &one);
+}
+
+/* The kernel remembers a mask. If only a cpuset narrowed it, it must not, since that may change. */
+static inline void restore_affinity(pid_t tid, const cpu_set_t *before)
+{
+	cpu_set_t cpus;
+
+	memset(&cpus, 0xff, sizeof(cpus));
+	if (!set_affinity(tid, &cpus) || !get_affinity(tid, &cpus) || !CPU_EQUAL(&cpus, before))
+		set_affinity(tid, before);
 }
 
 #endif

@@ -166,7 +166,7 @@ instructions() {
 	local number totals=() command=("${@:2}")
 
 	for number in "$1" $((3 * $1)); do
-		LD_PRELOAD=$BUILD/bench/slow-clock.so valgrind --tool=callgrind --quiet \
+		LD_PRELOAD=$BUILD/bench/slow-clock.so valgrind --tool=callgrind --quiet --fair-sched=yes \
 			--callgrind-out-file="$SCRATCH/callgrind" "${command[@]/#COUNT/$number}" || return
 		totals+=("$(sed -n 's/^totals: //p' "$SCRATCH/callgrind")")
 	done >"$SCRATCH/counted"

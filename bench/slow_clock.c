@@ -12,9 +12,14 @@
 
 #include <linux/futex.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define SLOWER 15
+
+/* With NO_TICKS set, the monitor hardly wakes. On a busy machine it would revoke the lock's bias.
+ */
+#define SLOWER_WITHOUT_TICKS 10000
 #define MAX_ERRNO 4095
 
 static int64_t to_nanos(const struct timespec *time)
@@ -36,7 +41,8 @@ long syscall(long number, ...)
 		word[i] = va_arg(list, long);
 	va_end(list);
 	if (number == SYS_futex && (int)word[1] == FUTEX_WAIT_PRIVATE && word[3]) {
-		timeout = to_timespec(to_nanos((struct timespec *)word[3]) * SLOWER);
+		timeout = to_timespec(to_nanos((struct timespec *)word[3]) *
+				      (getenv("NO_TICKS") ? SLOWER_WITHOUT_TICKS : SLOWER));
 		word[3] = (long)&timeout;
 	}
 

@@ -10,8 +10,6 @@
 #include "runtime/scan/scan.h"
 
 #define TICK MILLISECOND
-#define AFTER_PREEMPTION (50 * MICROSECOND)
-#define AFTER_IO (200 * MICROSECOND) /* so that a flood of events comes in batches */
 #define IDLE_SLEEP_MIN (50 * MILLISECOND)
 #define IDLE_SLEEP_MAX SECOND
 
@@ -37,7 +35,7 @@ static void sleep_until_tick(int64_t nanos, enum io_watch watch)
 		rt_poller_watch(nanos);
 	else
 		futex_wait(&rt_monitor_phase, phase,
-			   watch == IO_DELIVERED ? min64(nanos, AFTER_IO) : nanos);
+			   watch == IO_FLOODED ? min64(nanos, IO_FLOOD_PAUSE) : nanos);
 }
 
 /* Sleeps for long if every processor does. Each side stores and then loads, so none is missed. */
@@ -56,19 +54,11 @@ void rt_monitor(void)
 {
 	int64_t tick = min64(TICK, rt_state.opts.quantum_ns / 2);
 	int64_t pause = tick, idle_sleep = 0;
-	uint64_t parks = 0;
 
 	while (rt_threads_alive()) {
 		int64_t now = grt_now();
-		int64_t wanted = min64(tick, 2 * pause);
-
-		/* The next thread may block at once, on a lock that the preempted one holds. */
-		if (parks != load(rt_state.counts.parks)) {
-			parks = load(rt_state.counts.parks);
-			wanted = min64(wanted, AFTER_PREEMPTION);
-		}
-
-		enum io_watch watch = rt_poller_poll_if_neglected();
+		int64_t wanted = min64(min64(tick, 2 * pause), rt_watch_preemptions(now));
+		enum io_watch watch = rt_poller_poll_if_neglected(now);
 
 		for_each_processor(proc)
 			wanted = min64(wanted, rt_retake(proc, now));

@@ -4,8 +4,9 @@
 # A loopback server has two tenants of equal weight, an account for each request, default options
 # and no progress handler. The light tenant sends 500 lookups a second, open loop, and each is timed
 # from when it was due. The heavy one keeps four scans of 100,000 rows in flight for each processor.
-# The client shares the server's CPUs. Busy is the tenants' CPU time over that of all processors. A
-# pool cannot preempt, so its bound is one scan, at p99. Each figure is the median of three 2 s runs.
+# The client shares the server's CPUs, at real-time priority if it may, so that it does not queue for
+# them. Busy is the tenants' CPU time over that of all processors, so the client's counts against it.
+# A pool cannot preempt, so its bound is one scan, at p99. Each figure is the median of five 2 s runs.
 
 unset GRUNNING_WORKERS
 
@@ -21,7 +22,7 @@ measure() {
 	rm -f "$SCRATCH"/isolation-*
 	start_background ./isolation-server "$1" >&3
 	read -r -t 30 -u 3 port processors
-	for ((round = 0; round < 3; round++)); do
+	for ((round = 0; round < LONG_ROUNDS; round++)); do
 		./isolation-client "$port" 2 >>"$SCRATCH/isolation-alone"
 		./isolation-client "$port" 2 $((4 * processors)) >>"$SCRATCH/isolation-beside"
 	done

@@ -126,7 +126,8 @@ int main(int argc, char **argv)
 	REQUIRE(prctl(PR_SET_TIMERSLACK, 1) == 0);
 
 	/* A real client does not queue for the server's CPUs. */
-	set_wakeup(0, WAKEUP_FIRST);
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+		set_wakeup(0, WAKEUP_FIRST);
 	for (long i = 0; i < connection_count; i++) {
 		connections[i] =
 			(struct pollfd){ .fd = dial(parse_count(argv[1])), .events = POLLIN };

@@ -7,6 +7,7 @@
 #include <grunning/rt.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #define FAN_OUT 10
 #define CROWD 8
@@ -214,10 +215,20 @@ struct operation {
 	long copies; /* that run at once, and share the count */
 };
 
+/* Until then a spawn takes longer, and a count of instructions would depend on how long that is. */
+static void await_spare_worker(void)
+{
+	struct grt_stats stats = { .size = sizeof(stats) };
+
+	while (!grt_stats_read(&stats) && stats.kernel_threads <= stats.workers)
+		usleep(50);
+}
+
 static void run_copies(void *arg)
 {
 	const struct operation *operation = arg;
 
+	await_spare_worker();
 	count /= operation->copies;
 	for (long i = 1; i < operation->copies; i++)
 		REQUIRE(grt_spawn(NULL, operation->run, NULL, NULL) == 0);

@@ -19,7 +19,7 @@ EXPORT void grunning_sched_attach(grunning_task *task, struct grunning_sched_fla
 		gr_task_release_groups(task);
 	store(flags->must_ask, governed);
 	store(flags->governed, governed);
-	store(flags->may_be_stopped, account != gr_root || load(account->terms.stopped));
+	store(flags->may_be_stopped, true);
 	store_release(task->flags, flags);
 }
 
@@ -142,6 +142,18 @@ EXPORT grunning_task *grunning_runqueue_pop(struct grunning_runqueue *queue, boo
 		}
 	}
 	return NULL;
+}
+
+EXPORT void grunning_runqueue_resume(struct grunning_runqueue *queue, const grunning_task *task,
+				     bool woken, bool has_plain)
+{
+	read_section_begin();
+
+	struct group *governor = gr_task_get_governor(task);
+
+	gr_tree_resume(queue, share_of(governor), woken, has_plain);
+	read_section_end();
+	gr_group_put(governor);
 }
 
 EXPORT grunning_task *grunning_runqueue_peek(struct grunning_runqueue *queue)

@@ -156,41 +156,59 @@ struct group *gr_task_get_governor(const grunning_task *task)
 	return own;
 }
 
-/* Takes over the reference to `governor`, which may be NULL. */
-static void set_inherited(grunning_task *task, struct group *governor)
+/* If `expected` is still there, replaces it, and takes over the reference to `governor`. */
+static bool replace_inherited(grunning_task *task, struct group *expected, struct group *governor)
 {
 	struct task_policy *policy = policy_of(task);
 
 	busy_lock(&policy->lock);
 
-	struct group *old = policy->inherited;
+	bool is_there = policy->inherited == expected;
 
-	store(policy->inherited, governor);
+	if (is_there)
+		store(policy->inherited, governor);
 	busy_unlock(&policy->lock);
-	if (old)
-		gr_group_put(old);
+	if (is_there && expected)
+		gr_group_put(expected);
+	return is_there;
+}
+
+/* Takes over the reference. False if the holder has inherited a claim that is no worse. */
+static bool inherit_if_better(grunning_task *holder, struct group *governor)
+{
+	for (;;) {
+		struct group *old = get_inherited(holder);
+		bool is_kept = !old || is_better(governor, old);
+
+		if (is_kept)
+			store(holder->holds_groups, true);
+
+		bool is_settled = !is_kept || replace_inherited(holder, old, governor);
+
+		if (old)
+			gr_group_put(old);
+		if (!is_kept)
+			gr_group_put(governor);
+		if (is_settled)
+			return is_kept;
+	}
 }
 
 /* Even a waiter with a worse claim is kept: the holder's may be the worse by its next switch. */
 EXPORT bool grunning_sched_inherit(grunning_task *holder, const grunning_task *waiter)
 {
+	struct grunning_sched_flags *flags = load_acquire(holder->flags);
+
+	if (!flags)
+		return false;
 	read_section_begin();
 
-	struct group *governor = gr_task_get_governor(waiter), *old = get_inherited(holder);
-	struct grunning_sched_flags *flags = load_acquire(holder->flags);
-	bool is_kept = flags && (!old || is_better(governor, old));
-	bool matters = is_kept && (governor != governor_of(load_acquire(holder->account)) ||
-				   load(policy_of(holder)->pinned));
+	struct group *governor = gr_task_get_governor(waiter);
+	bool matters = governor != governor_of(load_acquire(holder->account)) ||
+		       load(policy_of(holder)->pinned);
 
+	matters &= inherit_if_better(holder, governor);
 	read_section_end();
-	if (old)
-		gr_group_put(old);
-	if (!is_kept) {
-		gr_group_put(governor);
-		return false;
-	}
-	store(holder->holds_groups, true);
-	set_inherited(holder, governor);
 	if (matters) {
 		store(flags->must_ask, true);
 		store(flags->governed, true);
@@ -200,8 +218,9 @@ EXPORT bool grunning_sched_inherit(grunning_task *holder, const grunning_task *w
 
 EXPORT void grunning_sched_disinherit(grunning_task *holder)
 {
-	if (load(policy_of(holder)->inherited))
-		set_inherited(holder, NULL);
+	for (struct group *old; (old = load(policy_of(holder)->inherited));)
+		if (replace_inherited(holder, old, NULL))
+			return;
 }
 
 void gr_task_release_groups(grunning_task *task)

@@ -62,7 +62,8 @@ static ALWAYS_INLINE grunning_task *task_create_quickly(const struct clock *cloc
 	const grunning_task *parent = worker->task;
 	ticks_t now;
 
-	if (unlikely(!worker->cached_tasks) || unlikely(worker->next_task_id % ID_BLOCK == 0) ||
+	if (unlikely(!worker->cached_tasks) ||
+	    unlikely(worker->next_task_id == worker->task_ids_end) ||
 	    unlikely(load_flag(clock->hooks_set)) || unlikely(is_background(parent->account)) ||
 	    !cpu_read_quickly(&worker->cpu, clock, &now))
 		return NULL;
@@ -75,15 +76,13 @@ static ALWAYS_INLINE grunning_task *task_create_quickly(const struct clock *cloc
 	return task;
 }
 
-/* grunning_sched_attach() for flags that are all clear, while no account has a policy. */
+/* grunning_sched_attach() for flags that are those of a plain task, while no account has a policy.
+ */
 static ALWAYS_INLINE bool task_attach_quickly(grunning_task *task,
 					      struct grunning_sched_flags *flags)
 {
-	const grunning_account *account = task->home;
-
-	if (load_flag(account->group) || unlikely(load_flag(task->holds_groups)))
+	if (load_flag(task->home->group) || unlikely(load_flag(task->holds_groups)))
 		return false;
-	store(flags->may_be_stopped, account->parent != NULL);
 	store_release(task->flags, flags);
 	return true;
 }

@@ -6,14 +6,23 @@
 
 #include "base/sized.h"
 
-static uint64_t ids_reserved = ID_BLOCK; /* The first block holds 0, and is not used. */
+/* Blocks double, so that ids are short in a small program, and a busy one seldom shares the count.
+ */
+#define ID_BLOCK_MIN 64
+#define ID_BLOCK_MAX 65536
+
+static uint64_t ids_reserved = ID_BLOCK_MIN; /* The first block holds 0, and is not used. */
 
 static uint64_t take_id(struct worker *worker)
 {
 	if (unlikely(!worker))
-		return add_fetch(ids_reserved, ID_BLOCK) - ID_BLOCK;
-	if (unlikely(worker->next_task_id % ID_BLOCK == 0))
-		worker->next_task_id = add_fetch(ids_reserved, ID_BLOCK) - ID_BLOCK;
+		return add_fetch(ids_reserved, ID_BLOCK_MIN) - ID_BLOCK_MIN;
+	if (unlikely(worker->next_task_id == worker->task_ids_end)) {
+		worker->task_id_block = min64(
+			max64(2 * (int64_t)worker->task_id_block, ID_BLOCK_MIN), ID_BLOCK_MAX);
+		worker->task_ids_end = add_fetch(ids_reserved, worker->task_id_block);
+		worker->next_task_id = worker->task_ids_end - worker->task_id_block;
+	}
 	return worker->next_task_id++;
 }
 

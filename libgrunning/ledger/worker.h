@@ -15,7 +15,6 @@
 #include "libgrunning/ledger/thread.h"
 
 #define TASK_CACHE 64
-#define ID_BLOCK 64
 #define RECENT_CELLS 64
 
 /*
@@ -40,7 +39,8 @@ struct worker {
 	struct cell root_cell;
 	struct cell *recent_cells[RECENT_CELLS]; /* by the account's id; may be stale */
 
-	uint64_t next_task_id; /* in a block reserved for this worker */
+	uint64_t next_task_id, task_ids_end; /* a block that is reserved for this worker */
+	unsigned task_id_block;		     /* ... and its size */
 	unsigned cached_tasks;
 	void *task_cache[TASK_CACHE];
 

@@ -24,8 +24,19 @@ struct rt_worker *rt_grant_bound(struct processor *proc, grt_thread *thread)
 	return grant(proc, worker);
 }
 
+void rt_loan_begin(struct processor *proc)
+{
+	proc->lender_was_woken = grunning_runqueue_runs_woken(&proc->fair);
+	store(proc->lent_by, proc->worker);
+}
+
 void rt_loan_return(struct processor *proc)
 {
+	const grt_thread *lender = load(proc->lent_by->thread);
+
+	if (lender)
+		grunning_runqueue_resume(&proc->fair, task_of(lender), proc->lender_was_woken,
+					 proc->next || proc->fifo.first);
 	store_release(proc->worker, proc->lent_by);
 	store(proc->lent_by, NULL);
 }

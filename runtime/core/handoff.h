@@ -15,7 +15,8 @@ struct rt_worker *rt_grant_bound(struct processor *proc, grt_thread *thread);
 /* To whoever can run its next thread. NULL, with nothing changed, if no worker can be had. */
 struct rt_worker *rt_hand_off(struct processor *proc);
 
-/* Back to the worker that lent it, which is awake. */
+/* A hand-off after the first is a loan. The second gives it back to the lender, which is awake. */
+void rt_loan_begin(struct processor *proc);
 void rt_loan_return(struct processor *proc);
 
 /* What the monitor asked of a worker's last thread does not hold for its next. */

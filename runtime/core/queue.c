@@ -100,6 +100,7 @@ static grt_thread *take_fair(struct processor *proc, bool has_plain)
 
 	thread->in_fair_queue = false;
 	store(thread->queued_on, NULL);
+	proc->passed_over = proc->next;
 	if (proc->turn_over || !grunning_sched_was_woken(task))
 		begin_new_turn(proc);
 	return thread;
@@ -131,6 +132,16 @@ static bool outranks_lender(struct processor *proc, bool has_plain)
 	return lender && grunning_runqueue_preempts(&proc->fair, task_of(lender), has_plain);
 }
 
+/*
+ * What a woken thread hands on to runs before other woken threads, until the monitor's next look.
+ * Or a batch of requests would all be begun before any was finished.
+ */
+static bool next_goes_first(const struct processor *proc)
+{
+	return proc->next && proc->next != proc->passed_over && !proc->outranked &&
+	       !grunning_sched_has_shares();
+}
+
 /* Removes the thread that is to run. `is_plain` says whether the turn is the FIFO's. */
 static grt_thread *take(struct processor *proc, bool *is_plain)
 {
@@ -143,6 +154,8 @@ static grt_thread *take(struct processor *proc, bool *is_plain)
 	if (thread || world_stopped)
 		return thread;
 	return_governed(proc);
+	if (next_goes_first(proc))
+		return take_plain(proc);
 	do {
 		bool has_plain = proc->next || proc->fifo.first;
 
@@ -186,7 +199,7 @@ grt_thread *rt_queue_pick(struct processor *proc)
 		proc->unchecked = 0;
 	proc->outranked = false;
 	store(proc->slow_path, (fair->runnable && !(is_plain && proc->fifo.first)) ||
-				       (fair->timed && fair->timed_is_woken) || proc->unchecked ||
+				       grunning_runqueue_runs_woken(fair) || proc->unchecked ||
 				       proc->picked || proc->turn_over || proc->lent_by ||
 				       load(rt_state.world_stopped));
 	return thread;

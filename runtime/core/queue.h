@@ -125,8 +125,8 @@ static ALWAYS_INLINE bool is_switchable(const grt_thread *thread)
 }
 
 /*
- * Among thousands of threads, each is cold by its turn. So the one that is now first has its ledger
- * and its stack fetched, and the one after it the line that will tell where those are.
+ * Among thousands of threads, each is cold by its turn. So the third in line has its ledger and its
+ * stack fetched, and the fourth the line that will tell where its stack is.
  */
 static ALWAYS_INLINE void begin_turn(struct processor *proc)
 {
@@ -134,12 +134,12 @@ static ALWAYS_INLINE void begin_turn(struct processor *proc)
 	if (likely(proc->length < PREFETCH_FROM))
 		return;
 
-	const grt_thread *first = container_of(proc->fifo.first, grt_thread, link);
+	const grt_thread *third = container_of(proc->fifo.first->next->next, grt_thread, link);
 
-	__builtin_prefetch(task_of(first), 1);
-	__builtin_prefetch((char *)first->sp - RED_ZONE_USED);
-	__builtin_prefetch((char *)first->sp - RED_ZONE_USED + CACHE_LINE);
-	__builtin_prefetch(first->link.next, 1);
+	__builtin_prefetch(third->link.next, 1);
+	__builtin_prefetch(task_of(third), 1);
+	__builtin_prefetch((char *)third->sp - RED_ZONE_USED);
+	__builtin_prefetch((char *)third->sp - RED_ZONE_USED + CACHE_LINE);
 }
 
 /* The fast path of rt_queue_pick(). NULL means that the caller must use that. */

@@ -128,9 +128,11 @@ struct processor {
 	uint32_t idle_state; /* an enum idle_state */
 	uint32_t unchecked;  /* of the FIFO's threads, which may have been given a policy there */
 	grt_thread *picked;  /* see rt_queue_put_back() */
-	grt_thread *pair[2]; /* see rt_queue_pair(); may be stale */
+	grt_thread *passed_over; /* `next` at the last pick from `fair`; may be stale */
+	grt_thread *pair[2];	 /* see rt_queue_pair(); may be stale */
 	struct grunning_runqueue fair;
 	struct rt_worker *lent_by; /* the outranked worker that lent it, and gets it back */
+	bool lender_was_woken;	   /* ... and the kind of turn that it interrupted */
 	uint32_t bias_count;	   /* switches towards BIAS_THRESHOLD */
 	uint64_t spawned;
 	uint64_t ended;
@@ -148,7 +150,7 @@ struct slice_watch {
 	int64_t seen_at;	/* the last tick that found it in this slice */
 	int64_t cpu;		/* its CPU clock then; 0 if that was not read */
 	int64_t flagged_at;	/* when it was first asked to yield; 0 if it has not been */
-	int64_t flagged_cpu;	/* its CPU clock then */
+	int64_t overdue_cpu;	/* its CPU clock when its turn was first seen to be over; or 0 */
 	int64_t armed_cpu;	/* its CPU clock when its timer was armed; 0 if it has not been */
 };
 
@@ -185,7 +187,7 @@ struct rt_worker {
 	int64_t sleeps_since;
 
 	bool has_short_slice; /* see set_short_slice() */
-	int waker_cpu;	      /* plus one, while rt_worker_wake_successor() is in progress */
+	bool is_being_woken;  /* by rt_worker_wake_successor() */
 	bool alive;	      /* cleared to make a spare exit */
 	pid_t tid;
 	pthread_t pthread;
@@ -223,7 +225,8 @@ struct runtime_state {
 	bool stopping;	   /* workers are to exit */
 	bool start_failed; /* the last attempt to start a worker failed */
 	bool has_spares;
-	struct rt_worker *workers; /* only grows */
+	bool preempts_lock_holders; /* a worker has lately blocked behind a preempted thread */
+	struct rt_worker *workers;  /* only grows */
 
 	bool world_stopped;
 	grt_thread *world_stopper; /* who may still run; NULL if a plain pthread did it */

@@ -243,8 +243,9 @@ NOINLINE void rt_checkpoint_slowly(void)
 				   turn_over ? GRUNNING_PUSH_YIELDED : GRUNNING_PUSH_PREEMPTED);
 		rt_switch_away_slowly(worker, proc,
 				      preempted ? GRUNNING_PREEMPTED : GRUNNING_RUNNABLE);
-	} else { /* The flag was meant for an earlier thread. */
+	} else { /* The monitor only wanted to know that we would answer. */
 		store(worker->preempt, false);
+		queue_expose_next(proc);
 		processor_unlock(proc);
 	}
 	runtime_leave();

@@ -2,6 +2,7 @@
 #include "runtime/core/wake.h"
 
 #include "base/futex.h"
+#include "base/wakeup.h"
 #include "runtime/core/hooks.h"
 
 #define YIELDS_MAX 4
@@ -26,23 +27,36 @@ void rt_worker_wake(struct rt_worker *worker)
 }
 
 /*
- * The kernel tends to run the successor at once, and to leave us queued just short of our sleep.
- * Beside such a thread, the monitor's wake-ups do not preempt. So the successor lets us finish.
+ * The kernel does not know that our CPU is about to be free. It would often queue the successor
+ * behind another worker, and take milliseconds to repair that. So we leave it no other CPU.
  */
 void rt_worker_wake_successor(struct rt_worker *worker)
 {
-	store(worker->waker_cpu, sched_getcpu() + 1);
+	cpu_set_t cpus;
+
+	store(worker->is_being_woken, true);
+
+	bool is_narrowed = narrow_affinity(worker->tid, sched_getcpu(), &cpus);
+
 	rt_worker_wake(worker);
-	store(worker->waker_cpu, 0);
+	if (is_narrowed)
+		restore_affinity(worker->tid, &cpus);
+	store_release(worker->is_being_woken, false);
 }
 
+/*
+ * A successor lets its waker finish. No thread may see the narrowed mask; and beside a waker that
+ * is left queued just short of its sleep, the monitor's wake-ups do not preempt.
+ */
 void rt_worker_sleep(struct rt_worker *self)
 {
 	while (!load_acquire(self->granted))
 		futex_wait(&self->granted, 0, GRT_FOREVER);
-	for (int i = 0, cpu; i < YIELDS_MAX && (cpu = load(self->waker_cpu)); i++)
-		if (cpu == sched_getcpu() + 1)
+	for (int i = 0; load_acquire(self->is_being_woken); i++)
+		if (i < YIELDS_MAX)
 			sched_yield();
+		else
+			raw_sleep(20 * MICROSECOND);
 }
 
 void rt_housekeeping_wake(void)
@@ -66,11 +80,11 @@ bool rt_processor_wake(struct processor *proc, enum idle_state as)
 		if (state < ASLEEP)
 			return false;
 	} while (!compare_exchange(proc->idle_state, &state, as));
+	rt_count_awake(); /* First, since its worker may take our CPU, and look for idle ones. */
 	if (state == POLLING)
 		rt_hooks.io_interrupt();
 	else
 		futex_wake(&proc->idle_state);
-	rt_count_awake();
 	return true;
 }
 

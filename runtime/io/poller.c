@@ -257,14 +257,63 @@ bool rt_poller_poll(struct processor *proc)
 	return deliver(&batch, proc);
 }
 
-enum io_watch rt_poller_poll_if_neglected(void)
+/* A hint. The FIFO is read without the lock, which would cost its worker the bias. */
+static bool next_was_woken_by_io(struct processor *proc)
 {
-	enum io_watch watch = IO_WATCHED;
+	const grt_thread *first = queued_thread(load(proc->fifo.first));
 
-	if (!load(polled) && load_acquire(in_use) && !load(sleeper.held))
-		watch = rt_poller_poll(NULL) ? IO_DELIVERED : IO_NEGLECTED;
+	if (load(proc->fair.runnable) && rt_processor_trylock(proc)) {
+		first = rt_queue_first(proc);
+		processor_unlock(proc);
+	}
+	return is_thread(first) && load(first->awaits_io);
+}
+
+/*
+ * Whether a processor is getting through the threads that I/O woke earlier, and will poll when it
+ * is done. Unless there are shares, new ones would only wait behind those, or cut one of them
+ * short.
+ */
+static bool has_backlog(void)
+{
+	bool found = false;
+
+	for_each_processor(proc) {
+		struct rt_worker *worker = load_acquire(proc->worker);
+
+		found = found || (worker && load(worker->slices) != worker->watch.slices &&
+				  next_was_woken_by_io(proc));
+	}
+	return found;
+}
+
+enum io_watch rt_poller_poll_if_neglected(int64_t now)
+{
+	static int64_t polled_at, delivered_at;
+	bool was_polled = load(polled);
+
+	if (was_polled) {
+		store(polled, false);
+		polled_at = now;
+	}
+	if (was_polled || !load_acquire(in_use) || load(sleeper.held) ||
+	    (now - polled_at < rt_state.opts.quantum_ns && !grunning_sched_has_shares() &&
+	     has_backlog()))
+		return IO_WATCHED;
+
+	struct poll_batch batch;
+
+	fetch(&batch, 0);
+
+	bool has_delivered = deliver(&batch, NULL);
+	bool is_flood =
+		has_delivered && (batch.count > 1 || now - delivered_at < 2 * IO_FLOOD_PAUSE);
+
 	store(polled, false);
-	return watch;
+	polled_at = now;
+	if (has_delivered)
+		delivered_at = now;
+	return is_flood ? IO_FLOODED : IO_NEGLECTED;
 }
 
 void rt_poller_watch(int64_t nanos)

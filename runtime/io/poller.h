@@ -64,11 +64,13 @@ void rt_poller_release(struct processor *proc);
 enum io_watch {
 	IO_WATCHED, /* by a processor, or there is no set */
 	IO_NEGLECTED,
-	IO_DELIVERED, /* neglected, and the poll woke threads */
+	IO_FLOODED, /* neglected, and so busy that the next poll is best made after a pause */
 };
 
-/* For the monitor: polls if no processor has since the last call. */
-enum io_watch rt_poller_poll_if_neglected(void);
+#define IO_FLOOD_PAUSE (200 * MICROSECOND)
+
+/* For the monitor: polls if no processor has since the last call, and none is about to. */
+enum io_watch rt_poller_poll_if_neglected(int64_t now);
 
 /* For the monitor: sleeps until there is an event to poll, the timeout or an interrupt. */
 void rt_poller_watch(int64_t nanos);

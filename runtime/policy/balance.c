@@ -50,13 +50,16 @@ static void balance_claims(struct processor *from, struct processor *to)
 		rt_processor_wake(to, AWAKE);
 }
 
-/* A share that left altogether would leave the processor to the crowd that made its queue long. */
+/*
+ * A thread that is about to preempt would lose that by a move. And a share that left altogether
+ * would leave the processor to the crowd that made its queue long.
+ */
 static bool can_spare_first(struct processor *proc)
 {
 	if (!rt_processor_trylock(proc))
 		return false;
 
-	const grt_thread *first = rt_queue_first(proc);
+	const grt_thread *first = proc->picked || proc->outranked ? NULL : rt_queue_first(proc);
 	bool can = first && (!first->in_fair_queue || !grunning_sched_has_shares() ||
 			     grunning_sched_peers(task_of(first)) > 1);
 

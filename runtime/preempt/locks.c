@@ -1,6 +1,6 @@
 /*
  * If a thread is preempted inside a critical section, the next one soon blocks. The holder then
- * runs again as a woken thread, so that it and its waiters cannot starve the rest. If it has a
+ * runs again within the waiter's turn, so that the two cannot starve the rest. If it has a
  * policy, it inherits the waiter's claim for a slice.
  *
  * The waiter wakes at the first unlock, and the two contend until a kernel tick preempts the
@@ -143,7 +143,7 @@ bool rt_boost_lock_holder(struct processor *proc, struct rt_worker *blocked)
 	processor_lock(proc);
 	if (is_governed && proc->worker == blocked && blocked->thread)
 		rt_inherit_quietly(holder, blocked->thread);
-	queue_push(proc, holder, LANE_WOKEN);
+	queue_push(proc, holder, LANE_NEXT);
 	evict = evict && proc->worker == blocked;
 	if (evict) {
 		store(blocked->evicted, true);

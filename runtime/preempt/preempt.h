@@ -7,6 +7,9 @@
 /* One tick's work on a processor. Returns the longest that the monitor should then sleep. */
 int64_t rt_retake(struct processor *proc, int64_t now);
 
+/* The same for all: after a forced preemption, the next thread may at once block on a lock. */
+int64_t rt_watch_preemptions(int64_t now);
+
 /*
  * Has the likely holder run next on the blocked worker's processor. True if the worker will make
  * way by itself; otherwise the caller takes the processor.

@@ -1,15 +1,17 @@
 /*
  * Preemption, safe for unmodified C. It applies while threads wait and no processor is idle.
  *
- * 1. When a turn has lasted a quantum, the monitor sets the flag that checkpoints test.
- * 2. If the thread runs on, the monitor arms its worker's CPU-time timer. At the next kernel tick
- *    the signal handler preempts it by force, and hands the processor on (signal.c).
+ * 1. The monitor sets the flag that checkpoints test. One gives way if its turn has lasted a
+ * quantum.
+ * 2. If the thread runs on past that, the monitor arms its worker's CPU-time timer. At the next
+ * kernel tick the signal handler preempts it by force, and hands the processor on (signal.c).
  * 3. Where that cannot happen or does not, the monitor retakes the processor for another worker.
  *    The thread runs on without one until it yields, waits or is preempted.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the
  *    call, a preempted thread probably holds the lock, and runs next (locks.c).
  * 5. A thread that outranks the running one does not wait for the quantum. The processor is lent to
  *    another worker for it, and then returned to the first, whose thread was never stopped.
+ *    If that thread has been ignoring the flag of step 1, the loan does not wait for a checkpoint.
  *
  * Switching stacks in a signal handler would be simpler, but the thread may hold malloc's lock or a
  * pthread mutex, which belong to its kernel thread. A signal sent by the monitor would be quicker
@@ -29,6 +31,7 @@
 #define PREEMPT_TIMEOUT (12 * MILLISECOND)  /* of CPU time; more than any kernel's tick */
 #define LOAN_MAX (2 * MILLISECOND)
 #define SOON (50 * MICROSECOND) /* One blocked worker is often followed by the next. */
+#define LOCKS_MEMORY SECOND
 #define NO_DEADLINE INT64_MAX
 #define BUSY_SLICES (2 * PERIODIC_SLICES) /* in a tick */
 
@@ -38,6 +41,8 @@ static struct turn_history {
 	int64_t turn_began;
 	int64_t lent_at;
 } histories[PROCESSORS_MAX];
+
+static int64_t blocked_at; /* when a worker was last found blocked behind a preempted thread */
 
 enum retake_action {
 	LEAVE,
@@ -108,20 +113,19 @@ static enum retake_action decide(const struct processor_view *view, int64_t now)
 	watch->seen_at = now;
 	if (barely_ran && rt_kernel_thread_sleeps(worker->tid))
 		return BLOCKED;
-	if (!view->turn_over && !view->outranked)
-		return LEAVE;
 
-	store(worker->preempt, true);
-	if (!watch->flagged_at) {
+	bool is_cooperative = rt_state.opts.flags & GRT_COOPERATIVE;
+
+	if (!is_cooperative || view->turn_over || view->outranked)
+		store(worker->preempt, true);
+	if (is_cooperative)
+		return LEAVE;
+	if (!watch->flagged_at)
 		watch->flagged_at = now;
-		watch->flagged_cpu = cpu;
-	}
-	if (rt_state.opts.flags & GRT_COOPERATIVE)
-		return LEAVE;
-
-	int64_t ignored = cpu - watch->flagged_cpu;
-
-	if (view->turn_over && ignored >= min64(GRACE_CPU, rt_state.opts.quantum_ns / 2)) {
+	if (view->turn_over && !watch->overdue_cpu)
+		watch->overdue_cpu = cpu;
+	if (view->turn_over &&
+	    cpu - watch->overdue_cpu >= min64(GRACE_CPU, rt_state.opts.quantum_ns / 2)) {
 		if (!watch->armed_cpu) {
 			watch->armed_cpu = cpu;
 			rt_preempt_arm(worker);
@@ -145,7 +149,7 @@ static void take(struct processor *proc, const struct processor_view *view,
 	    rt_queue_has_work(proc) && (action != BORROW || proc->outranked)) {
 		cancel_loan(proc);
 		if (action == BORROW)
-			store(proc->lent_by, worker);
+			rt_loan_begin(proc);
 		new_owner = rt_hand_off(proc);
 		if (new_owner)
 			store(worker->preempt, true);
@@ -298,8 +302,23 @@ int64_t rt_retake(struct processor *proc, int64_t now)
 		return announced ? SOON : NO_DEADLINE;
 	if (action == FLAGGED)
 		return GRACE_OUTRANKED;
+	if (action == BLOCKED && rt_last_preempted())
+		blocked_at = now;
 	if (action == BLOCKED && !view.turn_over && rt_boost_lock_holder(proc, view.worker))
 		return SOON;
 	take(proc, &view, action, now);
 	return action == ANNOUNCED || action == BLOCKED ? SOON : NO_DEADLINE;
+}
+
+/* The extra looks cost a percent of a CPU, so they are made only where they have been of use. */
+int64_t rt_watch_preemptions(int64_t now)
+{
+	static uint64_t seen;
+	uint64_t before = seen;
+	bool is_of_use = blocked_at && now - blocked_at < LOCKS_MEMORY;
+
+	seen = load(rt_state.counts.parks);
+	if (load(rt_state.preempts_lock_holders) != is_of_use)
+		store(rt_state.preempts_lock_holders, is_of_use);
+	return is_of_use && seen != before ? SOON : NO_DEADLINE;
 }

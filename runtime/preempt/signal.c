@@ -82,7 +82,8 @@ static void preempt_if_due(struct rt_worker *worker)
 	store(worker->preempt_order, add_fetch(rt_state.counts.parks, 1));
 	store_release(worker->preempted, self);
 	rt_queue_push_self(proc, self, GRUNNING_PUSH_YIELDED);
-	rt_monitor_wake(); /* We may hold a lock, and it should see that soon. */
+	if (load(rt_state.preempts_lock_holders)) /* We may be one, and it should see that soon. */
+		rt_monitor_wake();
 	rt_sleep_bound(worker, proc, GRUNNING_PREEMPTED);
 }
 

@@ -39,7 +39,7 @@ static ALWAYS_INLINE void init(grt_thread *thread, void (*fn)(void *), void *arg
 	thread->pins = 0;
 	store_merged(thread->flags.must_ask, false);
 	store_merged(thread->flags.governed, false);
-	store_merged(thread->flags.may_be_stopped, false);
+	store_merged(thread->flags.may_be_stopped, true);
 	thread->cancelled = thread->in_fair_queue = false;
 	store_merged(thread->awaits_io, false);
 	store_merged(thread->waits_on, NULL);

@@ -367,3 +367,54 @@ GREEN_TEST(accounting, a_spawned_thread_inherits_its_account_and_keeps_it_alive,
 	equal(grunning_stats_read(&stats), 0);
 	equal(stats.accounts, 0);
 }
+
+static int64_t children_queued, children_ran;
+
+/* Every third one waits, and so leaves more for the next in its memory to clear. */
+static void add_own_times(void *index)
+{
+	struct grunning_snapshot self = snapshot_of(grt_self());
+
+	equal(self.switches, 1);
+	for (int state = 0; state < GRUNNING_STATES; state++)
+		if (state != GRUNNING_RUNNING && state != GRUNNING_RUNNABLE)
+			equal(self.state_ns[state], 0);
+	if ((uintptr_t)index % 3 == 0) {
+		grt_sleep(MICROSECOND);
+		self = snapshot_of(grt_self());
+	}
+	children_queued += self.state_ns[GRUNNING_RUNNABLE];
+	children_ran += self.state_ns[GRUNNING_RUNNING];
+}
+
+/* The fake clock never takes the quick ways to spawn and to end, so this is on the real one. */
+GREEN_TEST(accounting, short_threads_start_from_zero_and_leave_their_times_to_their_account,
+	   .workers = 1, .quantum_ns = 1000 * SECOND, .flags = GRT_COOPERATIVE)
+{
+	struct grunning_account_times times = { .size = sizeof(times) };
+	grunning_account *account;
+	const intptr_t count = 600;
+
+	equal(grunning_account_create(&account, NULL, "a"), 0);
+
+	struct grunning_snapshot before = snapshot_of(grt_self());
+
+	grunning_account_enter(account);
+	for (intptr_t i = 0; i < count; i++) {
+		grt_thread *thread;
+
+		equal(grt_spawn(&thread, add_own_times, (void *)i, NULL), 0);
+		join(thread);
+	}
+	grunning_account_enter(NULL);
+
+	struct grunning_snapshot after = snapshot_of(grt_self());
+	int64_t queued = children_queued + after.state_ns[GRUNNING_RUNNABLE] -
+			 before.state_ns[GRUNNING_RUNNABLE];
+
+	/* Each snapshot rounds to a nanosecond. */
+	equal(grunning_account_snapshot(account, &times), 0);
+	within(times.off_cpu_ns[GRUNNING_RUNNABLE], queued - 2 * count, queued + 2 * count);
+	within(times.running_ns, children_ran, after.lifetime_ns);
+	grunning_account_release(account);
+}

@@ -11,7 +11,8 @@ RUNTIME_TESTS = \
 	tests/runtime/signals.c \
 	tests/runtime/stacks.c \
 	tests/runtime/sync.c \
-	tests/runtime/threads.c
+	tests/runtime/threads.c \
+	tests/runtime/waking.c
 RUNTIME_TESTS_LIBS = runtime/libgrunning-rt-testing.la libgrunning/libgrunning-testing.la -lm
 
 if BUILD_TESTS

@@ -75,7 +75,16 @@ void grunning_runqueue_remove(struct grunning_runqueue *queue, grunning_task *ta
 /* The task to run now. NULL if there is none, or `has_plain` and it is the plain tasks' turn. */
 grunning_task *grunning_runqueue_pop(struct grunning_runqueue *queue, bool has_plain);
 
-/* What that would return with no plain tasks. It stays queued. */
+/* `task` goes on with the turn that the last pops interrupted. `woken` is as it was before them. */
+void grunning_runqueue_resume(struct grunning_runqueue *queue, const grunning_task *task, bool woken,
+			      bool has_plain);
+
+static inline bool grunning_runqueue_runs_woken(const struct grunning_runqueue *queue)
+{
+	return queue->timed && queue->timed_is_woken;
+}
+
+/* What a pop would return with no plain tasks. It stays queued. */
 grunning_task *grunning_runqueue_peek(struct grunning_runqueue *queue);
 
 /* Whether `current` should make way at once. Also unthrottles what is due. `current` may be NULL.

@@ -72,7 +72,8 @@ struct grt_opts {
  * Runs main_fn(arg) as a green thread, and returns when all threads, detached ones too, have ended.
  * Meanwhile the runtime handles `signal` and SIGSEGV, and passes on those that are not its own. If
  * all threads are blocked for ever, it lists them and aborts. `opts` may be NULL.
- * -EBUSY (one runs already), -EINVAL (options or GRUNNING_* variables), -ENOMEM, -EAGAIN.
+ * -EBUSY (one runs already), -EINVAL (options or GRUNNING_* variables), -ENOMEM, -EAGAIN,
+ * -ELIBBAD (libgrunning is of another release).
  */
 int grt_run(void (*main_fn)(void *), void *arg, const struct grt_opts *opts);
 

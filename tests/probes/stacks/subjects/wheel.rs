@@ -1,7 +1,14 @@
 //! A generic method of a trait, into which a function is inlined.
 //! With an argument, it keeps the standard library busy for the benchmark.
 use std::collections::BTreeMap;
-use std::hint::black_box;
+
+/// Debian's compiler is older than `std::hint::black_box`.
+#[inline(always)]
+fn black_box<T>(value: T) -> T {
+    // SAFETY: the text is empty.
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &value, options(nostack)) };
+    value
+}
 
 trait Work {
     fn spin(&self) -> u64;
