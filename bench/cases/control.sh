@@ -3,7 +3,7 @@
 #
 # On two workers, a tenant with a habit has weight 1 beside a sibling of 3, under a parent that has
 # weight 2 beside another of 3. The figure is the larger distance from 25% of the parent and from 40%
-# of all, over 1.5 s. Then the tenant is alone, at a rate of 25% of a CPU. It has 8 threads, or
+# of all, over 3 s. Then the tenant is alone for 1.5 s, at a rate of 25% of a CPU. It has 8 threads, or
 # 100,000 in the crowd. Hogs reach no checkpoint. One that enters makes an account for each request,
 # and leaves it before it yields; one that hops yields from inside a far heavier account.
 #

@@ -131,7 +131,7 @@ static void measure(grunning_account *const *accounts, double *percent, int coun
 
 	for (int i = 0; i < count; i++)
 		percent[i] = (double)grunning_account_cpu_time(accounts[i]);
-	grt_sleep(1500 * MILLISECOND);
+	grt_sleep(count > 1 ? 3 * SECOND : 1500 * MILLISECOND);
 	for (int i = 0; i < count; i++)
 		percent[i] = 100 * ((double)grunning_account_cpu_time(accounts[i]) - percent[i]) /
 			     (double)(grt_now() - start);

@@ -186,7 +186,7 @@ EXPORT grunning_task *grunning_runqueue_pair(struct grunning_runqueue *queue, gr
 	if (!load(own->governed) || load(policy->inherited))
 		return NULL;
 	close_interval();
-	if (load(policy->has_debts) || policy->entered || group_delay(own))
+	if (!gr_task_owes_only(task, own) || policy->entered || group_delay(own))
 		return NULL;
 	gr_tree_update(queue);
 
@@ -198,6 +198,7 @@ EXPORT grunning_task *grunning_runqueue_pair(struct grunning_runqueue *queue, gr
 
 	grunning_task *other = item ? grunning_runqueue_pop(queue, false) : NULL;
 
+	gr_task_clear_debts(task);
 	policy->item.woken = false;
 	store(task->flags->must_ask, false);
 	if (other)

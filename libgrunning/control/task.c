@@ -77,6 +77,16 @@ void gr_task_clear_debts(grunning_task *task)
 	}
 }
 
+bool gr_task_owes_only(const grunning_task *task, const struct group *governor)
+{
+	const struct task_policy *policy = policy_of(task);
+
+	for (int i = 0; load(policy->has_debts) && i < DEBTS_MAX; i++)
+		if (load(policy->debts[i]) && load(policy->debts[i]) != governor)
+			return false;
+	return true;
+}
+
 /* Whether `a` would run sooner than `b`. */
 static bool is_better(struct group *a, struct group *b)
 {

@@ -41,6 +41,9 @@ void gr_task_choose_governor(grunning_task *task, struct group *own);
 /* Owner, as the task's turn begins. */
 void gr_task_clear_debts(grunning_task *task);
 
+/* Owner. Whether it has run under no other governor since its turn began. */
+bool gr_task_owes_only(const grunning_task *task, const struct group *governor);
+
 /* In a read section. The better of the task's own and inherited governors. Pair with a put. */
 struct group *gr_task_get_governor(const grunning_task *task);
 

@@ -429,13 +429,15 @@ static void time_turn(struct grunning_runqueue *queue, struct node *node, bool w
 		queue->timed_since = clock_now();
 }
 
-void gr_tree_resume(struct grunning_runqueue *queue, struct group *share, bool woken, bool has_plain)
+void gr_tree_resume(struct grunning_runqueue *queue, struct group *share, bool woken,
+		    bool has_plain)
 {
 	struct node *node = node_for(queue, share);
 
 	if (node)
 		time_turn(queue, node, woken,
 			  (has_plain && node == queue->root) || node->items[0].first);
+	gr_nodes_collect(queue);
 }
 
 struct item *gr_tree_pop(struct grunning_runqueue *queue, bool has_plain)

@@ -76,7 +76,7 @@ static ALWAYS_INLINE grunning_task *task_create_quickly(const struct clock *cloc
 	return task;
 }
 
-/* grunning_sched_attach() for flags that are those of a plain task, while no account has a policy.
+/* grunning_sched_attach() for flags that are those of a plain task, if its account has no group.
  */
 static ALWAYS_INLINE bool task_attach_quickly(grunning_task *task,
 					      struct grunning_sched_flags *flags)

@@ -36,8 +36,11 @@ static ALWAYS_INLINE void histogram_add(struct histogram *histogram, ticks_t tic
 	bump(histogram->sum, ticks);
 	if (likely((uint64_t)ticks < clock->short_limit))
 		slot = magnitude_code(ticks * clock->ns_per_tick);
-	else
-		slot = CODES + magnitude_code(ticks / load(clock->short_limit));
+	else /* in steps that need no more registers than the other way */
+		slot = CODES +
+		       magnitude_code(min64(ticks >> 16, (int64_t)load(clock->short_limit) - 1) *
+					      clock->ns_per_tick >>
+				      48);
 	before = histogram->latest;
 	store(histogram->latest, slot);
 	bump_release(histogram->count[before], 1); /* Pairs with histogram_read(). */

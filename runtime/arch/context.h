@@ -3,12 +3,13 @@
  *
  *     high  | the caller's frames   |
  *           | return address        |
- *           | callee-saved registers|
- *     low   | floating-point control|
+ *     sp -> | callee-saved registers|
+ *           | floating-point control|  in the red zone on x86-64; at sp on arm64
  */
 #ifndef GRT_CONTEXT_H
 #define GRT_CONTEXT_H
 
+#include "base/list.h"
 #include "base/spinlock.h"
 
 #include <ucontext.h>
@@ -16,9 +17,15 @@
 /* The first function of a new context. It must not return. */
 typedef void context_entry(void *argument);
 
+/* A thread starts like this, so one pointer serves for it, for its link and for a switch to it. */
+struct context {
+	struct link link;
+	void *sp;
+};
+
 /* What a switch writes once it is on the new stack. A struct rt_worker starts like this. */
 struct arrival {
-	void **context; /* becomes `to` */
+	struct context *context; /* becomes `to` */
 	void *unused;
 	bool inside; /* is cleared last */
 };
@@ -32,13 +39,13 @@ struct arrival {
  * that miss costs more than the switch. So we then leave by an indirect jump, which is predicted
  * from history. Where threads share their code, it is a plain return.
  */
-HIDDEN void rt_context_switch(void *arrival, void **to, spinlock *lock, void **save);
+HIDDEN void rt_context_switch(void *arrival, void *to, spinlock *lock, void *save);
 
 /*
  * The same, to a context that has never run. Neither this nor context_exit() disturbs the CPU's
  * prediction of returns, so a thread that ends by resuming its starter costs no misprediction.
  */
-HIDDEN void rt_context_enter(void *arrival, void **to, spinlock *lock, void **save);
+HIDDEN void rt_context_enter(void *arrival, void *to, spinlock *lock, void *save);
 
 /* Saves the caller in *save, so that its stack can be walked, and calls fn(arg) on that stack. */
 HIDDEN void rt_context_save(void **save, void (*fn)(void *), void *arg);

@@ -15,9 +15,11 @@ struct rt_worker *rt_grant_bound(struct processor *proc, grt_thread *thread);
 /* To whoever can run its next thread. NULL, with nothing changed, if no worker can be had. */
 struct rt_worker *rt_hand_off(struct processor *proc);
 
-/* A hand-off after the first is a loan. The second gives it back to the lender, which is awake. */
-void rt_loan_begin(struct processor *proc);
+/* Back to the worker that lent it, which is awake. */
 void rt_loan_return(struct processor *proc);
+
+/* Makes the rt_hand_off() that follows a loan. */
+void rt_loan_begin(struct processor *proc);
 
 /* What the monitor asked of a worker's last thread does not hold for its next. */
 static inline void clear_requests(struct rt_worker *worker)
@@ -34,8 +36,8 @@ static inline void rt_loan_forget(struct processor *proc, const struct rt_worker
 }
 
 /*
- * Like switch_away(), but the worker stays with its thread: it gives up the processor, and sleeps
- * on the thread's stack until the thread is picked again. Safe in our signal handler.
+ * Like rt_switch_away_slowly(), but the worker stays with its thread: it gives up the processor,
+ * and sleeps on the thread's stack until the thread is picked again. Safe in our signal handler.
  */
 void rt_sleep_bound(struct rt_worker *worker, struct processor *proc, enum grunning_state why);
 

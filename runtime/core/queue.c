@@ -138,8 +138,8 @@ static bool outranks_lender(struct processor *proc, bool has_plain)
  */
 static bool next_goes_first(const struct processor *proc)
 {
-	return proc->next && proc->next != proc->passed_over && !proc->outranked &&
-	       !grunning_sched_has_shares();
+	return proc->fair.runnable && proc->next && proc->next != proc->passed_over &&
+	       !proc->outranked && !grunning_sched_has_shares();
 }
 
 /* Removes the thread that is to run. `is_plain` says whether the turn is the FIFO's. */

@@ -14,7 +14,11 @@
 
 #include "runtime/core/lock.h"
 
-#define PREFETCH_FROM 16 /* queued threads */
+/* Queued threads that overflow the first cache, and that begin to overflow the last. */
+#define PREFETCH_FROM 64
+#define HINTS_FROM 16384
+
+#define HINT_DISTANCE 6 /* places in the queue */
 
 /* Where a plain thread goes. The policy places the others, knowing why they came. */
 enum lane {
@@ -124,22 +128,46 @@ static ALWAYS_INLINE bool is_switchable(const grt_thread *thread)
 	return likely(!(load_flag(thread->suspends) | (uintptr_t)thread->bound));
 }
 
+static ALWAYS_INLINE void prefetch_thread(const grt_thread *thread)
+{
+	uintptr_t frame = (uintptr_t)thread->sp - RED_ZONE_USED; /* A new thread has none. */
+
+	__builtin_prefetch(task_of(thread), 1);
+	__builtin_prefetch((void *)frame);
+	__builtin_prefetch((void *)(frame + CACHE_LINE));
+}
+
 /*
- * Among thousands of threads, each is cold by its turn. So the third in line has its ledger and its
- * stack fetched, and the fourth the line that will tell where its stack is.
+ * Among thousands of threads, each is cold by its turn, so the next one's ledger and stack are
+ * fetched now. Its own line says where those are, and must come sooner still. Along the links that
+ * would be one miss after another, so a thread that yields leaves its address with the one that is
+ * a few places in front of it.
  */
-static ALWAYS_INLINE void begin_turn(struct processor *proc)
+static ALWAYS_INLINE void begin_turn(struct processor *proc, const grt_thread *picked,
+				     grt_thread *yielded)
 {
 	bump(proc->turn, 1);
 	if (likely(proc->length < PREFETCH_FROM))
 		return;
 
-	const grt_thread *third = container_of(proc->fifo.first->next->next, grt_thread, link);
+	const struct link *first = proc->fifo.first;
 
-	__builtin_prefetch(third->link.next, 1);
-	__builtin_prefetch(task_of(third), 1);
-	__builtin_prefetch((char *)third->sp - RED_ZONE_USED);
-	__builtin_prefetch((char *)third->sp - RED_ZONE_USED + CACHE_LINE);
+	if (!yielded || likely(load(proc->length) < HINTS_FROM)) {
+		__builtin_prefetch(first->next, 1);
+		prefetch_thread(container_of(first, grt_thread, link));
+		return;
+	}
+
+	struct link *link = &yielded->link;
+
+	for (int i = 0; i < HINT_DISTANCE; i++)
+		link = link->prev;
+
+	grt_thread *in_front = container_of(link, grt_thread, link);
+
+	in_front->follower = (int32_t)(((intptr_t)yielded - (intptr_t)in_front) / CACHE_LINE);
+	__builtin_prefetch((void *)((intptr_t)picked + (intptr_t)picked->follower * CACHE_LINE), 1);
+	prefetch_thread(container_of(first->next->next, grt_thread, link));
 }
 
 /* The fast path of rt_queue_pick(). NULL means that the caller must use that. */
@@ -159,7 +187,7 @@ static ALWAYS_INLINE grt_thread *queue_pick_plain(struct processor *proc)
 			return NULL;
 		list_pop(&proc->fifo);
 		bump(proc->length, -1);
-		begin_turn(proc);
+		begin_turn(proc, thread, NULL);
 	}
 	store(thread->queued_on, NULL);
 	return thread;
@@ -189,14 +217,14 @@ static ALWAYS_INLINE void queue_swap(struct processor *proc, grt_thread *thread,
 	list_rotate(&proc->fifo, &first->link, &thread->link);
 	store(thread->queued_on, proc);
 	store(first->queued_on, NULL);
-	begin_turn(proc);
+	begin_turn(proc, first, thread);
 }
 
 /* Takes the thread that is to run now, which may be bound. Skips suspended ones. */
 grt_thread *rt_queue_pick(struct processor *proc);
 
 /*
- * For a thread that yields after a slice too short to be charged. True if it may do so as a plain
+ * For a thread under a policy that yields. True if it may do so as a plain
  * thread, to one of an equal claim that is now in the FIFO. Asking would cost more than the slices.
  */
 bool rt_queue_pair(struct processor *proc, grt_thread *self);

@@ -71,8 +71,10 @@ struct grt_thread {
 	bool in_fair_queue; /* of `queued_on` */
 	bool awaits_io;	    /* so the outside world may wake it */
 	int saved_errno;    /* while it is not running */
+	int32_t follower;   /* a later thread in the queue, in lines from this one; a hint */
 	struct link link;   /* in the queue */
 
+	const void *magic;		/* &rt_state while the handle is valid; see init() */
 	struct wait *wait;		/* its wait, if that can be cancelled */
 	struct processor *waits_on;	/* ... and the processor that guards it */
 	struct processor *suspended_on; /* where it was picked while suspended */
@@ -94,11 +96,10 @@ struct grt_thread {
 	void *arg;		      /* ... and on what */
 	struct fp_control fp_control; /* inherited from its spawner */
 	struct stack *stack;	      /* NULL once it has ended */
-	const void *magic;	      /* &rt_state while the handle is valid; then rt_processors */
 	struct sanitizer_fiber fiber; /* what sanitizers know of it */
 };
 
-_Static_assert(offsetof(grt_thread, wait) == CACHE_LINE, "a switch touches one line");
+_Static_assert(offsetof(grt_thread, magic) == CACHE_LINE, "a switch touches one line");
 _Static_assert(sizeof(grt_thread) <= GRUNNING_TASK_DATA_SIZE, "a thread fits in its task");
 
 /* Whether and where an idle processor sleeps. The word is also its futex. */
@@ -258,7 +259,7 @@ static ALWAYS_INLINE struct rt_worker *this_worker(void)
 	return worker;
 }
 
-/* Until runtime_leave(), our signal handler leaves the caller running. Does not nest. */
+/* Until runtime_leave(), our signal handler leaves the caller running. Calls are not counted. */
 static ALWAYS_INLINE struct rt_worker *runtime_enter(void)
 {
 	struct rt_worker *worker = this_worker();
@@ -277,7 +278,7 @@ static ALWAYS_INLINE void runtime_leave_on(struct rt_worker *worker)
 	store(worker->in_runtime, false);
 }
 
-/* A switch happens inside the runtime, so this looks up the worker again. */
+/* For a caller that may have switched, and so changed workers, since runtime_enter(). */
 static ALWAYS_INLINE void runtime_leave(void)
 {
 	struct rt_worker *worker = this_worker();

@@ -160,11 +160,13 @@ static NOINLINE void yield_slowly(struct rt_worker *worker)
 /* In a no-switch section the slice must not end, or the thread would never be preempted. */
 static NOINLINE void yield_governed_or_pinned(struct rt_worker *worker)
 {
-	if (worker->thread->noswitch) {
+	bool stays = worker->thread->noswitch || is_alone(worker, worker->proc);
+
+	bump(worker->slices, !worker->thread->noswitch);
+	if (stays) {
 		processor_unlock(worker->proc);
 		runtime_leave_on(worker);
 	} else {
-		bump(worker->slices, 1);
 		yield_slowly(worker);
 	}
 }
@@ -245,7 +247,8 @@ NOINLINE void rt_checkpoint_slowly(void)
 				      preempted ? GRUNNING_PREEMPTED : GRUNNING_RUNNABLE);
 	} else { /* The monitor only wanted to know that we would answer. */
 		store(worker->preempt, false);
-		queue_expose_next(proc);
+		if (!proc->lent_by) /* A loan is brief, and serves only `next`. */
+			queue_expose_next(proc);
 		processor_unlock(proc);
 	}
 	runtime_leave();

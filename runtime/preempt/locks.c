@@ -202,8 +202,8 @@ static enum blocked_on check_blocked(struct rt_worker *worker, const grt_thread 
 	const grunning_task *task = task_of(thread);
 
 	worker->cpu_when_checked = cpu;
-	if (cpu != before || cpu == worker->cpu_when_cleared || !task ||
-	    grunning_sched_delay(task) || !rt_kernel_thread_sleeps(worker->tid))
+	if (cpu != before || cpu == worker->cpu_when_cleared || grunning_sched_delay(task) ||
+	    !rt_kernel_thread_sleeps(worker->tid))
 		return NO_LOCK;
 
 	enum blocked_on lock = find_lock(worker, owner);

@@ -278,9 +278,15 @@ int64_t rt_retake(struct processor *proc, int64_t now)
 	uint64_t preempt_order = load(view.worker->preempt_order);
 	bool same_slice = watch->slices == view.slices && watch->preempt_order == preempt_order;
 
+	/* One that only answers our flag between unannounced calls must still be seen to block. */
+	bool only_answered =
+		watch->slices + 1 == view.slices && watch->preempt_order == preempt_order;
+
 	if (!same_slice)
 		*watch = (struct slice_watch){ .slices = view.slices,
-					       .preempt_order = preempt_order };
+					       .preempt_order = preempt_order,
+					       .seen_at = watch->seen_at,
+					       .cpu = only_answered ? watch->cpu : 0 };
 
 	/* The second has had the slice that it was given for a lock's sake. */
 	if (view.thread && task_of(view.thread) == task &&

@@ -4,7 +4,7 @@
 
 #include "runtime/core/runtime.h"
 
-/* The outermost function on each thread's stack. Entered with the worker's processor locked. */
+/* The outermost function on each thread's stack. */
 _Noreturn void rt_thread_main(void *thread);
 
 /* Runs the destructors of the caller's per-thread storage, and frees it. */

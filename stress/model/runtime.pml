@@ -117,7 +117,7 @@ end:	do
 	      atomic { on_worker = true; retaken = false }
 	      if
 	      :: bound -> bound = false /* rt_grant_bound() */
-	      :: else -> ledger_move(true); saved = false /* dispatch() */
+	      :: else -> ledger_move(true); saved = false /* switch_to() */
 	      fi;
 	      granted = true
 	   fi;

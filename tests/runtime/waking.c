@@ -126,3 +126,21 @@ GREEN_TEST(waking, what_a_woken_thread_hands_on_to_runs_before_the_next_one_woke
 	}
 	within(in_order, 11, 21);
 }
+
+static void nap_between_checkpoints(UNUSED void *unused)
+{
+	while (!load(stop)) {
+		usleep(500);
+		grt_checkpoint();
+	}
+}
+
+GREEN_TEST(waking, short_unannounced_calls_between_checkpoints_free_the_processor, .workers = 1,
+	   .quantum_ns = 1000 * SECOND)
+{
+	grt_thread *napper = spawn(nap_between_checkpoints, NULL);
+
+	grt_yield();
+	store(stop, true);
+	join(napper);
+}

@@ -49,7 +49,8 @@ int grunning_task_adopt(grunning_task **out, const struct grunning_task_opts *op
 /*
  * Accounts for a switch, on a worker that owns `next`. The current task, if there is one, goes to
  * the state `why`: anything but RUNNING and SYSCALL. `next` may be NULL, for the scheduler's own
- * code, and need not have been marked ready. Does nothing if `next` is current.
+ * code, and need not have been marked ready. Does nothing if `next` is current. A worker has one
+ * scheduler: do not call this from a green thread of another.
  */
 void grunning_switch(grunning_task *next, enum grunning_state why);
 

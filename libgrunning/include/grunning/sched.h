@@ -76,8 +76,8 @@ void grunning_runqueue_remove(struct grunning_runqueue *queue, grunning_task *ta
 grunning_task *grunning_runqueue_pop(struct grunning_runqueue *queue, bool has_plain);
 
 /* `task` goes on with the turn that the last pops interrupted. `woken` is as it was before them. */
-void grunning_runqueue_resume(struct grunning_runqueue *queue, const grunning_task *task, bool woken,
-			      bool has_plain);
+void grunning_runqueue_resume(struct grunning_runqueue *queue, const grunning_task *task,
+			      bool woken, bool has_plain);
 
 static inline bool grunning_runqueue_runs_woken(const struct grunning_runqueue *queue)
 {
@@ -96,7 +96,7 @@ bool grunning_runqueue_preempts(struct grunning_runqueue *queue, const grunning_
 bool grunning_runqueue_is_due(const struct grunning_runqueue *queue);
 
 /*
- * For the caller's own task, which yields. If its slice was too short to be charged and no waiting
+ * For the caller's own task, which yields. If it owes no other account, and no waiting
  * task differs much in its claim, returns one of those, or itself if none waits. The scheduler may
  * then switch between the two as if they were plain, until `must_ask` is set. Otherwise NULL.
  */
