@@ -9,12 +9,12 @@
 
 static long left;
 static bool reads;
-static void *saved[2];
+static struct context saved[2];
 static struct arrival arrival;
 static spinlock lock;
 
 /* Both sides share this code, as yielding threads do, so that every return is predicted. */
-static NOINLINE void alternate(void **own, void **other)
+static NOINLINE void alternate(struct context *own, struct context *other)
 {
 	while (left-- > 0) {
 		if (reads)
@@ -44,7 +44,7 @@ int main(int argc, char **argv)
 	reads = !strcmp(argv[1], "both");
 	REQUIRE(reads || !strcmp(argv[1], "switch"));
 	fp_control_save(&fp_control);
-	saved[1] = context_make(stack + sizeof(stack), second_side, NULL, &fp_control);
+	saved[1].sp = context_make(stack + sizeof(stack), second_side, NULL, &fp_control);
 	alternate(&saved[0], &saved[1]);
 	return 0;
 }

@@ -5,6 +5,8 @@
 #ifdef __aarch64__
 
 #define FRAME_SIZE 176
+#define CONTEXT_SP 16
+#define ARRIVAL_INSIDE 16
 
 .macro	function name
 	.globl	\name
@@ -40,8 +42,8 @@
 	\op	x29, x30, [sp, #160]
 .endm
 
-/* Stores the stack pointer at `save`, and leaves FPCR in x9. */
-.macro	save_frame save
+/* Stores the stack pointer at `save` plus `offset`, and leaves FPCR in x9. */
+.macro	save_frame save, offset
 	sub	sp, sp, #FRAME_SIZE
 	.cfi_adjust_cfa_offset FRAME_SIZE
 	each_pair stp
@@ -49,7 +51,7 @@
 	mrs	x9, fpcr
 	str	x9, [sp]
 	mov	x10, sp
-	str	x10, [\save]
+	str	x10, [\save, #\offset]
 .endm
 
 .macro	restore_frame
@@ -68,8 +70,8 @@
  * leaves by a return: the other way has not been measured on this architecture.
  */
 function rt_context_switch
-	save_frame x3
-	ldr	x10, [x1]
+	save_frame x3, CONTEXT_SP
+	ldr	x10, [x1, #CONTEXT_SP]
 	mov	sp, x10
 
 	.globl	rt_context_pc
@@ -83,7 +85,7 @@ rt_context_pc:
 1:	restore_frame
 	stlr	x1, [x0]
 	stlr	wzr, [x2]
-	strb	wzr, [x0, #16]
+	strb	wzr, [x0, #ARRIVAL_INSIDE]
 	ret
 end rt_context_switch
 
@@ -94,13 +96,13 @@ end rt_context_enter
 function rt_context_exit
 	.cfi_undefined 30
 	mrs	x9, fpcr
-	ldr	x10, [x1]
+	ldr	x10, [x1, #CONTEXT_SP]
 	mov	sp, x10
 	b	rt_context_pc
 end rt_context_exit
 
 function rt_context_save
-	save_frame x0
+	save_frame x0, 0
 	mov	x0, x2
 	blr	x1
 	restore_frame

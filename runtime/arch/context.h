@@ -31,9 +31,9 @@ struct arrival {
 };
 
 /*
- * Saves the caller in *save, and resumes *to. On that stack it releases `lock` and fills in
- * `arrival`, so nothing is left for the resumed thread to do, and a public call can end by jumping
- * here.
+ * Saves the caller in the context `save`, and resumes the context `to`. On that stack it releases
+ * `lock` and fills in `arrival`, so nothing is left for the resumed thread to do, and a public call
+ * can end by jumping here.
  *
  * The CPU predicts a return to wherever the other thread made its call. If we made ours elsewhere,
  * that miss costs more than the switch. So we then leave by an indirect jump, which is predicted
@@ -91,7 +91,7 @@ struct saved_context {
 };
 
 /* rt_context_switch(), with nothing saved. */
-static ALWAYS_INLINE _Noreturn void context_exit(void *arrival, void **to, spinlock *lock)
+static ALWAYS_INLINE _Noreturn void context_exit(void *arrival, void *to, spinlock *lock)
 {
 	__asm__ volatile("jmp rt_context_exit" : : "D"(arrival), "S"(to), "d"(lock) : "memory");
 	__builtin_unreachable();
@@ -136,7 +136,7 @@ static ALWAYS_INLINE void fp_control_copy(struct fp_control *to, const struct fp
 	*to = *from;
 }
 
-HIDDEN _Noreturn void context_exit(void *arrival, void **to,
+HIDDEN _Noreturn void context_exit(void *arrival, void *to,
 				   spinlock *lock) __asm__("rt_context_exit");
 
 #define tls_load(variable, result)                                         \

@@ -7,6 +7,8 @@
 #ifdef __x86_64__
 
 #define FRAME_SIZE 56
+#define CONTEXT_SP 16
+#define ARRIVAL_INSIDE 16
 
 .macro	function name
 	.globl	\name
@@ -52,8 +54,8 @@
 .macro	change_stacks
 	save_frame
 	read_controls
-	movq	%rsp, (%rcx)
-	movq	(%rsi), %rsp
+	movq	%rsp, CONTEXT_SP(%rcx)
+	movq	CONTEXT_SP(%rsi), %rsp
 .endm
 
 /* Loading the control words is slow, and they rarely differ. */
@@ -66,7 +68,7 @@
 	restore_frame
 	movq	%rsi, (%rdi)
 	movl	$0, (%rdx)
-	movb	$0, 16(%rdi)
+	movb	$0, ARRIVAL_INSIDE(%rdi)
 	\leave
 2:	.cfi_restore_state
 	ldmxcsr	-8(%rsp)
@@ -107,7 +109,7 @@ end rt_context_enter
 function rt_context_exit
 	.cfi_undefined %rip
 	read_controls
-	movq	(%rsi), %rsp
+	movq	CONTEXT_SP(%rsi), %rsp
 	movq	FRAME_SIZE - 8(%rsp), %r9
 	jmp	rt_context_pc
 end rt_context_exit

@@ -203,7 +203,6 @@ static ALWAYS_INLINE grt_thread *queue_first_plain(const struct processor *proc)
 
 	grt_thread *thread = container_of(first, grt_thread, link);
 
-	forget_derived(thread);
 	assume(thread);
 	return unlikely(load_flag(thread->is_suspended_or_new) | (uintptr_t)thread->bound) ? NULL
 											   : thread;

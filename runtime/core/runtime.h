@@ -55,6 +55,7 @@
 /* Lives in its task's data, so a stale pointer to one is always safe to read. */
 struct grt_thread {
 	/* What a switch touches: one line. */
+	struct link link;	     /* in the queue */
 	void *sp;		     /* while it is not running */
 	struct processor *queued_on; /* whose queue holds it */
 	struct rt_worker *bound;     /* that sleeps until it may run it again */
@@ -72,7 +73,6 @@ struct grt_thread {
 	bool awaits_io;	    /* so the outside world may wake it */
 	int saved_errno;    /* while it is not running */
 	int32_t follower;   /* a later thread in the queue, in lines from this one; a hint */
-	struct link link;   /* in the queue */
 
 	const void *magic;		/* &rt_state while the handle is valid; see init() */
 	struct wait *wait;		/* its wait, if that can be cancelled */
@@ -179,10 +179,10 @@ struct rt_worker {
 	struct worker *ledger;	   /* what libgrunning keeps for it */
 	const struct clock *clock; /* libgrunning's */
 
-	void *scheduler_sp;    /* while it runs a thread */
-	uint32_t granted;      /* a futex: it has been given `proc` */
-	grt_thread *stopped;   /* `thread`, while that is stopped in the signal handler */
-	grt_thread *preempted; /* the thread on whose stack it sleeps, after forced preemption */
+	struct context scheduler; /* while it runs a thread */
+	uint32_t granted;	  /* a futex: it has been given `proc` */
+	grt_thread *stopped;	  /* `thread`, while that is stopped in the signal handler */
+	grt_thread *preempted;	  /* the thread on whose stack it sleeps, after forced preemption */
 	uint64_t preempt_order;
 	grt_thread *sleeps_on; /* the same, or a pinned thread */
 	int64_t sleeps_since;
@@ -212,8 +212,8 @@ struct rt_worker {
 
 _Static_assert(offsetof(struct rt_worker, thread) == offsetof(struct arrival, context) &&
 		       offsetof(struct rt_worker, in_runtime) == offsetof(struct arrival, inside) &&
-		       offsetof(grt_thread, sp) == 0,
-	       "a switch of stacks writes these");
+		       offsetof(grt_thread, sp) == offsetof(struct context, sp),
+	       "a switch of stacks knows these");
 
 struct runtime_state {
 	/* Fixed while it runs. */

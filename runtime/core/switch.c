@@ -40,8 +40,8 @@ static void switch_to_scheduler(struct rt_worker *worker, grt_thread *self, enum
 	grunning_switch(NULL, why);
 	self->saved_errno = *worker->errno_location;
 	fiber_leave(&self->fiber, &worker->fiber, false);
-	rt_context_switch(&worker->discard.arrival, &worker->scheduler_sp, &worker->discard.lock,
-			  &self->sp);
+	rt_context_switch(&worker->discard.arrival, &worker->scheduler, &worker->discard.lock,
+			  self);
 	arrive(self);
 }
 

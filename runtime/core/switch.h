@@ -83,7 +83,7 @@ static ALWAYS_INLINE void arrive(grt_thread *self)
  * Resumes `next` from the context `save`, and releases `lock`, by which the worker holds its
  * processor. The thread resumes outside the runtime.
  */
-static ALWAYS_INLINE void resume(struct rt_worker *worker, spinlock *lock, void **save,
+static ALWAYS_INLINE void resume(struct rt_worker *worker, spinlock *lock, void *save,
 				 grt_thread *next, bool first_run)
 {
 	void *arrival = ARRIVES_IN_C ? (void *)&worker->discard.arrival : worker;
@@ -91,9 +91,9 @@ static ALWAYS_INLINE void resume(struct rt_worker *worker, spinlock *lock, void 
 	if (ARRIVES_IN_C)
 		lock = &worker->discard.lock;
 	if (first_run)
-		rt_context_enter(arrival, &next->sp, lock, save);
+		rt_context_enter(arrival, next, lock, save);
 	else
-		rt_context_switch(arrival, &next->sp, lock, save);
+		rt_context_switch(arrival, next, lock, save);
 }
 
 /* Returns when the caller runs again, outside the runtime and perhaps on another worker. */
@@ -105,7 +105,7 @@ static ALWAYS_INLINE void switch_stacks(struct rt_worker *worker, spinlock *lock
 	self->saved_errno = *error;
 	*error = next->saved_errno;
 	fiber_leave(&self->fiber, &next->fiber, false);
-	resume(worker, lock, &self->sp, next, first_run);
+	resume(worker, lock, self, next, first_run);
 	arrive(self);
 }
 

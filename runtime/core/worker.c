@@ -18,7 +18,7 @@ static void run(struct rt_worker *worker, grt_thread *thread)
 	rt_dispatch(worker->proc, thread, GRUNNING_RUNNABLE);
 	*worker->errno_location = thread->saved_errno;
 	fiber_leave(&worker->fiber, &thread->fiber, false);
-	resume(worker, worker->proc->held_by, &worker->scheduler_sp, thread, false);
+	resume(worker, worker->proc->held_by, &worker->scheduler, thread, false);
 	fiber_arrive(&worker->fiber);
 	store(worker->thread, NULL);
 }

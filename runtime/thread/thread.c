@@ -249,8 +249,8 @@ static ALWAYS_INLINE _Noreturn void end(grt_thread *self)
 		*worker->errno_location = next->saved_errno;
 	fiber_leave(&fiber, next ? &next->fiber : &worker->fiber, true);
 	if (next && !ARRIVES_IN_C)
-		context_exit(worker, &next->sp, worker->proc->held_by);
-	context_exit(&worker->discard.arrival, next ? &next->sp : &worker->scheduler_sp,
+		context_exit(worker, next, worker->proc->held_by);
+	context_exit(&worker->discard.arrival, next ? (void *)next : &worker->scheduler,
 		     &worker->discard.lock);
 }
 
