@@ -38,7 +38,8 @@ struct item *gr_tree_peek(struct grunning_runqueue *queue, bool has_plain);
 struct item *gr_tree_pop(struct grunning_runqueue *queue, bool has_plain);
 
 /* The time from now on is that of an earlier turn, which the last pops interrupted. */
-void gr_tree_resume(struct grunning_runqueue *queue, struct group *share, bool woken, bool has_plain);
+void gr_tree_resume(struct grunning_runqueue *queue, struct group *share, bool woken,
+		    bool has_plain);
 
 /* Whether the node's woken items still go before its others. */
 bool gr_tree_favors_woken(struct grunning_runqueue *queue, const struct node *node);
