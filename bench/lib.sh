@@ -170,6 +170,7 @@ instructions() {
 			--callgrind-out-file="$SCRATCH/callgrind" "${command[@]/#COUNT/$number}" || return
 		totals+=("$(sed -n 's/^totals: //p' "$SCRATCH/callgrind")")
 	done >"$SCRATCH/counted"
+	((totals[1] > totals[0])) || { echo "too few operations to count: ${command[*]}" >&2; return 1; }
 	calc "(${totals[1]} - ${totals[0]}) / (2 * $1)"
 }
 

@@ -25,9 +25,9 @@ for habit in computing hogging sleeping spawning entering hopping locking crowdi
 	target "a rate of 25%, $habit: error" "$(distance "4 * $got" 100)" % '<=' 5
 done
 
-# yields LABEL ACCOUNTS THREADS
+# yields LABEL ACCOUNTS THREADS [NUMBER]
 yields() {
-	local number=50000 each few many
+	local number=${4:-50000} each few many
 
 	each=$(instructions $number ./control yield "$2" "$3" COUNT)
 	{ read -r few && read -r many; } <"$SCRATCH/counted"
@@ -40,7 +40,7 @@ yields "beside an idle policy" idle 2
 yields "2 accounts, no policy" bare 2
 yields "2 accounts with policies" both 2
 yields "10 with policies" both 10
-yields "10,000 with policies" both 10000
+yields "10,000 with policies" both 10000 500000 # Its start-up varies by ten million.
 ratio "beside an idle policy" "a plain yield" '<=' 1.05
 ratio "2 accounts with policies" "a plain yield" '<=' 1.5
 ratio "10,000 with policies" "10 with policies" '<=' 3
