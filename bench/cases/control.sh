@@ -29,7 +29,7 @@ done
 yields() {
 	local number=${4:-50000} each few many
 
-	each=$(instructions $number ./control yield "$2" "$3" COUNT)
+	each=$(instructions "$number" ./control yield "$2" "$3" COUNT)
 	{ read -r few && read -r many; } <"$SCRATCH/counted"
 	RESULT[$1]=$(calc "$each * 2 * $number / ($many - $few)")
 	figure "$1" "${RESULT[$1]}" instr 0
