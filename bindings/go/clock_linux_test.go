@@ -251,6 +251,14 @@ func TestBriefSleepsOfTheSchedulerCostNobody(t *testing.T) {
 
 var heap []*[64]*int
 
+func processCPU(t *testing.T) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		t.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // A goroutine that is locked to its thread does that thread's assists, and the
 // background workers run on others. So the thread's clock is what it should be billed.
 func TestGCAssistIsBilledToTheAllocatorAndBackgroundWorkToTheRoot(t *testing.T) {
@@ -260,7 +268,6 @@ func TestGCAssistIsBilledToTheAllocatorAndBackgroundWorkToTheRoot(t *testing.T) 
 		var root *grunning.Account
 		tenant := newTenant(t)
 		var kernel time.Duration
-		others := root.CPUTime()
 		tenant.Do(background, func(context.Context) {
 			_, _, kernel = measure(func() {
 				for i, start := 0, threadCPU(); i < 2*len(heap) || threadCPU()-start < 100*ms; i++ {
@@ -269,7 +276,15 @@ func TestGCAssistIsBilledToTheAllocatorAndBackgroundWorkToTheRoot(t *testing.T) 
 			})
 		})
 		within(t, "the tenant's CPUTime", tenant.CPUTime(), kernel*3/4, kernel*11/10)
-		within(t, "the rest of the root's", root.CPUTime()-others-tenant.CPUTime(), kernel/50, time.Hour)
+
+		// Above, the background workers may never have had a turn. Here they do all the marking.
+		others, process := root.CPUTime()-tenant.CPUTime(), processCPU(t)
+		tenant.Do(background, func(context.Context) {
+			for processCPU(t)-process < 40*ms {
+				runtime.GC()
+			}
+		})
+		within(t, "the rest of the root's", root.CPUTime()-tenant.CPUTime()-others, 10*ms, time.Hour)
 	}, "GOMAXPROCS=1")
 }
 
