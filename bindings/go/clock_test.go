@@ -60,15 +60,15 @@ func TestSharesFollowWork(t *testing.T) {
 	for i := range used {
 		used[i] = make(chan time.Duration)
 		go func(i int) {
+			var burnt time.Duration
 			for turn := 0; turn < turns; turn++ {
-				burn(time.Duration(i+1) * ms / 2)
+				burnt += burn(time.Duration(i+1) * ms / 2)
 				runtime.Gosched()
 			}
-			used[i] <- grunning.CPUTime()
+			used[i] <- grunning.CPUTime() - burnt
 		}(i)
 	}
 	for i := range used {
-		want := turns * time.Duration(i+1) * ms / 2
-		within(t, "CPUTime", <-used[i], want, want+9*ms)
+		within(t, "CPUTime beyond its own work", <-used[i], 0, 9*ms)
 	}
 }

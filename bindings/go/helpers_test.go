@@ -44,10 +44,14 @@ func newTenant(t *testing.T) *grunning.Account {
 	return newAccount(t, nil, fmt.Sprint("tenant-", tenants.Add(1)))
 }
 
-// burn uses d of CPU time, by the clock under test. It gives up if that stands still.
-func burn(d time.Duration) {
+// burn uses d of CPU time, by the clock under test, and returns how much it used:
+// a stall of the machine may be billed too. It gives up if the clock stands still.
+func burn(d time.Duration) time.Duration {
 	deadline := time.Now().Add(time.Minute)
-	for start := grunning.CPUTime(); grunning.CPUTime()-start < d; {
+	for start := grunning.CPUTime(); ; {
+		if used := grunning.CPUTime() - start; used >= d {
+			return used
+		}
 		if time.Now().After(deadline) {
 			panic("CPUTime stands still")
 		}

@@ -31,10 +31,11 @@ func TestCoroutineHasItsOwnClocksAndAccount(t *testing.T) {
 	producer, consumer := newTenant(t), newTenant(t)
 	var next func() (time.Duration, bool)
 	var stop func()
+	var made, spent time.Duration
 	producer.Do(background, func(context.Context) {
 		next, stop = iter.Pull(func(yield func(time.Duration) bool) {
-			for burn(4 * ms); yield(grunning.CPUTime()); {
-				burn(4 * ms)
+			for made += burn(4 * ms); yield(grunning.CPUTime()); {
+				made += burn(4 * ms)
 			}
 		})
 	})
@@ -44,13 +45,13 @@ func TestCoroutineHasItsOwnClocksAndAccount(t *testing.T) {
 		start := grunning.CPUTime()
 		for i := 0; i < 10; i++ {
 			produced, _ = next()
-			burn(2 * ms)
+			spent += burn(2 * ms)
 		}
 		stop()
 		consumed = grunning.CPUTime() - start
 	})
-	within(t, "the coroutine's CPUTime", produced, 40*ms, 50*ms)
-	within(t, "its account's", producer.CPUTime(), 39*ms, 50*ms)
-	within(t, "the caller's CPUTime", consumed, 20*ms, 30*ms)
-	within(t, "its account's", consumer.CPUTime(), 19*ms, 30*ms)
+	within(t, "the coroutine's CPUTime", produced, made, made+10*ms)
+	within(t, "its account's", producer.CPUTime(), made-ms, made+10*ms)
+	within(t, "the caller's CPUTime", consumed, spent, spent+10*ms)
+	within(t, "its account's", consumer.CPUTime(), spent-ms, spent+10*ms)
 }

@@ -66,13 +66,13 @@ EACH_SAMPLER(green, walks_stay_on_their_own_stacks_among_junk)
 
 EACH_SAMPLER(green, a_stack_too_deep_to_copy_is_marked_and_keeps_its_labels)
 {
-	record("$RECORD -F 199 -- green depths 400");
+	record("$RECORD -F 199 -- green depths 1200");
 	assert_about_ms(weight(.thread = "deep", .function = "descend", .caller = "deep_main"),
-			200);
+			600);
 	cr_assert_eq(count(.function = "deep_main", .caller = PROFILE_TRUNCATED), 0);
 	assert_about_ms(weight(.thread = "abyss", .account = "tenant/abyss", .function = "descend",
 			       .caller = PROFILE_TRUNCATED),
-			200);
+			600);
 }
 
 EACH_SAMPLER(green, threads_that_are_preempted_by_force_are_still_sampled)

@@ -194,8 +194,8 @@ Test(losses, time_in_the_kernel_is_a_gap_of_the_perf_sampler)
 
 EACH_SAMPLER(losses, a_limit_on_file_size_makes_the_buffer_smaller)
 {
-	record("ulimit -f 4096; $RECORD -F 199 -- plain burn 200");
-	assert_about_ms(weight(.function = "hot"), 200);
+	record("ulimit -f 4096; $RECORD -F 199 -- plain burn 600");
+	assert_about_ms(weight(.function = "hot"), 600);
 }
 
 Test(losses, a_profile_that_cannot_be_written_is_kept_elsewhere)

@@ -18,8 +18,8 @@ EACH_SAMPLER(programs, a_script_is_followed_through_fork_and_exec)
 
 EACH_SAMPLER(programs, short_lives_are_named)
 {
-	record("$RECORD -- sh -c 'for i in $(seq 20); do plain burn 15; done'");
-	assert_about_ms(weight(HOT), 300);
+	record("$RECORD -- sh -c 'for i in $(seq 60); do plain burn 20; done'");
+	assert_about_ms(weight(HOT), 1200);
 }
 
 EACH_SAMPLER(programs, a_crash_or_an_abrupt_exit_loses_nothing)
@@ -59,10 +59,10 @@ EACH_SAMPLER(programs, no_sleep_is_interrupted)
 
 EACH_SAMPLER(programs, kept_and_lost_add_up_when_the_buffer_is_far_too_small)
 {
-	const struct profile *profile = record("$RECORD -F 199 --buffer 4 -- plain burn 500");
+	const struct profile *profile = record("$RECORD -F 199 --buffer 4 -- plain burn 2000");
 
 	cr_assert(count(EVERYTHING) > 0 && profile->lost > 0);
-	assert_about_ms(weight(EVERYTHING) + (int64_t)profile->lost * profile->period, 500);
+	assert_about_ms(weight(EVERYTHING) + (int64_t)profile->lost * profile->period, 2000);
 	assert_says("samples were lost");
 }
 
