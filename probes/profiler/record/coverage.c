@@ -129,6 +129,10 @@ static const char *likely_reason(const struct recorder_options *options,
 		return "it ran on a CPU that came online later, or the kernel limited the rate";
 	if (row->cpu_ns / row->processes < 4 * period)
 		return "its processes are short-lived; raise --frequency, or use the bpf sampler";
+	if (options->sampler == SAMPLER_SIGNAL)
+		return "its threads are short-lived, block the sampler's signal or share a CPU and "
+		       "miss the kernel's tick, or it went on to run a program without the "
+		       "preload; use the bpf sampler";
 	return "its threads are short-lived or block the sampler's signal, or it went on to run a "
 	       "program without the preload; use the bpf sampler";
 }

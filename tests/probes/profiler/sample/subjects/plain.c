@@ -168,7 +168,8 @@ static void in_kernel(void)
 	int zeros = open("/dev/zero", O_RDONLY);
 
 	while (read_clock(CLOCK_THREAD_CPUTIME_ID) < length)
-		MUST(read(zeros, block, sizeof(block)) > 0);
+		for (int i = 0; i < 256; i++) /* between reads of the clock; see burn() */
+			MUST(read(zeros, block, sizeof(block)) > 0);
 }
 
 static void endless(void)

@@ -31,12 +31,20 @@ static ALWAYS_INLINE void spin(int64_t rounds)
 		__asm__ volatile("" : "+r"(i));
 }
 
+/*
+ * Reads its CPU clock as seldom as it can. Each read lets the kernel end the thread's slice, and
+ * on a shared CPU a thread that starts at one tick and stops before the next gets no SIGPROF.
+ */
 static ALWAYS_INLINE void burn(int64_t nanos)
 {
 	int64_t end = read_clock(CLOCK_THREAD_CPUTIME_ID) + nanos;
 
-	while (read_clock(CLOCK_THREAD_CPUTIME_ID) < end)
-		spin(400000);
+	for (int64_t left = nanos; left > 0; left = end - read_clock(CLOCK_THREAD_CPUTIME_ID)) {
+		int64_t earliest = read_clock(CLOCK_MONOTONIC) + left;
+
+		while (read_clock(CLOCK_MONOTONIC) < earliest)
+			spin(400000);
+	}
 }
 
 static inline const struct scene *choose(const struct scene *scenes, int argc, char **argv)
