@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -42,6 +43,12 @@ static ALWAYS_INLINE long raw_syscall3(long number, long a, long b, long c)
 static ALWAYS_INLINE void raw_sleep(long nanos)
 {
 	raw_syscall3(SYS_nanosleep, (long)&(struct timespec){ .tv_nsec = nanos }, 0, 0);
+}
+
+/* A seccomp filter may answer a system call with death, and may be installed at any time. */
+static inline bool is_under_seccomp(void)
+{
+	return raw_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) > 0;
 }
 
 /* The start of a file in /proc or /sys, as a string. False if there is none. */

@@ -1,6 +1,7 @@
 /*
  * Telling the kernel how soon, and where, to run a kernel thread that wakes. None of it changes a
- * thread's share of the CPU, or needs privilege. All of it keeps errno.
+ * thread's share of the CPU, or needs privilege. All of it keeps errno. None of it is tried under
+ * seccomp, since filters such as systemd's `~@resources` kill for these calls.
  */
 #ifndef GRUNNING_BASE_WAKEUP_H
 #define GRUNNING_BASE_WAKEUP_H
@@ -10,14 +11,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
-
-/* A seccomp filter, such as systemd's `~@resources`, may answer these calls with death. */
-static inline bool may_advise_kernel(void)
-{
-	return raw_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) <= 0;
-}
 
 /*
  * Time slices, in microseconds; the kernel takes none under 100. A thread that wakes with a shorter
@@ -45,7 +39,7 @@ static inline void set_wakeup(pid_t tid, enum wakeup wakeup)
 	struct kernel_sched_attr attr = { 0 };
 	int saved = errno;
 
-	if (may_advise_kernel() && !syscall(SYS_sched_getattr, tid, &attr, sizeof(attr), 0) &&
+	if (!is_under_seccomp() && !syscall(SYS_sched_getattr, tid, &attr, sizeof(attr), 0) &&
 	    attr.policy == SCHED_OTHER) {
 		attr.slice_ns = (uint64_t)wakeup * MICROSECOND;
 		syscall(SYS_sched_setattr, tid, &attr, 0);
@@ -69,7 +63,7 @@ static inline bool narrow_affinity(pid_t tid, int cpu, cpu_set_t *before)
 {
 	cpu_set_t one;
 
-	if (!may_advise_kernel() || !get_affinity(tid, before) || CPU_COUNT(before) < 2 ||
+	if (is_under_seccomp() || !get_affinity(tid, before) || CPU_COUNT(before) < 2 ||
 	    !CPU_ISSET(cpu, before))
 		return false;
 	CPU_ZERO(&one);

@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -80,12 +79,12 @@ int gr_page_init(void)
 	return 0;
 }
 
-/* A seccomp filter may answer perf_event_open() with death, and may be installed at any time. */
+/* Asked before each perf_event_open(), for which many seccomp filters kill. */
 static bool is_allowed(void)
 {
 	if (!gr_page_is_possible())
 		return false;
-	if (is_forced || raw_syscall3(SYS_prctl, PR_GET_SECCOMP, 0, 0) <= 0)
+	if (is_forced || !is_under_seccomp())
 		return true;
 	store(support, FAILS);
 	return false;

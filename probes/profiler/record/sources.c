@@ -2,11 +2,11 @@
 #include "probes/profiler/record/sources.h"
 
 #include "base/atomic.h"
+#include "base/syscall.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
 #include "probes/profiler/agent/hooks.h"
 
-#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -269,7 +269,7 @@ static int start_sampler(struct sources *sources, enum sampler sampler, struct p
 	const struct recorder_options *options = sources->options;
 
 	if (options->subject == SUBJECT_SELF && options->sampler == SAMPLER_AUTO &&
-	    sampler != SAMPLER_SIGNAL && prctl(PR_GET_SECCOMP) > 0)
+	    sampler != SAMPLER_SIGNAL && is_under_seccomp())
 		return fail(why, -EPERM,
 			    "the program has a seccomp filter, which might kill it for trying");
 	if (sampler == SAMPLER_BPF)

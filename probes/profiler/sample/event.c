@@ -155,7 +155,7 @@ bool syscall_is_fatal(long number)
 {
 	int status = -1;
 
-	if (prctl(PR_GET_SECCOMP) <= 0)
+	if (!is_under_seccomp())
 		return false;
 
 	/* No handlers of fork() run, and no SIGCHLD is sent: the program does not see this child.
