@@ -1,10 +1,10 @@
 /*
  * Preemption, safe for unmodified C. It applies while threads wait and no processor is idle.
  *
- * 1. The monitor sets the flag that checkpoints test. One gives way if its turn has lasted a
- * quantum.
+ * 1. The monitor sets the flag that checkpoints test. A thread gives way at one if its turn has
+ *    lasted a quantum.
  * 2. If the thread runs on past that, the monitor arms its worker's CPU-time timer. At the next
- * kernel tick the signal handler preempts it by force, and hands the processor on (signal.c).
+ *    kernel tick the signal handler preempts it by force, and hands the processor on (signal.c).
  * 3. Where that cannot happen or does not, the monitor retakes the processor for another worker.
  *    The thread runs on without one until it yields, waits or is preempted.
  * 4. A worker that is blocked in the kernel loses its processor at once. If it did not announce the

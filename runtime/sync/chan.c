@@ -86,9 +86,9 @@ static int wait_until(void *chan, void *list, void *item, int64_t deadline)
 }
 
 /* The same for a thread with no deadline, which leaves out a third of that code. */
-static int wait_forever(void *chan, void *list, void *item, int64_t caller)
+static int wait_forever(void *chan, void *list, void *item, UNUSED int64_t deadline)
 {
-	struct rt_worker *worker = (struct rt_worker *)caller;
+	struct rt_worker *worker = this_worker();
 
 	assume(worker);
 	return wait_for_peer(worker, chan, held_by(worker, chan), list, item, GRT_FOREVER);
@@ -100,7 +100,7 @@ static ALWAYS_INLINE int block(struct rt_worker *worker, grt_chan *chan, void *i
 	struct list *list = send ? &chan->senders : &chan->receivers;
 
 	if (likely(worker && deadline == GRT_FOREVER))
-		return rt_call_switching(chan, list, item, (int64_t)worker, wait_forever);
+		return rt_call_switching(chan, list, item, deadline, wait_forever);
 	return rt_call_switching(chan, list, item, deadline, wait_until);
 }
 
@@ -153,10 +153,8 @@ static ALWAYS_INLINE int transfer(grt_chan *chan, void *item, bool send, int64_t
 
 	if (unlikely(!worker) || !bias_enter(&chan->biased_to, worker, &worker->in_channel))
 		return transfer_unbiased(chan, item, deadline, worker, send);
-	if (send ? !chan->receivers.first && chan->count == chan->capacity
-		 : !chan->senders.first && !chan->count)
-		if (likely(!chan->closed))
-			return block(worker, chan, item, send, deadline);
+	if (must_wait(chan, send))
+		return block(worker, chan, item, send, deadline);
 	return (send ? send_biased : recv_biased)(chan, item, deadline, worker);
 }
 

@@ -54,6 +54,14 @@ static ALWAYS_INLINE void buffer_take(grt_chan *chan, void *item)
 		chan->head = 0;
 }
 
+/* With the channel locked: there is neither a peer nor the room or item that the caller needs. */
+static ALWAYS_INLINE bool must_wait(const grt_chan *chan, bool send)
+{
+	return (send ? !chan->receivers.first && chan->count == chan->capacity
+		     : !chan->senders.first && !chan->count) &&
+	       likely(!chan->closed);
+}
+
 /*
  * Called with the channel locked. They return 0, -EPIPE, or -EAGAIN if the caller would have to
  * wait. If they set *peer, the caller unlocks the channel and then calls wake_claimed().
