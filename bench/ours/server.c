@@ -1,4 +1,6 @@
-/* The request server: a thread for each connection, an account for each request. Prints its port.
+/*
+ * server [weights]: the request server, with a thread for each connection and an account for each
+ * request. Prints its port.
  */
 #include "bench/request.h"
 
@@ -9,6 +11,7 @@
 #define TENANTS 8
 
 static grunning_account *tenants[TENANTS];
+static bool has_weights;
 
 static void do_part(void *part)
 {
@@ -47,7 +50,8 @@ static void serve(void *connection)
 
 		REQUIRE(grunning_account_create(&account, tenant, "request") == 0);
 
-		grunning_account *outer = grunning_account_enter(account);
+		grunning_account *outer =
+			has_weights ? grt_enter(account) : grunning_account_enter(account);
 
 		handle(&request);
 		is_open = grt_write(connection, &request, sizeof(request), GRT_FOREVER) ==
@@ -79,11 +83,15 @@ static grt_io *listen_on_any_port(void)
 
 static void accept_for_ever(UNUSED void *arg)
 {
+	const struct grunning_scheduling how = { .size = sizeof(how), .weight = 2 };
+
 	for (int i = 0; i < TENANTS; i++) {
 		char name[32];
 
 		snprintf(name, sizeof(name), "tenant-%d", i);
 		REQUIRE(grunning_account_create(&tenants[i], NULL, name) == 0);
+		if (has_weights)
+			REQUIRE(grunning_account_set_scheduling(tenants[i], &how) == 0);
 	}
 	for (grt_io *listener = listen_on_any_port(), *connection;;) {
 		REQUIRE(grt_accept(&connection, listener, NULL, NULL, GRT_FOREVER) == 0);
@@ -91,7 +99,9 @@ static void accept_for_ever(UNUSED void *arg)
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	has_weights = argc == 2 && strcmp(argv[1], "weights") == 0;
+	REQUIRE(argc == 1 || has_weights);
 	return grt_run(accept_for_ever, NULL, NULL) != 0;
 }
