@@ -3,7 +3,7 @@
 #
 # In "call sites", two threads yield from different functions, one and three calls deep, so the CPU
 # mispredicts the returns. In "accounts", each has its own account; Boost.Fiber, which has none, runs
-# its plain yield.
+# its plain yield. In "spawn in an account", the spawner has entered one, as a request's handler has.
 #
 # In "slices", two threads do 1,600 dependent multiplications, about 2 us, before each yield. One
 # process alternates blocks of about 100 slices with no yield, as many with yields, and empty yields.
@@ -31,6 +31,12 @@ race $count "accounts: grunning" "./micro accounts $count" \
 beside accounts Boost.Fiber
 figure "accounts: grunning, instructions" "$(instructions 100000 ./micro accounts COUNT)" '' 0
 figure "accounts: Boost.Fiber, instructions" "$(instructions 100000 ./fiber yield COUNT)" '' 0
+
+shape="spawn in an account"
+count=1000000
+race $count "$shape: grunning" "./micro account-spawn $count" "$shape: Boost.Fiber" "./fiber spawn $count"
+beside "$shape" Boost.Fiber
+figure "$shape: grunning, instructions" "$(instructions 30000 ./micro account-spawn COUNT)" '' 0
 
 # slices NAME PROGRAM [COMPARISON LIMIT]
 slices() {

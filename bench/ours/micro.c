@@ -157,6 +157,18 @@ static void spawn(UNUSED void *arg)
 	REQUIRE(ran == count);
 }
 
+static void spawn_in_account(UNUSED void *arg)
+{
+	grunning_account *account;
+
+	REQUIRE(grunning_account_create(&account, NULL, "request") == 0);
+	grunning_account_enter(account);
+	spawn(NULL);
+	grunning_account_enter(NULL);
+	REQUIRE(grunning_account_time(account) > 0);
+	grunning_account_release(account);
+}
+
 static ALWAYS_INLINE void read_often(int64_t (*clock)(void))
 {
 	int64_t first = clock(), last = first;
@@ -247,6 +259,7 @@ int main(int argc, char **argv)
 		{ "stream", produce, 1 },
 		{ "handoff", handoff, 1 },
 		{ "spawn", spawn, 1 },
+		{ "account-spawn", spawn_in_account, 1 },
 		{ "clock", read_running_time, 1 },
 		{ "cpu-clock", read_cpu_time, 1 },
 		{ "tree", tree, 1 },
@@ -266,7 +279,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	fputs("usage: micro [crowd-]yield|handoff|spawn COUNT [THREADS]\n"
-	      "       micro sites|slices|work|work-and-yield|accounts|stream COUNT\n"
+	      "       micro sites|slices|work|work-and-yield|accounts|account-spawn|stream COUNT\n"
 	      "       micro clock|cpu-clock|tree COUNT\n",
 	      stderr);
 	return 2;

@@ -147,7 +147,7 @@ static bool drop_reference(grunning_account *account)
 	if (account == gr_root || add_fetch(account->references, -1))
 		return false;
 	if (account == current_account())
-		misuse("an account was released by a thread that is still inside it");
+		misuse(RELEASED_FROM_INSIDE);
 	return true;
 }
 

@@ -109,6 +109,8 @@ extern HIDDEN struct cds_list_head gr_accounts;
 extern HIDDEN uint64_t gr_account_count;
 extern HIDDEN spinlock gr_accounts_lock;
 
+#define RELEASED_FROM_INSIDE "an account was released by a thread that is still inside it"
+
 /* Never calls free() or waits for a fork, so a scheduler may drop the last reference. */
 void gr_account_put(grunning_account *account);
 

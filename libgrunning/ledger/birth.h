@@ -76,8 +76,7 @@ static ALWAYS_INLINE grunning_task *task_create_quickly(const struct clock *cloc
 	return task;
 }
 
-/* grunning_sched_attach() for flags that are those of a plain task, if its account has no group.
- */
+/* grunning_sched_attach() for a plain task's flags. False if its account has a group. */
 static ALWAYS_INLINE bool task_attach_quickly(grunning_task *task,
 					      struct grunning_sched_flags *flags)
 {
@@ -96,15 +95,26 @@ static ALWAYS_INLINE void task_withdraw(grunning_task *task, grunning_account *r
 	seq_write_end(&task->ledger.seq);
 }
 
-/* grunning_task_destroy() for a dead task that holds no reference. False if it is needed. */
+/*
+ * grunning_task_destroy() for a dead task whose home outlives it: the root, or the account that the
+ * running task is in. False if that is needed after all.
+ */
 static ALWAYS_INLINE bool task_destroy_quickly(struct worker *worker, grunning_task *task)
 {
+	grunning_account *home = task->home, *root = home;
+
 	context(task->id && task->ledger.state == GRUNNING_DEAD);
 
-	if (task->home->parent || unlikely(load_flag(task->holds_groups)) ||
-	    unlikely(worker->cached_tasks == TASK_CACHE))
+	if (home->parent) {
+		if (!worker->task || worker->task->account != home)
+			return false;
+		root = worker->root_cell.account;
+	}
+	if (unlikely(load_flag(task->holds_groups)) || unlikely(worker->cached_tasks == TASK_CACHE))
 		return false;
-	task_withdraw(task, task->home);
+	task_withdraw(task, root);
+	if (home != root && unlikely(!add_fetch(home->references, -1)))
+		misuse(RELEASED_FROM_INSIDE);
 	worker->task_cache[worker->cached_tasks++] = task;
 	return true;
 }

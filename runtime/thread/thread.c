@@ -58,9 +58,16 @@ static ALWAYS_INLINE void init(grt_thread *thread, void (*fn)(void *), void *arg
 	fp_control_save(&thread->fp_control);
 }
 
-static ALWAYS_INLINE int launch(struct rt_worker *worker, grt_thread *thread, size_t size,
-				grt_thread **out)
+/* Makes a new task a thread, and queues it. `size` is of its stack, or 0 for the default. */
+static ALWAYS_INLINE int launch(struct rt_worker *worker, grunning_task *task, void (*fn)(void *),
+				void *arg, size_t size, grt_thread **out)
 {
+	grt_thread *thread = thread_in(task);
+
+	init(thread, fn, arg);
+	if (!task_attach_quickly(task, &thread->flags))
+		grunning_sched_attach(task, &thread->flags);
+
 	struct processor *proc = likely(worker) ? worker->proc : processor_for_pthread();
 
 	processor_lock_by(worker, proc);
@@ -75,7 +82,7 @@ static ALWAYS_INLINE int launch(struct rt_worker *worker, grt_thread *thread, si
 		int error = proc->open ? -ENOMEM : -ESRCH;
 
 		processor_unlock(proc);
-		grunning_task_destroy(task_of(thread));
+		grunning_task_destroy(task);
 		return error;
 	}
 	thread->detached = !out;
@@ -96,11 +103,8 @@ static NOINLINE int spawn_slowly(grt_thread **out, void (*fn)(void *), void *arg
 	grunning_task *task;
 	int error = likely(fn) ? grunning_task_create(&task, task_opts) : -EINVAL;
 
-	if (likely(!error)) {
-		init(thread_in(task), fn, arg);
-		grunning_sched_attach(task, &thread_in(task)->flags);
-		error = launch(worker, thread_in(task), size, out);
-	}
+	if (likely(!error))
+		error = launch(worker, task, fn, arg, size, out);
 	runtime_leave();
 	return error;
 }
@@ -130,13 +134,7 @@ EXPORT int grt_spawn(grt_thread **out, void (*fn)(void *), void *arg,
 	if (unlikely(!task))
 		return spawn_slowly(out, fn, arg, NULL, 0);
 
-	grt_thread *thread = thread_in(task);
-
-	init(thread, fn, arg);
-	if (!task_attach_quickly(task, &thread->flags))
-		grunning_sched_attach(task, &thread->flags);
-
-	int error = launch(worker, thread, 0, out);
+	int error = launch(worker, task, fn, arg, 0, out);
 
 	runtime_leave_on(worker);
 	return error;

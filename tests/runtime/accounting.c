@@ -418,3 +418,31 @@ GREEN_TEST(accounting, short_threads_start_from_zero_and_leave_their_times_to_th
 	within(times.running_ns, children_ran, after.lifetime_ns);
 	grunning_account_release(account);
 }
+
+static uint64_t accounts_alive(void)
+{
+	struct grunning_stats stats = { .size = sizeof(stats) };
+
+	equal(grunning_stats_read(&stats), 0);
+	return stats.accounts;
+}
+
+GREEN_TEST(accounting, threads_that_were_joined_or_detached_let_their_account_end, .workers = 1)
+{
+	uint64_t before = accounts_alive();
+	grunning_account *account;
+
+	equal(grunning_account_create(&account, NULL, "a"), 0);
+	grunning_account_enter(account);
+	for (int i = 0; i < 100; i++) {
+		equal(grt_spawn(NULL, do_nothing, NULL, NULL), 0);
+		join(spawn(do_nothing, NULL));
+	}
+	while (stats_now().threads > 1)
+		grt_yield();
+	grunning_account_enter(NULL);
+	equal(accounts_alive(), before + 1);
+	grunning_account_release(account);
+	while (accounts_alive() != before) /* The last may be ending on another worker. */
+		grt_yield();
+}

@@ -477,6 +477,19 @@ static void read_after_join(UNUSED void *unused)
 	grt_thread_time(thread);
 }
 
+static void join_inside_a_released_account(UNUSED void *unused)
+{
+	grunning_account *account;
+
+	equal(grunning_account_create(&account, NULL, "a"), 0);
+	grunning_account_enter(account);
+
+	grt_thread *thread = spawn(do_nothing, NULL);
+
+	grunning_account_release(account);
+	join(thread);
+}
+
 static void exit_the_kernel_thread(UNUSED void *unused)
 {
 	pthread_exit(NULL);
@@ -492,4 +505,5 @@ TEST(threads, misuse_that_cannot_be_an_error_is_named)
 {
 	contains(dying_words(sleep_while_announced), "between grt_blocking_begin()");
 	contains(dying_words(read_after_join), "used after grt_join()");
+	contains(dying_words(join_inside_a_released_account), "still inside it");
 }
