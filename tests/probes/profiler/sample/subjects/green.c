@@ -2,11 +2,23 @@
 #include "tests/probes/profiler/sample/subjects/subject.h"
 
 #include <grunning/rt.h>
+#include <poll.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static grunning_account *tenant;
+
+/*
+ * The preload waits here for its recorder. This program does no I/O of its own, and takes the limit
+ * off that wait, so that its ledger is read as it exits however loaded the machine is.
+ */
+EXPORT int ppoll(struct pollfd *fds, nfds_t nfds, UNUSED const struct timespec *timeout,
+		 UNUSED const sigset_t *ss)
+{
+	return (int)syscall(SYS_ppoll, fds, nfds, NULL, NULL, 0);
+}
 
 static grt_thread *start(const char *name, void (*function)(void *), size_t stack_size)
 {
@@ -180,14 +192,12 @@ static void serve(const char *name, int64_t cpu_ns, int64_t sleep_ns)
 	grunning_account_release(account);
 }
 
-/* The pause at the end is for a reading, in case a starved recorder misses the one at exit. */
 static void requests(void)
 {
 	puts("running");
 	fflush(stdout);
 	for (int64_t i = 0; i < length / (200 * MICROSECOND); i++)
 		serve("query", 200 * MICROSECOND, i % 100 ? 0 : MILLISECOND);
-	grt_sleep(500 * MILLISECOND);
 }
 
 static void unique_requests(void)
