@@ -45,7 +45,7 @@ libgrunning_libgrunning_la_SOURCES = \
 	libgrunning/ledger/offsets.h \
 	libgrunning/ledger/path.c libgrunning/ledger/path.h \
 	libgrunning/ledger/pool.c libgrunning/ledger/pool.h \
-	libgrunning/ledger/rcu.h \
+	libgrunning/ledger/rcu.c libgrunning/ledger/rcu.h \
 	libgrunning/ledger/self.c libgrunning/ledger/self.h \
 	libgrunning/ledger/session.c libgrunning/ledger/session.h \
 	libgrunning/ledger/stats.c \

@@ -14,8 +14,10 @@ static spinlock *const locks[] = { &gr_accounts_lock, &gr_paths_lock, &gr_worker
 
 static void lock_all(void)
 {
+	gr_self.locked_rcu = !gr_rcu_is_ready_for_fork();
 	gr_accounts_before_fork();
-	urcu_bp_before_fork(); /* It also blocks signals until the fork is over. */
+	if (gr_self.locked_rcu)
+		urcu_bp_before_fork(); /* It also blocks signals until the fork is over. */
 	for (size_t i = 0; i < ARRAY_SIZE(locks); i++)
 		spin_lock(locks[i]);
 
@@ -57,7 +59,8 @@ void gr_fork_parent(void)
 		gr_cpu_after_fork_parent(&gr_self.worker->cpu);
 	if (gr_self.locked_for_fork) {
 		unlock_all();
-		urcu_bp_after_fork_parent();
+		if (gr_self.locked_rcu)
+			urcu_bp_after_fork_parent();
 		gr_accounts_after_fork(false);
 	}
 	busy_end();
@@ -138,7 +141,8 @@ void gr_fork_child(void)
 	if (gr_self.locked_for_fork) {
 		unlock_all();
 		close_others();
-		urcu_bp_after_fork_child();
+		if (gr_self.locked_rcu)
+			urcu_bp_after_fork_child();
 		gr_accounts_after_fork(true);
 	}
 	busy_end();

@@ -53,6 +53,9 @@ static inline void rcu_list_remove(struct cds_list_head *link)
 	store_release(link->prev->next, link->next);
 }
 
+/* In a fork's first handler: whether the program has called urcu_bp_before_fork() itself. */
+bool gr_rcu_is_ready_for_fork(void);
+
 static inline void wait_for_readers(void)
 {
 	urcu_bp_synchronize_rcu();

@@ -17,6 +17,7 @@ struct self {
 	int64_t inherited_ns;		 /* our CPU clock at the fork that made this thread */
 	bool is_exiting;		 /* it has given its worker back */
 	bool locked_for_fork;
+	bool locked_rcu; /* for that fork, and not left to the program */
 };
 
 extern HIDDEN THREAD_LOCAL struct self gr_self;

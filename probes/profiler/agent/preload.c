@@ -3,6 +3,7 @@
  * agent, and follows the program through fork, dlclose, new threads and exit.
  */
 #include "base/atomic.h"
+#include "base/dynamic.h"
 #include "base/time.h"
 #include "probes/profiler/agent/agent.h"
 #include "probes/profiler/agent/client.h"
@@ -165,22 +166,6 @@ static void on_thread_exit(UNUSED void *value)
 		agent_end_thread();
 }
 
-static bool imports_sigaction(const struct link_map *program)
-{
-	const char *strings = NULL;
-	size_t size = 0;
-
-	for (const ElfW(Dyn) *entry = program->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-		if (entry->d_tag ==
-		    DT_STRTAB) /* The linker has relocated it, unless it is read-only. */
-			strings = (const char *)entry->d_un.d_ptr +
-				  (entry->d_un.d_ptr < program->l_addr ? program->l_addr : 0);
-		if (entry->d_tag == DT_STRSZ)
-			size = entry->d_un.d_val;
-	}
-	return strings && memmem(strings, size, "sigaction", sizeof("sigaction"));
-}
-
 /*
  * Without cgo, Go sets its handlers by raw system calls, and would take a sample for a fatal
  * signal. Each Go program has this mark in its data, aligned to 16 bytes.
@@ -191,7 +176,7 @@ static bool is_go_without_cgo(void)
 	const struct link_map *program = _r_debug.r_map;
 	uint64_t mark, word;
 
-	if (!program || imports_sigaction(program))
+	if (!program || dynamic_names(program->l_ld, program->l_addr, "sigaction"))
 		return false;
 	memcpy(&mark, "\xff Go bui", sizeof(mark));
 	for (size_t i = 0; i < getauxval(AT_PHNUM); i++) {
