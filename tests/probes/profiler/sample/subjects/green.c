@@ -4,6 +4,8 @@
 #include <grunning/rt.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,13 +13,22 @@
 static grunning_account *tenant;
 
 /*
- * The preload waits here for its recorder. This program does no I/O of its own, and takes the limit
- * off that wait, so that its ledger is read as it exits however loaded the machine is.
+ * The preload waits for its recorder in ppoll(), on a socket of packets. This takes the limit off
+ * that wait, so that the ledger is read at exit however loaded the machine is.
  */
-EXPORT int ppoll(struct pollfd *fds, nfds_t nfds, UNUSED const struct timespec *timeout,
-		 UNUSED const sigset_t *ss)
+typedef int poll_fn(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *);
+EXPORT poll_fn poll_patiently __asm__("ppoll");
+
+int poll_patiently(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout,
+		   const sigset_t *ss)
 {
-	return (int)syscall(SYS_ppoll, fds, nfds, NULL, NULL, 0);
+	struct timespec left = timeout ? *timeout : (struct timespec){ 0 };
+	int type = 0;
+
+	if (nfds == 1)
+		getsockopt(fds->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) });
+	return (int)syscall(SYS_ppoll, fds, nfds, timeout && type != SOCK_SEQPACKET ? &left : NULL,
+			    ss, _NSIG / 8);
 }
 
 static grt_thread *start(const char *name, void (*function)(void *), size_t stack_size)
