@@ -16,7 +16,7 @@ distance() {
 	calc "sqrt(($1 - $2) ^ 2)"
 }
 
-for habit in computing hogging sleeping spawning entering hopping locking crowding; do
+for habit in computing hogging sleeping spawning entering hopping locking joining crowding; do
 	got=$(GRUNNING_WORKERS=2 ./control share $habit)
 	target "shares at two levels, $habit: error" \
 		"$({ distance "${got% *}" 25 && distance "${got#* }" 40; } | sort -g | tail -n 1)" \

@@ -5,6 +5,7 @@
 # four threads that each do about 1 us of work, joins them, and replies with their results, which the
 # load generator checks. Ours first creates an account under one of 8 tenants, and enters it. Stock
 # Go and Asio's coroutines keep no accounts. The server has one core, and the generator another.
+# With weights, each tenant has one, and the handler enters with grt_enter().
 #
 # At saturation each connection has one request in flight. The server's CPU time is user and system,
 # of all its threads. The generator is not the limit if the server is busy, and busier than it.
@@ -15,8 +16,9 @@
 
 ((${#CORES[@]} >= 2)) || skip "needs one core for the server and one for the load"
 
-declare -A program=([grunning]=./server [Go]="./go server" [Asio]=./asio-server)
-servers=(grunning Go)
+declare -A program=([grunning]=./server [weights]="./server weights" [Go]="./go server"
+	[Asio]=./asio-server)
+servers=(grunning weights Go)
 [[ ! -x asio-server ]] || servers+=(Asio)
 
 # load_server NAME LOAD_ARGUMENT...
@@ -60,6 +62,8 @@ for server in "${servers[@]}"; do
 done
 beside '' Go "requests a CPU-second" '>=' 1.3
 [[ ! -x asio-server ]] || beside '' Asio "requests a CPU-second"
+figure "weights / grunning: requests a CPU-second" \
+	"$(paired 'a / b' {weights,grunning}": requests a CPU-second")" x 2
 
 rate=$(for server in "${servers[@]}"; do
 	median <<<"${RESULT[$server: requests a second]}"

@@ -65,6 +65,17 @@ static void spawns(void *tenant)
 	populate(tenant, 1, spawns, tenant);
 }
 
+static void works(UNUSED void *unused)
+{
+	burn(WORK);
+}
+
+static void joins(UNUSED void *tenant)
+{
+	for (grt_thread *thread;;)
+		REQUIRE(grt_spawn(&thread, works, NULL, NULL) == 0 && grt_join(thread) == 0);
+}
+
 static void enters(void *tenant)
 {
 	for (;;) {
@@ -107,9 +118,9 @@ static const struct habit {
 	void (*fn)(void *tenant);
 	long threads;
 } habits[] = {
-	{ "computing", computes, 8 }, { "hogging", hogs, 8 },		{ "sleeping", sleeps, 8 },
-	{ "spawning", spawns, 8 },    { "entering", enters, 8 },	{ "hopping", hops, 8 },
-	{ "locking", locks, 8 },      { "crowding", computes, 100000 },
+	{ "computing", computes, 8 }, { "hogging", hogs, 8 },	 { "sleeping", sleeps, 8 },
+	{ "spawning", spawns, 8 },    { "entering", enters, 8 }, { "hopping", hops, 8 },
+	{ "locking", locks, 8 },      { "joining", joins, 8 },	 { "crowding", computes, 100000 },
 };
 
 static void take_up_habit(grunning_account *tenant)

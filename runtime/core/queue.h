@@ -223,6 +223,12 @@ static ALWAYS_INLINE void queue_swap(struct processor *proc, grt_thread *thread,
 grt_thread *rt_queue_pick(struct processor *proc);
 
 /*
+ * For a thread under a policy that waits or ends. The one of its share that it has woken, unless
+ * something would have stopped the caller had it computed instead. Otherwise NULL.
+ */
+grt_thread *rt_queue_pick_in_turn(struct processor *proc);
+
+/*
  * For a thread under a policy that yields. True if it may do so as a plain
  * thread, to one of an equal claim that is now in the FIFO. Asking would cost more than the slices.
  */

@@ -64,7 +64,9 @@ static bool prepare_to_leave(struct rt_worker *worker, struct processor *proc)
 
 grt_thread *rt_pick_at_end(struct rt_worker *worker, struct processor *proc)
 {
-	return prepare_to_leave(worker, proc) ? queue_pick_plain(proc) : NULL;
+	if (!prepare_to_leave(worker, proc))
+		return NULL;
+	return queue_pick_plain(proc) ?: rt_queue_pick_in_turn(proc);
 }
 
 /* The thread to switch to directly; NULL if the scheduler has to take over. */

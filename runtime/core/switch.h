@@ -165,7 +165,9 @@ void rt_switch_away_slowly(struct rt_worker *worker, struct processor *proc,
 static ALWAYS_INLINE void switch_away(struct rt_worker *worker, struct processor *proc,
 				      grt_thread *self, enum grunning_state why)
 {
-	grt_thread *next = may_pick(worker, proc, self) ? queue_pick_plain(proc) : NULL;
+	grt_thread *next = may_pick(worker, proc, self)
+				   ? queue_pick_plain(proc) ?: rt_queue_pick_in_turn(proc)
+				   : NULL;
 
 	if (likely(next && next != self)) {
 		if (next->is_new)

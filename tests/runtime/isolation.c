@@ -82,6 +82,17 @@ static void poll_often(UNUSED grunning_account *tenant)
 	grt_sleep(20 * MICROSECOND);
 }
 
+static void burn_briefly(UNUSED void *unused)
+{
+	burn(20 * MICROSECOND);
+}
+
+/* Its slices are short and end in hand-offs, so it needs no checkpoint and never yields. */
+static void relay(UNUSED grunning_account *tenant)
+{
+	join(spawn(burn_briefly, NULL));
+}
+
 static void handle_and_yield(grunning_account *tenant)
 {
 	grunning_account_enter(tenant);
@@ -149,6 +160,39 @@ GREEN_TEST(shares, sleeping_often_gains_nothing, .workers = 1, .quantum_ns = 2 *
 	add_crowd(light, 8, poll_often, NULL);
 	add_crowd(heavy, 1, compute, NULL);
 	expect_percent(light, heavy, 7, 13);
+	disperse(NULL);
+}
+
+GREEN_TEST(shares, handing_a_turn_on_gains_nothing, .workers = 1, .quantum_ns = 2 * MS)
+{
+	grunning_account *light = new_share(NULL, 1, 0), *heavy = new_share(NULL, 9, 0);
+
+	add_crowd(light, 8, relay, NULL);
+	add_crowd(heavy, 1, compute, NULL);
+	expect_percent(light, heavy, 7, 13);
+	disperse(NULL);
+}
+
+/* By its weight the other is due a turn after each, and gets one if the kernel blocks us. */
+static void relay_while_another_waits(void *other)
+{
+	int interruptions = 0;
+
+	add_crowd(other, 1, handle_and_yield, other);
+	for (int i = 0; i < 100; i++) {
+		int64_t before = grunning_account_time(other);
+
+		relay(NULL);
+		interruptions += grunning_account_time(other) != before;
+	}
+	within(interruptions, 0, 20);
+}
+
+GREEN_TEST(shares, a_joined_thread_of_the_same_tenant_runs_in_its_joiners_turn, .workers = 1,
+	   .quantum_ns = HOUR, .flags = GRT_COOPERATIVE)
+{
+	join(spawn_as(NULL, new_share(NULL, 1, 0), relay_while_another_waits,
+		      new_share(NULL, 99, 0)));
 	disperse(NULL);
 }
 
@@ -227,6 +271,16 @@ GREEN_TEST(rates, hold_for_handlers_that_leave_before_they_sleep, .workers = 1)
 	disperse(tenant);
 }
 
+GREEN_TEST(rates, hold_for_threads_that_hand_their_turn_on, .workers = 1, .quantum_ns = HOUR)
+{
+	grunning_account *tenant = new_share(NULL, 1, 0);
+
+	set_rate(tenant, 100 * MS);
+	add_crowd(tenant, 2, relay, NULL);
+	expect_a_tenth(tenant, grt_now());
+	disperse(tenant);
+}
+
 static int ends[2];
 
 static void read_unannounced(UNUSED void *unused)
@@ -266,6 +320,8 @@ TEST(rates, hold_where_proc_does_not_say_why_a_thread_is_blocked)
 		fail(__FILE__, __LINE__, "%s", output);
 }
 
+static void (*busy_role)(grunning_account *);
+
 /* A new thread may preempt too, so the crowd comes once the reader waits, and it never sleeps. */
 static void *write_slowly(void *reader)
 {
@@ -273,7 +329,7 @@ static void *write_slowly(void *reader)
 
 	while (snapshot_of(reader).state != GRUNNING_WAIT_IO)
 		usleep(1000);
-	add_crowd(busy, 2, compute, NULL);
+	add_crowd(busy, 2, busy_role, NULL);
 	while (grunning_account_cpu_time(busy) < MS)
 		usleep(1000);
 	for (int i = 0; i < 20; i++) {
@@ -284,10 +340,11 @@ static void *write_slowly(void *reader)
 }
 
 /* The quantum never ends, so this hangs unless the wake-up preempts. */
-GREEN_TEST(waking, io_does_not_wait_for_another_tenants_quantum, .workers = 1, .quantum_ns = HOUR)
+static void read_beside(void (*role)(grunning_account *))
 {
 	grt_io *io;
 
+	busy_role = role;
 	equal(pipe(ends), 0);
 	equal(grt_io_open(&io, ends[0]), 0);
 	grunning_account_enter(new_share(NULL, GRUNNING_WEIGHT_MAX, 0)); /* so it is never ahead */
@@ -300,6 +357,16 @@ GREEN_TEST(waking, io_does_not_wait_for_another_tenants_quantum, .workers = 1, .
 	pthread_join(writer, NULL);
 	grunning_account_enter(NULL);
 	equal(grt_io_close(io), 0);
+}
+
+GREEN_TEST(waking, io_does_not_wait_for_another_tenants_quantum, .workers = 1, .quantum_ns = HOUR)
+{
+	read_beside(compute);
+}
+
+GREEN_TEST(waking, io_does_not_wait_for_another_tenants_hand_offs, .workers = 1, .quantum_ns = HOUR)
+{
+	read_beside(relay);
 }
 
 static grt_mutex outer, inner;
