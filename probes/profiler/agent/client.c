@@ -116,20 +116,26 @@ static bool send_message(int connection, const struct invitation *recorder,
 	return is_sent;
 }
 
-static void await_answer(int connection, uint64_t id, int64_t deadline)
+/* Only the wait counts: a process that was itself kept off the CPU has not been held up by us. */
+static void await_answer(int connection, uint64_t id, int64_t *time_left)
 {
 	struct sockaddr_un file;
 	struct stat status;
+	bool is_answered = false;
 
 	recorder_address(&file, id, false);
 	if (load(has_timed_out) || (!stat(file.sun_path, &status) && status.st_mtime))
 		return;
-	for (int64_t left; (left = deadline - read_clock(CLOCK_MONOTONIC)) > 0;) {
-		struct timespec timeout = to_timespec(left);
+	while (!is_answered && *time_left > 0) {
+		struct timespec timeout = to_timespec(*time_left);
+		int64_t before = read_clock(CLOCK_MONOTONIC);
 
-		if (ppoll(&(struct pollfd){ connection, POLLIN, 0 }, 1, &timeout, NULL) > 0)
-			return;
+		is_answered =
+			ppoll(&(struct pollfd){ connection, POLLIN, 0 }, 1, &timeout, NULL) > 0;
+		*time_left -= read_clock(CLOCK_MONOTONIC) - before;
 	}
+	if (is_answered)
+		return;
 	store(has_timed_out, true);
 	utimensat(AT_FDCWD, file.sun_path, NULL, AT_SYMLINK_NOFOLLOW);
 }
@@ -145,8 +151,8 @@ enum call_answer client_call(const struct invitation *recorder, const struct cli
 	if (connection >= 0 &&
 	    (reach(connection, recorder->id, true) ||
 	     (errno != EAGAIN && reach(connection, recorder->id, false))) &&
-	    send_message(connection, recorder, call) && call->deadline) {
-		await_answer(connection, recorder->id, call->deadline);
+	    send_message(connection, recorder, call) && call->time_left) {
+		await_answer(connection, recorder->id, call->time_left);
 		/* From here on an answer fails, so both sides agree on whether there was one. */
 		shutdown(connection, SHUT_RD);
 		recv(connection, &answer, 1, 0);

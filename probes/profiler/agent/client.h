@@ -13,7 +13,7 @@ struct client_call {
 	const struct sample_ring *ring; /* may be NULL */
 	int ring_fd;			/* to send along, or -1 */
 	int event_fd;			/* likewise, if there is a ring */
-	int64_t deadline;		/* for the answer; 0 not to wait for one */
+	int64_t *time_left; /* to wait for answers, less what this one takes; NULL not to wait */
 };
 
 /* Async-signal-safe. Keeps errno. */

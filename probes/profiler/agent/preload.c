@@ -35,14 +35,9 @@ static bool takes_signals(void)
 	return session_takeover(SIGPROF)->active || session_takeover(SIGTRAP)->active;
 }
 
-static int64_t new_deadline(void)
-{
-	return read_clock(CLOCK_MONOTONIC) + CALL_TIMEOUT;
-}
-
 static void call_recorders(enum recorder_call kind)
 {
-	int64_t deadline = new_deadline();
+	int64_t time_left = CALL_TIMEOUT;
 
 	for (unsigned i = 0; i < recorder_count; i++) {
 		const struct sample_ring *ring = session_enter(recorders[i].session);
@@ -56,7 +51,7 @@ static void call_recorders(enum recorder_call kind)
 		client_call(&recorders[i].invitation,
 			    &(struct client_call){
 				    kind, kind == CALL_SANDBOXED ? OBSTACLE_SECCOMP : OBSTACLE_NONE,
-				    ring, -1, -1, waits ? deadline : 0 });
+				    ring, -1, -1, waits ? &time_left : NULL });
 		session_leave();
 	}
 }
@@ -88,7 +83,7 @@ static bool join(struct recorder_link *link, struct client_call call)
 					     -1, PERF_FLAG_FD_CLOEXEC);
 	needs_events &= call.event_fd < 0;
 	if (call.call == CALL_FORKED && !needs_events && !config->debug)
-		call.deadline = 0;
+		call.time_left = NULL;
 
 	enum call_answer answer = client_call(&link->invitation, &call);
 	bool is_needed = false;
@@ -112,7 +107,7 @@ static bool join(struct recorder_link *link, struct client_call call)
 
 static void join_all(enum recorder_call kind, bool is_go)
 {
-	int64_t deadline = new_deadline();
+	int64_t time_left = CALL_TIMEOUT;
 	bool is_needed = false;
 	int saved = errno;
 
@@ -122,7 +117,7 @@ static void join_all(enum recorder_call kind, bool is_go)
 		is_needed |=
 			join(&recorders[i],
 			     (struct client_call){ kind, is_unsafe ? OBSTACLE_GO : OBSTACLE_NONE,
-						   NULL, -1, -1, deadline });
+						   NULL, -1, -1, &time_left });
 	}
 	if (is_needed) {
 		session_takeover(SIGPROF)->is_interposed = true;

@@ -100,6 +100,15 @@ void account_times_flush(struct account_times *times, struct aggregate *aggregat
 	times->latest = (struct target_ledger){ 0 };
 }
 
+void account_times_drop_ledger(struct account_times *times)
+{
+	target_ledger_free(&times->paths.latest);
+	target_ledger_free(&times->baseline);
+	target_ledger_free(&times->latest);
+	target_close(times->target);
+	times->target = NULL;
+}
+
 void account_times_close(struct account_times *times, struct aggregate *aggregate)
 {
 	for (size_t i = 0; i < times->latest.account_count; i++)
@@ -107,9 +116,6 @@ void account_times_close(struct account_times *times, struct aggregate *aggregat
 	if (times->target && !times->is_final)
 		aggregate_add_account(aggregate, "", &(struct profile_account){ .partial = true });
 	path_times_close(&times->paths, times->is_final, aggregate);
-	target_ledger_free(&times->baseline);
-	target_ledger_free(&times->latest);
-	if (times->target)
-		target_close(times->target);
+	account_times_drop_ledger(times);
 	*times = (struct account_times){ 0 };
 }

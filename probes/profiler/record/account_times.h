@@ -44,6 +44,9 @@ void account_times_note_closed(struct account_times *times, const struct closed_
 /* Puts the gains up to the last reading into the aggregate, and makes that reading the baseline. */
 void account_times_flush(struct account_times *times, struct aggregate *aggregate);
 
+/* Forgets the target and its readings. Accounts that were reported closed still count. */
+void account_times_drop_ledger(struct account_times *times);
+
 /* Puts the accounts that are still open into the aggregate. */
 void account_times_close(struct account_times *times, struct aggregate *aggregate);
 

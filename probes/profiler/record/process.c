@@ -33,6 +33,16 @@ void process_check_coverage(struct process_table *table, struct profiled_process
 	coverage_add(&table->coverage, table->aggregator, &process->usage, process->pid);
 }
 
+/*
+ * A search finds the ledger that the pid has now, while we may be at samples from before an exec.
+ * Until we have caught up, it could be the next program's, and would be counted twice.
+ */
+static bool ledger_is_in_doubt(const struct process_table *table,
+			       const struct profiled_process *process)
+{
+	return process->ledger_found_at > table->drained_at;
+}
+
 /* `usage` receives the process's, if its pid goes on to another program; otherwise it is NULL. */
 static void end(struct process_table *table, struct profiled_process *process,
 		struct process_usage *usage)
@@ -56,6 +66,8 @@ static void end(struct process_table *table, struct profiled_process *process,
 	if (table->bpf && !usage)
 		bpf_sampler_forget(table->bpf, process->pid);
 	ring_unmap(&process->ring);
+	if (usage && ledger_is_in_doubt(table, process))
+		account_times_drop_ledger(&process->times);
 	account_times_close(&process->times, aggregator_first(table->aggregator));
 	space_destroy(process->space);
 	while (*link != process)
@@ -197,8 +209,10 @@ void process_find_ledger(struct process_table *table, struct profiled_process *p
 	}
 	if (error == -EPROTO || (error == -EPERM && process->debug))
 		aggregator_warn(table->aggregator, &why);
-	if (!error)
-		process_adopt_ledger(table, process, target, NULL);
+	if (error)
+		return;
+	process_adopt_ledger(table, process, target, NULL);
+	process->ledger_found_at = read_clock(CLOCK_MONOTONIC);
 }
 
 void process_take_reading(struct process_table *table, struct profiled_process *process,
@@ -225,7 +239,8 @@ static bool read_ledger(struct process_table *table, struct profiled_process *pr
 
 	if (process->second_look)
 		process_find_ledger(table, process);
-	if (!account_times_read(&process->times, &reading))
+	if ((!is_final && ledger_is_in_doubt(table, process)) ||
+	    !account_times_read(&process->times, &reading))
 		return false;
 
 	bool is_drained = process_drain(table, process, false);

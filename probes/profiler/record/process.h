@@ -25,11 +25,12 @@ struct profiled_process {
 	struct counters traps;	 /* the perf sampler's events */
 	struct allocations allocations;
 	struct process_usage usage;
-	int64_t second_look;	/* when to try again a ledger that made no sense; or 0 */
-	int64_t clock_ahead;	/* of ours, in a time namespace */
-	bool has_called;	/* on the control socket */
-	unsigned calls;		/* that have been applied */
-	int64_t call_due_since; /* when one was first known to be on its way; or 0 */
+	int64_t second_look;	 /* when to try again a ledger that made no sense; or 0 */
+	int64_t ledger_found_at; /* by a search, and not through a call; or 0 */
+	int64_t clock_ahead;	 /* of ours, in a time namespace */
+	bool has_called;	 /* on the control socket */
+	unsigned calls;		 /* that have been applied */
+	int64_t call_due_since;	 /* when one was first known to be on its way; or 0 */
 };
 
 /* Set the first three, and zero the rest. */
@@ -46,6 +47,7 @@ struct process_table {
 	struct bpf_sampler *bpf;    /* is told where each ledger is */
 
 	struct profiled_process *first; /* the newest */
+	int64_t drained_at;		/* all that happened before this has been taken in */
 	struct coverage coverage;
 	struct backtrace backtrace;
 	uint64_t record[RECORD_SIZE_MAX / 8 + 1];

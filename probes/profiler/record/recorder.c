@@ -327,7 +327,7 @@ static int pass_on_windows(struct recorder *recorder, struct problem *why)
 	int error = 0;
 
 	/* The time of the last look at the buffers: a stall of our own is no reason to give up. */
-	while (aggregator_take(&recorder->aggregator, recorder->sources.drained_at, &finished)) {
+	while (aggregator_take(&recorder->aggregator, recorder->processes.drained_at, &finished)) {
 		for (enum kind kind = 0; kind < KINDS; kind++) {
 			struct profile *profile = finished.profiles[kind];
 

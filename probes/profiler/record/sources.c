@@ -345,7 +345,7 @@ void sources_drain(struct sources *sources)
 	if (is_complete)
 		windows_advance(&sources->processes->aggregator->windows,
 				(int64_t)now - WATERMARK_LAG);
-	sources->drained_at = (int64_t)now;
+	sources->processes->drained_at = (int64_t)now;
 }
 
 static void detach(struct sources *sources)

@@ -25,7 +25,6 @@ struct sources {
 	unsigned outside_count;
 
 	bool has_own_agent;
-	int64_t drained_at;
 };
 
 /* Chooses a sampler and starts it, as recorder_start() promises. Pair with sources_stop(). */

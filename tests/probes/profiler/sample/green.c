@@ -1,6 +1,7 @@
 /* Samples go to the right green thread and account, with whole stacks and exact times. */
 #include "tests/probes/profiler/sample/fixture.h"
 
+#include <fcntl.h>
 #include <linux/kcmp.h>
 #include <math.h>
 #include <signal.h>
@@ -49,6 +50,25 @@ Test(green, a_child_in_the_same_memory_has_no_ledger_of_its_own)
 		cr_skip_test("kcmp() is refused here");
 	record("$RECORD -- green clone 300");
 	cr_assert_gt(count(.function = "clone_main"), 0);
+	cr_assert(!exact("").partial);
+}
+
+/* The recorder wakes to samples of a shell, in a process that by now has a ledger. */
+EACH_SAMPLER(green, a_late_recorder_gives_a_ledger_to_the_program_that_has_it)
+{
+	int pid = start("mkfifo go; exec $RECORD -- sh -c 'echo waiting; read -r line <go;"
+			"(i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; echo counted;"
+			"exec green shares 200); true'");
+
+	await_output("waiting");
+	kill(pid, SIGSTOP);
+	close(open("go", O_WRONLY));
+	await_output("counted");
+	usleep(200000);
+	kill(pid, SIGCONT);
+	cr_assert_eq(finish(pid), 0, "%s", output());
+	load_profile("grunning.pb.gz");
+	assert_between(exact("tenant").cpu_ns, 200 * MILLISECOND, 250 * MILLISECOND);
 	cr_assert(!exact("").partial);
 }
 
