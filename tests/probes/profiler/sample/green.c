@@ -18,7 +18,9 @@ static void assert_three_to_one(void)
 	double samples = (double)(count(.thread = "heavy") + count(.thread = "light"));
 
 	cr_assert_geq(samples, 20);
-	cr_assert_float_eq(heavy / (heavy + light), 0.75, 5 * sqrt(0.75 * 0.25 / samples));
+	cr_assert_float_eq(heavy / (heavy + light), 0.75, 5 * sqrt(0.75 * 0.25 / samples),
+			   "%.0f ns against %.0f, in %.0f samples\n%s", heavy, light, samples,
+			   output());
 }
 
 EACH_SAMPLER(green, threads_that_switch_every_20_us_get_their_shares)
