@@ -43,7 +43,6 @@ struct builder {
 	struct buffer frames;	  /* of names, the outermost first */
 	bool *has_function;	  /* by location */
 	struct descent *descents; /* by location */
-	size_t frames_walked;
 };
 
 static const char *keep_string(struct view *view, const struct profile *profile, uint32_t string)
@@ -200,6 +199,21 @@ static bool has_function(const struct builder *b, const struct profile_sample *s
 	return false;
 }
 
+/* A step for each location, where adding them may take a search for each frame. */
+static size_t count_frames(const struct builder *b)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < b->profile->samples.count; i++) {
+		struct profile_sample sample = profile_sample(b->profile, i);
+
+		for (size_t at = 0; at < sample.depth; at++)
+			count += b->first_frame[sample.stack[at] + 1] -
+				 b->first_frame[sample.stack[at]];
+	}
+	return count;
+}
+
 static uint32_t add_stack(struct builder *b, const struct profile_sample *sample)
 {
 	uint32_t call = 0;
@@ -209,8 +223,6 @@ static uint32_t add_stack(struct builder *b, const struct profile_sample *sample
 			       *frames = (const uint32_t *)b->frames.bytes;
 		struct descent *last = &b->descents[sample->stack[i]];
 
-		if ((b->frames_walked += range[1] - range[0]) > FRAMES_MAX)
-			cli_die(TOO_LARGE);
 		if (!last->to || last->from != call) {
 			*last = (struct descent){ call, call };
 			for (uint32_t frame = range[0]; frame < range[1]; frame++)
@@ -407,6 +419,8 @@ int view_add(struct view *view, enum side side, const struct profile *profile, i
 	view->has_base |= side == BASE;
 	add_heading(&b, process);
 	name_frames(&b);
+	if (count_frames(&b) > FRAMES_MAX)
+		cli_die(TOO_LARGE);
 	for (uint32_t i = 0; i < profile->samples.count; i++)
 		add_sample(&b, profile_sample(profile, i));
 	for (uint32_t i = 0; i < profile->accounts.count && !view->options.function; i++)

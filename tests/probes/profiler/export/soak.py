@@ -52,6 +52,7 @@ def soak(plan: list[tuple[Reply, int]], period_ms: int, queue: int) -> Outcome:
     memory = []
     wait_until(lambda: store.accepted)
     for reply, periods in plan:
+        store.replies.clear()
         if reply is DOWN:
             store.stop()
         else:
@@ -61,6 +62,8 @@ def soak(plan: list[tuple[Reply, int]], period_ms: int, queue: int) -> Outcome:
         for _ in range(periods):
             time.sleep(period_ms / 1000)
             memory.append(anonymous_kib(host.process.pid))
+        if reply is not DOWN:  # A starved sender may not have come by yet.
+            wait_until(lambda: store.reply in store.replies)
     host.stop()
     store.close()
 

@@ -246,6 +246,7 @@ class Store:
         self.tls = tls
         self.seen: list[Request] = []
         self.accepted: list[Request] = []
+        self.replies: list[Reply] = []
         self.server: ThreadingHTTPServer | None = None
 
         # Keeps the port ours while the server is down.
@@ -286,6 +287,7 @@ class Store:
         if len(request.plain_body()) > BURST_BYTES:
             reply = Reply(429, body=b"push rate limit exceeded\n")
         self.seen.append(request)
+        self.replies.append(reply)
         if reply is STALL:
             call.rfile.read()
         if reply is STALL or reply is HANG_UP:
