@@ -22,6 +22,7 @@ struct grunning_debug grunning_debug = {
 	.cookie = GRUNNING_DEBUG_COOKIE,
 	.offsets = LEDGER_OFFSETS,
 	.stopwatches = &gr_stopwatches,
+	.last_path_id = &gr_last_path_id,
 	.root_path = &gr_root_path,
 };
 

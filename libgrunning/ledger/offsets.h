@@ -101,6 +101,7 @@ _Static_assert(offsetof(struct self, worker) == 0, "worker_tls_offset locates al
 	.terms.limit_ns = offsetof(grunning_account, terms.limit_ns), \
 	.terms.stopped = offsetof(grunning_account, terms.stopped), \
 	.processors = offsetof(struct clock, processors), \
+	.last_path_id = offsetof(struct grunning_debug, last_path_id), \
 }
 /* clang-format on */
 

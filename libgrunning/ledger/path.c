@@ -19,6 +19,7 @@ struct path gr_root_path = {
 };
 struct pool gr_path_totals = { .object_size = sizeof(struct path_totals) };
 spinlock gr_paths_lock;
+uint64_t gr_last_path_id;
 
 /* Oldest first. */
 struct idle_paths {
@@ -30,7 +31,6 @@ struct idle_paths {
 /* All under the lock. */
 static struct path *first_buckets[FIRST_BUCKETS], **buckets = first_buckets, *retired;
 static size_t bucket_count = FIRST_BUCKETS, path_count;
-static uint64_t last_id;
 static struct idle_paths idle[2]; /* by `is_reused` */
 
 /* Names may come from a server's clients, who must not be able to choose the bucket. */
@@ -100,7 +100,7 @@ static struct path *find(const struct path *key)
 
 static void insert(struct path *path)
 {
-	path->id = ++last_id;
+	path->id = ++gr_last_path_id;
 	path->next = *bucket_of(path->hash);
 	*bucket_of(path->hash) = path;
 	bump(path_count, 1);

@@ -51,6 +51,7 @@ struct path {
 extern HIDDEN struct path gr_root_path;
 extern HIDDEN struct pool gr_path_totals;
 extern HIDDEN spinlock gr_paths_lock;
+extern HIDDEN uint64_t gr_last_path_id; /* changes under that lock */
 
 /* For a new account. NULL if memory is short. Pair with gr_path_put(). */
 struct path *gr_path_get(struct path *parent, const char *name, size_t length);

@@ -4,7 +4,8 @@
  * The list changes and its members are freed while we walk it. As with accounts, a step counts only
  * if the path that it started from still points the same way afterwards, and otherwise the walk
  * backs up. Parents are read before their children, and all of them before the live accounts, which
- * is the order in which time that moves is never seen twice.
+ * is the order in which time that moves is never seen twice. Paths that begin during the walk are
+ * left to the next one, since a server can make them faster than we read them.
  */
 #include "probes/inspect/reader.h"
 
@@ -22,6 +23,7 @@ struct path_walk {
 	struct buffer anchors; /* a stack, with the root at the bottom */
 	struct intern indexes; /* by address, a size_t among the ledger's paths */
 	uint64_t last_id;
+	uint64_t newest_id; /* when the walk began */
 };
 
 /* A path and what it points at. */
@@ -144,6 +146,8 @@ static int walk_list(struct path_walk *walk, uintptr_t root)
 			     anchor_next(target, anchor) == address && reading.path.id > anchor.id;
 		const size_t *parent = valid ? value_at(&walk->indexes, reading.path.parent) : NULL;
 
+		if (valid && reading.path.id > walk->newest_id)
+			break;
 		if (parent && reading.path.name_length) {
 			if (reading.path.id > walk->last_id)
 				error = keep(walk, address, parent, &reading);
@@ -167,13 +171,17 @@ static int walk_list(struct path_walk *walk, uintptr_t root)
 int read_ended(struct ledger_reader *reader)
 {
 	struct path_walk walk = { .reader = reader, .indexes.value_size = sizeof(size_t) };
-	uintptr_t root = (uintptr_t)reader->target->debug.root_path;
+	const struct target *target = reader->target;
+	uintptr_t root = (uintptr_t)target->debug.root_path, last_id;
 	struct path_reading reading;
 	int error = path_index(reader, "", 0);
 
 	if (error || !reader->ledger->has_ended_accounts)
 		return error;
-	if (!read_one(reader->target, root, &reading) || reading.path.id)
+	if (remote_get(&target->process, target->debug_address + target->offsets.last_path_id,
+		       &last_id) ||
+	    remote_get(&target->process, last_id, &walk.newest_id) ||
+	    !read_one(target, root, &reading) || reading.path.id)
 		return -EBADMSG;
 	error = keep(&walk, root, NULL, &reading) ?: walk_list(&walk, root);
 	buffer_free(&walk.anchors);

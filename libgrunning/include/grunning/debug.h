@@ -208,6 +208,8 @@ struct grunning_offsets {
 
 	/* In the clock's struct: 4 bytes, as given to grunning_set_processors(). */
 	uint32_t processors;
+
+	uint32_t last_path_id; /* in struct grunning_debug */
 };
 
 /*
@@ -253,6 +255,7 @@ struct grunning_debug {
 
 	/* These move as the table grows, so it has their offsets. */
 	grunning_stopwatch *const *stopwatches;
+	const uint64_t *last_path_id; /* that of the newest path */
 };
 
 extern __attribute__((visibility("default"))) struct grunning_debug grunning_debug;

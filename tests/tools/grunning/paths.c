@@ -135,7 +135,7 @@ static void *serve(void *tenant)
 	return NULL;
 }
 
-Test(paths, nothing_counts_twice_while_paths_are_dropped)
+Test(paths, nothing_counts_twice_and_no_reading_chases_the_paths_that_come_and_go)
 {
 	grunning_account *tenant = account(NULL, "tenant");
 	pthread_t server;
@@ -150,6 +150,7 @@ Test(paths, nothing_counts_twice_while_paths_are_dropped)
 		for (size_t i = 0; i < ledger.path_count; i++)
 			executions += ledger.paths[i].usage.executions;
 		cr_assert_leq(executions, load(begun) + 2);
+		cr_assert_leq(ledger.path_count, 3 * 2048); /* The ledger keeps 2,048 such paths. */
 		cr_assert_eq(usage_of(&ledger, "tenant/kind")->executions, 2);
 		target_ledger_free(&ledger);
 	}
