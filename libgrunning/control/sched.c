@@ -56,8 +56,11 @@ static void close_interval(void)
 	seq_write_end(&worker->seq);
 }
 
-static bool runs_in(const grunning_task *task, const struct group *governor)
+/* Whether the running task was queued under that governor, and has not left it since. */
+static bool has_turn_of(const grunning_task *task, const struct group *governor)
 {
+	if (policy_of(task)->item.governor != governor)
+		return false;
 	read_section_begin();
 
 	bool result = governor_of(load_acquire(task->account)) == governor;
@@ -110,7 +113,7 @@ EXPORT enum grunning_pushed grunning_runqueue_push(struct grunning_runqueue *que
 			return GRUNNING_NOT_PUSHED;
 	}
 	if (how == GRUNNING_PUSH_HANDOFF && current && item->governor == own &&
-	    runs_in(current, own) && !group_delay(own)) {
+	    has_turn_of(current, own) && !group_delay(own)) {
 		gr_task_clear_debts(task);
 		return GRUNNING_NOT_PUSHED;
 	}

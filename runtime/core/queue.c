@@ -205,15 +205,14 @@ grt_thread *rt_queue_pick(struct processor *proc)
 	return thread;
 }
 
-/* The policy lets one of its threads into `next` only from the same share, and within its rates. */
+/* The policy lets one of its threads into `next` only in its share's turn, and within its rates. */
 grt_thread *rt_queue_pick_in_turn(struct processor *proc)
 {
-	const struct rt_worker *worker = proc->worker;
 	grt_thread *next = proc->next;
 
 	if (!next || !load(next->flags.governed) || !is_switchable(next) || proc->turn_over ||
-	    proc->outranked || proc->picked || load(worker->preempt) ||
-	    load(worker->thread->inherits) || load_acquire(rt_state.world_stopped))
+	    proc->outranked || proc->picked || load(proc->worker->preempt) ||
+	    load_acquire(rt_state.world_stopped))
 		return NULL;
 	queue_remove(proc, next);
 	return next;

@@ -173,6 +173,26 @@ GREEN_TEST(shares, handing_a_turn_on_gains_nothing, .workers = 1, .quantum_ns = 
 	disperse(NULL);
 }
 
+GREEN_TEST(shares, a_turn_is_not_handed_to_a_tenant_that_was_only_entered, .workers = 1,
+	   .quantum_ns = HOUR, .flags = GRT_COOPERATIVE)
+{
+	grunning_account *ahead = new_share(NULL, 1, 0), *other = new_share(NULL, 1, 0);
+
+	add_crowd(other, 1, handle_and_yield, other);
+	join(spawn_as(NULL, ahead, burn_briefly, NULL));
+	grt_sleep(MS);
+	grt_yield();
+	grunning_account_enter(ahead);
+	burn(150 * MS); /* more than it can be owed */
+
+	int64_t before = grunning_account_time(other);
+
+	join(spawn(burn_briefly, NULL));
+	check(grunning_account_time(other) > before);
+	grunning_account_enter(NULL);
+	disperse(NULL);
+}
+
 /* By its weight the other is due a turn after each, and gets one if the kernel blocks us. */
 static void relay_while_another_waits(void *other)
 {

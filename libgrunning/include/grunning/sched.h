@@ -52,7 +52,7 @@ struct grunning_runqueue {
 enum grunning_push {
 	GRUNNING_PUSH_NEW,	 /* spawned */
 	GRUNNING_PUSH_READY,	 /* woken; the scheduler keeps it if it is plain */
-	GRUNNING_PUSH_HANDOFF,	 /* the same, and also if it is in the share that is running */
+	GRUNNING_PUSH_HANDOFF,	 /* the same, and also if its share has the turn */
 	GRUNNING_PUSH_WOKEN,	 /* woken, to go before plain tasks that compute */
 	GRUNNING_PUSH_MOVED,	 /* as it was before grunning_runqueue_remove() */
 	GRUNNING_PUSH_YIELDED,	 /* the caller's own task */
