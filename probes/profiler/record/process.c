@@ -66,7 +66,8 @@ static void end(struct process_table *table, struct profiled_process *process,
 	if (table->bpf && !usage)
 		bpf_sampler_forget(table->bpf, process->pid);
 	ring_unmap(&process->ring);
-	if (usage && ledger_is_in_doubt(table, process))
+	if (usage && ledger_is_in_doubt(table, process) &&
+	    !space_symbol(process->space, "grunning_debug"))
 		account_times_drop_ledger(&process->times);
 	account_times_close(&process->times, aggregator_first(table->aggregator));
 	space_destroy(process->space);

@@ -60,7 +60,7 @@ EACH_SAMPLER(green, a_late_recorder_gives_a_ledger_to_the_program_that_has_it)
 {
 	int pid = start("mkfifo go; exec $RECORD -- sh -c 'echo waiting; read -r line <go;"
 			"(i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; echo counted;"
-			"exec green shares 200); true'");
+			"exec green shares 1000); true'");
 
 	await_output("waiting");
 	kill(pid, SIGSTOP);
@@ -70,7 +70,7 @@ EACH_SAMPLER(green, a_late_recorder_gives_a_ledger_to_the_program_that_has_it)
 	kill(pid, SIGCONT);
 	cr_assert_eq(finish(pid), 0, "%s", output());
 	load_profile("grunning.pb.gz");
-	assert_between(exact("tenant").cpu_ns, 200 * MILLISECOND, 250 * MILLISECOND);
+	assert_between(exact("tenant").cpu_ns, 1000 * MILLISECOND, 1100 * MILLISECOND);
 	cr_assert(!exact("").partial);
 }
 
