@@ -10,13 +10,15 @@
 
 #include <signal.h>
 
+/* But for two that cannot be blocked, and two that the profiler's preload does not let be. */
 static bool blocks_every_signal(void)
 {
 	sigset_t mask;
 
 	pthread_sigmask(SIG_BLOCK, NULL, &mask);
 	for (int number = 1; number <= SIGSYS; number++)
-		if (number != SIGKILL && number != SIGSTOP && !sigismember(&mask, number))
+		if (number != SIGKILL && number != SIGSTOP && number != SIGPROF &&
+		    number != SIGTRAP && !sigismember(&mask, number))
 			return false;
 	return true;
 }

@@ -42,6 +42,14 @@ EACH_SAMPLER(hosts, a_program_that_installs_a_seccomp_filter_lives_and_is_sample
 	assert_about_ms(weight(.function = "hot"), 600);
 }
 
+/* It is a Criterion program too, and would take that variable for its own. */
+EACH_SAMPLER(hosts, a_program_that_makes_the_fork_calls_of_liburcu_still_forks)
+{
+	assert_status("env -u BXFI_MAP timeout -s KILL 100 $RECORD -- '" TOP_BUILDDIR
+		      "'/tests/libgrunning/ledger/own-urcu-calls",
+		      0);
+}
+
 Test(hosts, a_filter_that_kills_for_tracing_leads_to_the_signal_sampler)
 {
 	record("fragile forbid-tracing 0 $RECORD -- plain burn 200");
