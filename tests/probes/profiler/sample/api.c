@@ -1,5 +1,7 @@
 /* <grunning/probes.h> */
 #include "tests/probes/profiler/sample/fixture.h"
+
+#include "base/file.h"
 #include "tests/probes/profiler/sample/subjects/subject.h"
 
 #include <grunning/grunning.h>
@@ -31,6 +33,20 @@ static NOINLINE void *work_in(void *account)
 	return NULL;
 }
 
+/* The signal sampler looks for new threads between its other jobs, which a loaded machine delays.
+ */
+static void *work_once_found(void *account)
+{
+	char timers[4096], ours[32];
+
+	snprintf(ours, sizeof(ours), "tid.%d\n", gettid());
+	while (!strcmp(getenv("SAMPLER"), "signal") &&
+	       read_small_file("/proc/self/timers", timers, sizeof(timers)) &&
+	       !strstr(timers, ours))
+		usleep(1000);
+	return work_in(account);
+}
+
 EACH_SAMPLER(api, a_program_profiles_itself_twice)
 {
 	struct grunning_profiler_result result = { .size = sizeof(result) };
@@ -43,7 +59,7 @@ EACH_SAMPLER(api, a_program_profiles_itself_twice)
 
 		cr_assert(strstr(grunning_profiler_message(), sampler));
 		cr_assert_eq(grunning_account_create(&young, NULL, "young"), 0);
-		cr_assert_eq(pthread_create(&thread, NULL, work_in, young), 0);
+		cr_assert_eq(pthread_create(&thread, NULL, work_once_found, young), 0);
 		work_in(old);
 		pthread_join(thread, NULL);
 		grunning_account_release(young);
