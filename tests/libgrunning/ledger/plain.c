@@ -137,6 +137,9 @@ static void *read_and_enter(void *account)
 		last = now;
 	}
 	grunning_account_enter(account);
+	/* The clock stands still while it repays a brief absence that it had billed. */
+	for (last = grunning_cpu_time(); grunning_cpu_time() == last;)
+		continue;
 	pthread_barrier_wait(&all_inside);
 	pthread_setspecific(late_key, (void *)(intptr_t)grunning_cpu_time());
 	return NULL;

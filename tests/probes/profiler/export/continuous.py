@@ -118,12 +118,11 @@ def test_two_hundred_forks_all_exit_and_export_nothing(folder: Path) -> None:
 def test_a_server_that_never_replies_holds_up_neither_windows_nor_the_end(_: Path) -> None:
     store = Store()
     store.reply = STALL
-    host = Host("serve", 100, f"{store.url}{OTLP}#timeout=1h,flush=200ms", "signal")
+    host = Host("ten-windows", 100, f"{store.url}{OTLP}#timeout=1h,flush=200ms", "signal")
     wait_until(lambda: store.seen)
-    time.sleep(2)
     host.stop()
     assert len(store.seen) == 1 and host.result["stop_ns"] < 20 * SECOND
-    assert host.result["profiles_dropped"] == host.result["windows"] >= 5, host.result
+    assert host.result["profiles_dropped"] == host.result["windows"] >= 10, host.result
 
 
 def check_protocol(folder: Path, path: str, thread: str, wait: str) -> list[Profile]:

@@ -54,6 +54,18 @@ static void serve(void)
 	MUST(!grt_run(run_queries, NULL, NULL));
 }
 
+static void await_ten_windows(void)
+{
+	struct grunning_profiler_result so_far = { .size = sizeof(so_far) };
+
+	while (so_far.windows < 10) {
+		burn(MILLISECOND);
+		usleep(10000);
+		MUST(!grunning_profiler_status(profiler, &so_far));
+	}
+	input_ends_within(-1);
+}
+
 static void burst(void)
 {
 	burn(SECOND);
@@ -91,6 +103,7 @@ int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
 		{ "serve", serve },
+		{ "ten-windows", await_ten_windows },
 		{ "burst", burst },
 		{ "forks", fork_often },
 		{ "exit", leave_by_exit },
