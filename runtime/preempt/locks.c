@@ -20,7 +20,6 @@
 #include <linux/futex.h>
 #include <signal.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 /* After this many evictions in a row for one holder, the waiter is left to contend. */
 #define STREAK_MAX 4
@@ -60,6 +59,28 @@ static bool read_blocked_call(pid_t tid, struct blocked_call *call)
 	return true;
 }
 
+/*
+ * Through the kernel, since it may be no mutex, or be gone by now; and through /proc, since seccomp
+ * filters may kill for process_vm_readv(). 0 if it cannot be read.
+ */
+static pid_t read_owner(pid_t tid, uintptr_t mutex)
+{
+	char path[64];
+	pthread_mutex_t copy;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/mem", (int)tid);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return 0;
+
+	bool is_read = pread(fd, &copy, sizeof(copy), (off_t)mutex) == sizeof(copy);
+
+	close(fd);
+	return is_read ? copy.__data.__owner : 0;
+}
+
 enum blocked_on {
 	NO_LOCK,
 	PERHAPS_A_LOCK, /* some other futex, or /proc cannot say */
@@ -70,7 +91,6 @@ enum blocked_on {
 static enum blocked_on find_lock(const struct rt_worker *worker, pid_t *owner)
 {
 	struct blocked_call call;
-	pthread_mutex_t copy;
 
 	*owner = 0;
 	if (!read_blocked_call(worker->tid, &call))
@@ -79,12 +99,7 @@ static enum blocked_on find_lock(const struct rt_worker *worker, pid_t *owner)
 		return NO_LOCK;
 	if (call.args[1] != FUTEX_WAIT_PRIVATE || call.args[2] != 2 || call.args[3])
 		return PERHAPS_A_LOCK;
-
-	/* Through the kernel, since it may be no mutex, or be gone by now. */
-	struct iovec to = { &copy, sizeof(copy) }, from = { (void *)call.args[0], sizeof(copy) };
-
-	if (syscall(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == sizeof(copy))
-		*owner = copy.__data.__owner;
+	*owner = read_owner(worker->tid, call.args[0]);
 	return A_LOCK;
 }
 

@@ -72,10 +72,27 @@ TEST(waking, no_thread_sees_its_affinity_change)
 	run_watchers();
 }
 
-TEST(waking, a_filter_that_kills_on_advice_to_the_kernel_is_never_tried)
+static void contend(UNUSED void *unused)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+	while (stats_now().parks < 20) {
+		pthread_mutex_lock(&mutex);
+		burn(100 * MICROSECOND);
+		pthread_mutex_unlock(&mutex);
+	}
+}
+
+static void preempt_lock_holders(UNUSED void *unused)
+{
+	run_many(3, contend);
+}
+
+TEST(waking, the_calls_for_which_filters_kill_are_never_tried)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setattr, 1, 0),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
@@ -88,6 +105,8 @@ TEST(waking, a_filter_that_kills_on_advice_to_the_kernel_is_never_tried)
 		  &(struct sock_fprog){ ARRAY_SIZE(rules), rules }))
 		skip("no seccomp filter can be installed here");
 	run_watchers();
+	equal(grt_run(preempt_lock_holders, NULL, OPTIONS(.workers = 1, .quantum_ns = MILLISECOND)),
+	      0);
 }
 
 static int order[4], steps;
