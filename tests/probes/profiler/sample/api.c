@@ -37,10 +37,11 @@ static NOINLINE void *work_in(void *account)
  */
 static void *work_once_found(void *account)
 {
+	const char *sampler = getenv("SAMPLER") ?: "";
 	char timers[4096], ours[32];
 
 	snprintf(ours, sizeof(ours), "tid.%d\n", gettid());
-	while (!strcmp(getenv("SAMPLER"), "signal") &&
+	while (!strcmp(sampler, "signal") &&
 	       read_small_file("/proc/self/timers", timers, sizeof(timers)) &&
 	       !strstr(timers, ours))
 		usleep(1000);
