@@ -3,7 +3,9 @@
 
 echo 'CREATE TABLE t(x); INSERT INTO t VALUES (1), (2);' >data.sql
 echo 'SELECT * FROM t' >tenant.sql
-chmod a+rX data.sql tenant.sql green
+read -ra flags <<<"$(pkg-config --cflags --libs grunning-rt)"
+cc -O1 "$top/tests/install/profiled.c" "${flags[@]}" -o profiled
+chmod a+rX data.sql tenant.sql green profiled
 
 # try_commands USER [COMMAND_THAT_BECOMES_THE_USER...]
 try_commands() {
@@ -18,12 +20,12 @@ try_commands() {
 	has_command grunning || return 0
 
 	# This sampler and this type cannot do without the preloaded libraries.
-	expect tenant-a "${as[@]}" grunning record --sampler signal -F 999 -o "$user/signal" -- ./green
+	expect tenant-a "${as[@]}" grunning record --sampler signal -F 999 -o "$user/signal" -- ./profiled
 	expect '^tenant-a;.*query' "${as[@]}" grunning report "$user/signal" --folded --by account
 	expect 'records out' "${as[@]}" grunning record --types allocation -o "$user/memory" -- \
 		dd if=/dev/zero of=/dev/null bs=64M count=1
 	expect '^[^ ].* [1-9]' "${as[@]}" grunning report "$user/memory" --folded
-	expect tenant-a "${as[@]}" grunning record -F 999 -o "$user/auto" -- ./green
+	expect tenant-a "${as[@]}" grunning record -F 999 -o "$user/auto" -- ./profiled
 	expect '^tenant-a;.*query' "${as[@]}" grunning report "$user/auto" --folded --by account
 	expect tenant-a "${as[@]}" grunning trace record -o "$user/trace" -- ./green
 	expect wait:sleep "${as[@]}" grunning trace summary "$user/trace"

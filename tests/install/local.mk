@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/install/bindings.sh tests/install/check tests/install/completion.sh tests/install/examples.sh \
-	tests/install/modules.sh tests/install/commands.sh tests/install/pages.sh \
+	tests/install/modules.sh tests/install/commands.sh tests/install/profiled.c tests/install/pages.sh \
 	tests/install/packages tests/install/programs tests/install/release
 
 .PHONY: deb release-check
